@@ -47,6 +47,13 @@ function options.no_configure(ctx)
   end
 end
 
+--- For a tree that has its own version of a dependency's headers or libraries, as GCC has of binutils' libiberty.
+--- CPATH and LIBRARY_PATH still lead to the dependencies, but come after the tree's own folders.
+---@param ctx Context
+function options.prefer_own_tree(ctx)
+  ctx.env.CPPFLAGS, ctx.env.LDFLAGS = nil, nil
+end
+
 --- Whether the software's version is `version` or later.
 ---@param ctx Context
 ---@param version string

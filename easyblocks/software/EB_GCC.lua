@@ -115,6 +115,7 @@ return {
   steps = {
     configure = function(ctx, super)
       local params = ctx.params
+      options.prefer_own_tree(ctx)
       adopt_libraries(ctx)
       if params.withnvptx then
         needed_source(ctx, "nvptx-tools", "withnvptx")

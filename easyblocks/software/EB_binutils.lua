@@ -21,8 +21,9 @@ return {
   steps = {
     configure = function(ctx, super)
       local params, deps = ctx.params, ctx.deps
+      options.prefer_own_tree(ctx)
       -- The linker must find its own libbfd, whatever other binutils' module is loaded.
-      ctx.env.LDFLAGS = shell.join(ctx.env.LDFLAGS, "-Wl,-rpath," .. ctx.installdir .. "/lib")
+      ctx.env.LDFLAGS = "-Wl,-rpath," .. ctx.installdir .. "/lib"
       for _, flags in ipairs({ "CFLAGS", "CXXFLAGS" }) do
         ctx.env[flags] = shell.join(ctx.env[flags] or "-O2", "-fPIC")
       end
