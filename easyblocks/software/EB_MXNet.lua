@@ -74,15 +74,16 @@ end
 
 ---@param ctx Context
 local function install_python_package(ctx)
-  -- NumPy 1.24 dropped this name for Python's own bool.
-  if ctx:stat("python/mxnet/numpy/utils.py") then
-    ctx:substitute("python/mxnet/numpy/utils.py", [[^bool = onp\.bool$]], "bool = bool")
-  end
+  -- NumPy 1.24 dropped its names for Python's own bool and int.
+  local use_builtins = [[s/([^.[:alnum:]_])[_o]?np\.(bool|int)\b/\1\2/g]]
+  ctx:run({ "find", "python/mxnet", "-name", "*.py", "-exec", "sed", "-E", "-i", use_builtins, "{}", "+" })
   python.prepare(ctx)
   pip.install(ctx, "./python")
   -- setup.py puts a copy of the library where Python never looks for it, and where the R package has to go.
   ctx:remove(ctx.installdir .. "/mxnet")
-  ctx:symlink("../../../libmxnet.so", ("%s/%s/mxnet/libmxnet.so"):format(ctx.installdir, python.find(ctx).site))
+  local package = ("%s/%s/mxnet"):format(ctx.installdir, python.find(ctx).site)
+  ctx:symlink("../../../libmxnet.so", package .. "/libmxnet.so")
+  ctx:symlink("../../../../include", package .. "/include")
 end
 
 --- The package's only use of OpenCV is im2rec, which can be left out.

@@ -73,6 +73,9 @@ fn one_tarball_for_each_submodule_is_put_in_its_place() {
 
     let script = format!("module load MXNet; {USES_F16C}; nm -D $EBROOTMXNET/lib/libmxnet.so; ls $EBROOTMXNET");
     site.with_modules("prefix/haswell", &script).ok().prints("F16C 1").prints("dnnl_version").lacks("\nmxnet\n");
+    site.sh("test -f prefix/haswell/software/MXNet/*/lib/python*/site-packages/mxnet/include/dmlc/base.h").ok();
+    let mask = "import mxnet, numpy; print(mxnet.numpy.is_mask(numpy.ones(1) > 0))";
+    site.with_modules("prefix/haswell", &format!("module load MXNet; python3 -c '{mask}'")).ok().prints("True");
 }
 
 #[test]

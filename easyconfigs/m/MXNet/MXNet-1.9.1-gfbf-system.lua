@@ -4,7 +4,7 @@ homepage = "https://mxnet.apache.org"
 description = "A deep learning library, with its Python and R packages"
 
 toolchain = { name = "gfbf", version = "system" }
-toolchainopts = { pic = true, openmp = true }
+toolchainopts = { pic = true, openmp = true, opt = true }
 
 local function archive(repository, commit, filename)
   local url = "https://github.com/" .. repository .. "/archive"
