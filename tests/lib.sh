@@ -52,12 +52,13 @@ need_venv() {
     echo "$*" >"$venv/requirements"
 }
 
-# need_conda PROGRAM[=VERSION]: installs conda-forge's package of that name into $CACHE/PROGRAM.
+# need_conda PROGRAM[=VERSION] [FOLDER]: installs conda-forge's package into $CACHE/FOLDER, by default named as it is.
 need_conda() {
     local name=${1%=*}
-    [ ! -x "$CACHE/$name/bin/$name" ] || return 0
-    command -v micromamba >/dev/null || fail "Debian 12 lacks $name; install micromamba, which gets it from conda-forge"
-    micromamba create -q -y -p "$CACHE/$name" -c conda-forge "$1"
+    local folder=$CACHE/${2:-$name}
+    [ ! -x "$folder/bin/$name" ] || return 0
+    command -v micromamba >/dev/null || fail "Debian 12 lacks $1; install micromamba, which gets it from conda-forge"
+    micromamba create -q -y -p "$folder" -c conda-forge "$1"
 }
 
 # Sets EB to EasyBuild's command and UPSTREAM to its recipes. Run it only through `no_network`.

@@ -72,7 +72,7 @@ local function action_path(ctx)
   local folders = { paths.parent(bazel.compiler(ctx)) }
   for folder in ctx.env.PATH:gmatch("[^:]+") do
     for _, dependency in pairs(ctx.deps) do
-      if (folder .. "/"):sub(1, #dependency.root + 1) == dependency.root .. "/" then
+      if paths.is_within(folder, dependency.root) then
         folders[#folders + 1] = folder
         break
       end

@@ -25,6 +25,14 @@ function paths.parent(path)
   return path:match("^(.+)/[^/]+/*$") or "/"
 end
 
+--- Whether `path` is `folder` or lies below it.
+---@param path string
+---@param folder string
+---@return boolean
+function paths.is_within(path, folder)
+  return (path .. "/"):sub(1, #folder + 1) == folder .. "/"
+end
+
 --- Makes a folder in the build folder whose name nothing has taken yet.
 ---@param ctx Context
 ---@param name string

@@ -30,6 +30,14 @@ local SYSTEM_LIBS = {
   zlib = "zlib",
 }
 
+-- XNNPACK builds kernels for each of these, whatever the target, unless it is told that the compiler lacks the flag.
+local XNNPACK_FLAGS = {
+  avx512amx = "-mamx-int8",
+  avx512fp16 = "-mavx512fp16",
+  avxvnni = "-mavxvnni",
+  avxvnniint8 = "-mavxvnniint8",
+}
+
 local MATRIX_PRODUCT = [[
 import tensorflow as tf
 m = tf.constant([ [1.0, 2.0], [3.0, 4.0] ])
@@ -38,17 +46,41 @@ assert tf.matmul(m, m).numpy().tolist() == [ [7, 10], [15, 22] ]
 
 --- The libraries to take from dependencies, among those that this version lets go of.
 ---@param ctx Context
----@return string
+---@return table<string, string>  TensorFlow's name by the dependency's
 local function system_libs(ctx)
-  local valid, names = ctx:read("third_party/systemlibs/syslibs_configure.bzl") or "", {}
-  for dependency, name in ebb.sorted_pairs(SYSTEM_LIBS) do
+  local valid, chosen = ctx:read("third_party/systemlibs/syslibs_configure.bzl") or "", {}
+  for dependency, name in pairs(SYSTEM_LIBS) do
     if ctx.deps[dependency] and ctx.deps[dependency].direct and shell.mentions(valid, ('"%s"'):format(name)) then
-      names[#names + 1] = name
-      -- That curl was built on OpenSSL, whose names clash with those of the bundled BoringSSL.
-      names[#names + 1] = name == "curl" and "boringssl" or nil
+      chosen[dependency] = name
     end
   end
-  return table.concat(names, ",")
+  -- That curl was built on OpenSSL, whose names clash with those of the bundled BoringSSL.
+  chosen.OpenSSL = chosen.cURL and "boringssl"
+  return chosen
+end
+
+--- CPATH comes before Bazel's own folders, so an indirect dependency such as protobuf would hide the bundled one.
+---@param ctx Context
+local function hide_unused_headers(ctx)
+  local kept = {}
+  for dependency in ebb.sorted_pairs(system_libs(ctx)) do
+    for folder in (ctx.env.CPATH or ""):gmatch("[^:]+") do
+      kept[#kept + 1] = ctx.deps[dependency] and paths.is_within(folder, ctx.deps[dependency].root) and folder or nil
+    end
+  end
+  ctx.env.CPATH = #kept > 0 and table.concat(kept, ":") or nil
+end
+
+---@param ctx Context
+---@return string[]
+local function xnnpack_options(ctx)
+  local words = {}
+  for kernels, flag in ebb.sorted_pairs(ctx.target.family == "x86_64" and XNNPACK_FLAGS or {}) do
+    if not ctx:probe({ bazel.compiler(ctx), flag, "-fsyntax-only", "-xc", "/dev/null" }) then
+      words[#words + 1] = ("--define=xnn_enable_%s=false"):format(kernels)
+    end
+  end
+  return words
 end
 
 ---@param ctx Context
@@ -86,13 +118,16 @@ end
 ---@param ctx Context
 ---@return table<string, string>
 local function answers(ctx)
-  local found, xla = python.find(ctx), ctx.params.with_xla
+  local found, xla, libraries = python.find(ctx), ctx.params.with_xla, {}
+  for _, name in ebb.sorted_pairs(system_libs(ctx)) do
+    libraries[#libraries + 1] = name
+  end
   return tables.merged({
     PYTHON_BIN_PATH = ctx:which(found.program) or found.program,
     PYTHON_LIB_PATH = ctx.installdir .. "/" .. found.site,
     CC_OPT_FLAGS = shell.join("-Wno-sign-compare", ctx:target_flags(ctx.env.CC_SEQ or ctx.env.CC or "gcc")),
     TF_PYTHON_VERSION = found.short_version,
-    TF_SYSTEM_LIBS = system_libs(ctx),
+    TF_SYSTEM_LIBS = table.concat(libraries, ","),
     TF_ENABLE_XLA = xla ~= nil and (xla and "1" or "0") or nil,
     TF_NEED_CUDA = "0",
     TF_NEED_ROCM = "0",
@@ -109,6 +144,10 @@ local function adapt_source(ctx)
   local rule = PACKAGE .. "/utils/tf_wheel.bzl"
   if ctx:stat(rule) and not shell.mentions(ctx:read(rule), "use_default_shell_env") then
     ctx:substitute(rule, [[^(\s*)executable = executable,$]], "${0}\n${1}use_default_shell_env = True,")
+  end
+  -- Its fixed-point arithmetic for AVX-512 is known to give wrong values. That for AVX2 takes over.
+  for _, header in ipairs(ctx:glob("third_party/xla/xla/tsl/framework/fixedpoint/FixedPoint.h")) do
+    ctx:substitute(header, [[^#if defined\(EIGEN_VECTORIZE_AVX512DQ\).*]], "#if 0")
   end
   -- Both come only as binaries, and TensorFlow works without them.
   if ctx:stat(PACKAGE .. "/setup.py") then
@@ -203,6 +242,7 @@ return {
       super()
       python.prepare(ctx)
       adapt_source(ctx)
+      hide_unused_headers(ctx)
       local given = answers(ctx)
       for name, value in pairs(given) do
         ctx.env[name] = value
@@ -217,7 +257,8 @@ return {
         ctx.deps.CUDA and options.since(ctx, "2.18") and "--config=cuda_wheel",
         "--repo_env=WHEEL_NAME=tensorflow",
         "--repo_env=TF_PYTHON_VERSION=" .. given.TF_PYTHON_VERSION,
-        "--repo_env=HERMETIC_PYTHON_VERSION=" .. given.TF_PYTHON_VERSION
+        "--repo_env=HERMETIC_PYTHON_VERSION=" .. given.TF_PYTHON_VERSION,
+        table.unpack(xnnpack_options(ctx))
       )
     end,
 

@@ -4,12 +4,15 @@
 # shellcheck source=tests/lib.sh
 source "$(dirname "$0")/../lib.sh"
 
+# The Bazel is conda-forge's of the shipped recipe's version, or of the version given. `debian` takes Debian's.
+VERSION=${1:-$(sed -n 's/^version = "\(.*\)"/\1/p' "$REPO"/easyconfigs/b/Bazel/*.lua)}
+[ "$VERSION" != debian ] || VERSION=
+
 if [ -z "${INSIDE:-}" ]; then
     need_packages g++ lmod iproute2 python3-numpy python3-pip
-    # TEST_BAZEL may name another Bazel than Debian's, which then becomes a module.
-    [ -n "${TEST_BAZEL:-}" ] || need_packages bazel-bootstrap
+    if [ -n "$VERSION" ]; then need_conda "bazel=$VERSION" "bazel-$VERSION"; else need_packages bazel-bootstrap; fi
     need_ebb
-    INSIDE=1 no_network "$0"
+    INSIDE=1 no_network "$0" "$@"
     exit
 fi
 
@@ -34,9 +37,17 @@ recipe() {
 }
 
 BAZEL=
-if [ -n "${TEST_BAZEL:-}" ]; then
-    printf '#!/bin/sh\nexec "%s" "$@"\n' "$TEST_BAZEL" >recipes/bazel
-    VERSION=$("$TEST_BAZEL" --version | grep -oE '[0-9]+\.[0-9]+\.[0-9]+')
+if [ -n "$VERSION" ]; then
+    # conda-forge's Bazel has no Java inside, and only the unpacked copy of its helpers finds their libraries.
+    CONDA=$CACHE/bazel-$VERSION
+    UNPACKED=$(echo "$CONDA"/share/bazel/install/*)
+    # Bazel takes any earlier date for a sign of tampering.
+    find "$UNPACKED" -type f -exec touch -d '+10 years' {} +
+    cat >recipes/bazel <<EOF
+#!/bin/sh
+[ "\$1" = --version ] || set -- --install_base="$UNPACKED" "\$@"
+JAVA_HOME="$CONDA/lib/jvm" exec "$CONDA/bin/bazel-real" "\$@"
+EOF
     BAZEL="{ 'Bazel', '$VERSION', '', SYSTEM }"
     recipe Bazel "$VERSION" SYSTEM <<'EOF'
 easyblock = "Binary"
@@ -44,8 +55,14 @@ sources = { "bazel" }
 sanity_check_paths = { files = { "bazel" }, dirs = {} }
 EOF
 fi
+recipe protobuf 28 GCC <<'EOF'
+easyblock = "Binary"
+install_cmd = "mkdir %(installdir)s/include && echo '#error not the bundled one' >%(installdir)s/include/protobuf_stand_in.h"
+sanity_check_paths = { files = { "include/protobuf_stand_in.h" }, dirs = {} }
+EOF
 recipe snappy 7 GCC <<'EOF'
 easyblock = "Binary"
+dependencies = { { "protobuf", "28" } }
 install_cmds = {
   "mkdir %(installdir)s/include %(installdir)s/lib",
   [[echo 'extern "C" int snappy_version();' >%(installdir)s/include/snappy_stand_in.h]],

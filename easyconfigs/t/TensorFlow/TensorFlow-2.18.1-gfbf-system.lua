@@ -10,7 +10,8 @@ toolchainopts = { pic = true }
 
 builddependencies = { { "Bazel", "6.5.0", "", SYSTEM }, { "CMake", "3.31.6", "", SYSTEM }, { "meson-python", "0.16.0" } }
 dependencies = { { "Python", "3.11.2" }, { "numpy", "1.26.4" }, { "HDF5", "1.14.5" } }
-osdependencies = { "git", "patchelf", "unzip" }
+-- Some of its Bazel actions get no PATH, and so start their scripts through the system's Python.
+osdependencies = { "git", "patchelf", "python3", "unzip" }
 
 -- gRPC's BoringSSL chooses its ciphers' code when it runs.
 cpu_dispatch = { "lib/python*/site-packages/grpc/**" }
@@ -79,6 +80,8 @@ exts_list = {
   } },
   { "ml_dtypes", "0.5.0", {
     source_tmpl = "%(name)s-%(version)s.tar.gz",
+    -- Its copy of Eigen lacks a file that AVX-512 needs, and it uses only Eigen's scalars.
+    preinstallopts = 'CPPFLAGS="$CPPFLAGS -DEIGEN_DONT_VECTORIZE"',
     checksums = { "3e7d3a380fe73a63c884f06136f8baa7a5249cc8e9fdec677997dd78549f8128" },
   } },
   { "pybind11", "2.13.6", { checksums = { "237c41e29157b962835d356b370ededd57594a26d5894a795960f0047cb5caf5" } } },

@@ -1,4 +1,8 @@
+#include <protobuf_stand_in.h>
 #include <snappy_stand_in.h>
+
+#define EIGEN_VECTORIZE_AVX512DQ
+#include "third_party/xla/xla/tsl/framework/fixedpoint/FixedPoint.h"
 
 void multiply(int size, const double *left, const double *right, double *product);
 

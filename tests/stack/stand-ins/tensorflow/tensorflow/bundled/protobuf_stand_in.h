@@ -1,0 +1,1 @@
+// A dependency of a dependency has a header of this name too.
