@@ -56,7 +56,6 @@ pub struct Product {
 pub struct Build {
     pub task: Task,
     pub workspace: Workspace,
-    pub binary: PathBuf,
     /// The environment that the user started ebb in.
     pub caller: Env,
     pub library: Library,
@@ -78,7 +77,7 @@ pub fn work(request: Request<Task>) -> Result<Answer> {
     }
     let network = isolation.and_then(|isolation| isolation.confinement).map(|confinement| confinement.network);
     let log = workspace.log.clone();
-    let answer = Build::new(task, workspace, binary, network.unwrap_or(true)).and_then(|(build, progress)| {
+    let answer = Build::new(task, workspace, network.unwrap_or(true)).and_then(|(build, progress)| {
         let sandbox = serde_json::json!({ "writes_confined": network.is_some(), "network": network.unwrap_or(true) });
         build.reach_goal(progress, sandbox).inspect_err(|error| build.log.line(format_args!("error: {error}")))
     });
@@ -86,7 +85,7 @@ pub fn work(request: Request<Task>) -> Result<Answer> {
 }
 
 impl Build {
-    fn new(task: Task, workspace: Workspace, binary: PathBuf, network: bool) -> Result<(Arc<Self>, Progress)> {
+    fn new(task: Task, workspace: Workspace, network: bool) -> Result<(Arc<Self>, Progress)> {
         let (caller, library) = (Env::current(), Library::new(&task.options.easyblock_paths)?);
         let base = environment::base(&task, &workspace, &caller, network);
         let dependencies = dependencies::load(&task, &base, &caller)?;
@@ -113,8 +112,7 @@ impl Build {
         let wrappers = Wrappers::install(&workspace.root.join("wrappers"), &options, &dependencies.for_building)?;
         let (cores, parallel) = (Cores::new(&task.allotment), task.allotment.cores.max(1).into());
         let answers = Mutex::default();
-        let build =
-            Self { task, workspace, binary, caller, library, log, dependencies, wrappers, cores, parallel, answers };
+        let build = Self { task, workspace, caller, library, log, dependencies, wrappers, cores, parallel, answers };
         Ok((Arc::new(build), progress))
     }
 

@@ -15,7 +15,7 @@ use super::diagnosis;
 use super::log::Log;
 use super::sandbox::Isolation;
 use crate::error::{Error, OnPath, Result};
-use crate::process::{Cmd, quote};
+use crate::process::{Cmd, own_binary, quote};
 use crate::source::redact;
 
 pub const SHELL_ROLE: &str = "--internal-shell";
@@ -105,7 +105,7 @@ impl Build {
              exec {} {SHELL_ROLE} {} {} /usr/bin/env -i TERM=\"$TERM\" PS1='ebb \\W\\$ ' \\\n{variables}  /bin/bash --norc \"$@\"\n",
             path(cmd.cwd.as_deref().unwrap_or(root)),
             quote(&cmd.line.to_string()),
-            path(&self.binary),
+            path(&own_binary()?),
             path(&root.join("trial-install")),
             path(installdir),
         );
