@@ -58,7 +58,8 @@ NONE = nil
 ---@field parameters? table<string, Parameter>
 ---@field defaults? table<string, any>  Other defaults for inherited parameters
 ---@field extension_defaults? table<string, any>  Defaults when it builds an extension, such as `source_tmpl`
----@field sources? fun(params: table<string, any>): table[]  More `sources` entries; runs while loading
+--- More `sources` entries; runs while loading. `params` gives defaults too, but `pairs` lists only the recipe's own.
+---@field sources? fun(params: table<string, any>): table[]
 --- What the build needs beyond its sandbox, such as a cache that the site named.
 ---@field access? fun(ctx: {settings: Settings}, super: fun(): Access?): Access?
 ---@field steps? Steps

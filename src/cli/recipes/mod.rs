@@ -50,7 +50,8 @@ pub struct RecipesArgs {
     #[arg(long, short = 'e', value_name = "NAME")]
     easyblock: Option<String>,
 
-    /// Count the recipes that ebb can build, and list what blocks the rest [default: all on the search path]
+    /// Count the recipes that ebb can build, and list what blocks the rest [default: all on the search path].
+    /// For their dependencies, use -Dr
     #[arg(long)]
     list_blockers: bool,
 
