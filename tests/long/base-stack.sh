@@ -6,7 +6,7 @@ source "$(dirname "$0")/../lib.sh"
 # shellcheck source=tests/stack/lib.sh
 source "$REPO/tests/stack/lib.sh"
 
-PARTS=(bzip2 flex eigen upstream python perl r hdf5 boost cmake)
+PARTS=(bzip2 flex eigen upstream python perl hdf5 boost cmake)
 
 check_bzip2() {
     supply bzip2 bzip2-1.0.8.tar.gz "$(debian_source bzip2=1.0.8-5)"
@@ -64,26 +64,8 @@ check_perl() {
     with_module nehalem Perl 'perl -MList::Util=sum -e "print \$^V, sum(1..9)" | grep -x v5.40.145'
 }
 
-# On Debian's OpenBLAS. hpc-stack.sh builds it on ours.
-check_r() {
-    need_packages libopenblas-dev
-    prepare_r
-    printf '%s\n' 'easyblock = "Bundle"' 'name = "OpenBLAS"' 'version = "debian"' 'toolchain = SYSTEM' \
-        'homepage = "https://www.openblas.net"' 'description = "Stands for the one that the system has"' \
-        >"$STACK/recipes/OpenBLAS-debian.lua"
-    cat "$STACK/recipes/R-4.5.0-gfbf-system.lua" - >"$STACK/recipes/R-4.5.0-GCC-system.lua" <<'EOF'
-toolchain = { name = "GCC", version = "system" }
-dependencies = { { "OpenBLAS", "debian", "", SYSTEM } }
-EOF
-    build nehalem R-4.5.0-GCC-system
-    try_r R/4.5.0-GCC-system openblas
-}
-
-# With no static libraries.
 check_hdf5() {
-    substitute HDF5-1.14.5-GCC-system "$(debian_source hdf5=1.14.5+repack-3)" \
-        'configopts = configopts .. " --disable-static --enable-optimization=none"' "$UNOPTIMISED"
-    build nehalem HDF5-1.14.5-GCC-system
+    build_hdf5
     with_module nehalem HDF5 'h5mkgrp user.h5 /made && h5ls user.h5 | grep made'
 }
 

@@ -27,25 +27,30 @@ check_haswell() {
 }
 
 check_numpy() {
-    build_python
-    build_gfbf nehalem
-    stack_ebb --arch=nehalem --fetch numpy-1.26.4-gfbf-system
-    build nehalem numpy-1.26.4-gfbf-system
+    build_numpy
     with_module nehalem numpy 'python -c "import numpy; print(open(\"/proc/self/maps\").read())" | grep -c OpenBLAS/0.3.21'
 }
 
 check_r() {
-    build_gfbf nehalem
-    prepare_r
-    build nehalem R-4.5.0-gfbf-system
-    try_r R/4.5.0-gfbf-system OpenBLAS/0.3.21
+    build_r
+    with_module nehalem R "Rscript -e 'cat(La_library())' | grep OpenBLAS/0.3.21"
+    with_module nehalem R "Rscript -e 'stopifnot(Rcpp::evalCpp(\"6 * 7\") == 42, nchar(rlang::hash(1)) == 32)'"
 }
 
 check_espresso() {
     build_foss nehalem
-    supply QuantumESPRESSO qe-6.7-ReleasePack.tgz "$(debian_source espresso=6.7-2)"
+    local source
+    source=$(debian_source espresso=6.7-2)
+    supply QuantumESPRESSO qe-6.7-ReleasePack.tgz "$source"
     build nehalem QuantumESPRESSO-6.7-foss-system
     grep -r 'total energy *= *-15.7944' "$STACK"/nehalem/software/QuantumESPRESSO/*/easybuild
+
+    # It takes four ranks before pw.x diagonalises with ScaLAPACK.
+    tar -xOf "$source" qe-6.7/test-suite/pw_scf/scf.in >"$SCRATCH/scf.in"
+    # shellcheck disable=SC2016 # for the inner shell
+    with_module nehalem QuantumESPRESSO 'export ESPRESSO_PSEUDO=$EBROOTQUANTUMESPRESSO/share/pseudo OMP_NUM_THREADS=1
+        mpirun --allow-run-as-root --oversubscribe --mca plm_rsh_agent false -n 4 pw.x -ndiag 4 -in scf.in >scf.out
+        grep "scalapack distributed-memory algorithm" scf.out && grep "^!.*= *-15.7944" scf.out'
 }
 
 # Without gold, and with little optimisation.

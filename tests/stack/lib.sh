@@ -2,13 +2,13 @@
 # Builds shipped recipes from Debian's copies of their sources. Source it after tests/lib.sh.
 #
 # Everything goes into one lasting prefix, so a second run builds only what is missing. Remove it to start afresh.
-# Each `prepare_*` function shows how a build differs from the shipped recipe.
+# Each `prepare_*` and `build_*` function shows how a build differs from the shipped recipe.
 
 STACK=${TEST_STACK:-$CACHE/stack}
 mkdir -p "$STACK/recipes"
 
-# CMake and Ninja are the system's. Debian serves no source of FlexiBLAS or ScaLAPACK.
-LEFT_OUT=CMake,Ninja,FlexiBLAS,ScaLAPACK
+# CMake and Ninja are the system's. Debian serves no source of FlexiBLAS.
+LEFT_OUT=CMake,Ninja,FlexiBLAS
 
 # A line for recipes whose speed is not measured.
 UNOPTIMISED='toolchainopts = { pic = true, noopt = true }'
@@ -120,13 +120,15 @@ build_gfbf() {
     build "$1" gfbf-system
 }
 
-# build_foss TARGET: Open MPI is without MPI-IO's ROMIO, OpenSHMEM and the Fortran 2008 module.
+# build_foss TARGET: Open MPI is without MPI-IO's ROMIO, OpenSHMEM and the Fortran 2008 module. ScaLAPACK is 2.2.2.
 build_foss() {
     build_gfbf "$1"
     substitute OpenMPI-4.1.4-GCC-system "$(debian_source openmpi=4.1.4-3)" \
         'configopts = "--disable-io-romio --disable-oshmem --enable-mpi-fortran=usempi --without-verbs"'
+    substitute ScaLAPACK-2.2.0-gompi-system-fb "$(debian_source scalapack=2.2.2-1)"
     build "$1" OpenMPI-4.1.4-GCC-system
     build "$1" FFTW.MPI-3.3.10-gompi-system
+    build "$1" ScaLAPACK-2.2.0-gompi-system-fb
     build "$1" foss-system
 }
 
@@ -147,18 +149,28 @@ build_python() {
     build nehalem Python-3.11.2-GCC-system
 }
 
-# Without byte code.
-prepare_r() {
+build_numpy() {
+    build_python
+    build_gfbf nehalem
+    stack_ebb --arch=nehalem --fetch numpy-1.26.4-gfbf-system
+    build nehalem numpy-1.26.4-gfbf-system
+}
+
+# Unoptimised, and with no static libraries.
+build_hdf5() {
+    substitute HDF5-1.14.5-GCC-system "$(debian_source hdf5=1.14.5+repack-3)" \
+        'configopts = configopts .. " --disable-static --enable-optimization=none"' "$UNOPTIMISED"
+    build nehalem HDF5-1.14.5-GCC-system
+}
+
+# Unoptimised, and without byte code.
+build_r() {
     need_packages libbz2-dev libcurl4-openssl-dev liblzma-dev libpcre2-dev libreadline-dev
     supply R R-4.5.0.tar.gz "$(debian_source r-base=4.5.0-3)"
     supply R rlang_1.1.5.tar.gz "$(debian_source r-cran-rlang=1.1.5-3)"
     supply R Rcpp_1.0.14.tar.gz "$(debian_source rcpp=1.0.14-1)"
     supply R lattice_0.22-7.tar.gz "$(debian_source lattice=0.22-7-1)"
     vary R-4.5.0-gfbf-system "$UNOPTIMISED" 'configopts = configopts .. " --disable-byte-compiled-packages"'
-}
-
-# try_r MODULE LAPACK: runs compiled code of its packages, and checks that its LAPACK's path holds this text.
-try_r() {
-    with_module nehalem "$1" "Rscript -e 'cat(La_library())' | grep $2"
-    with_module nehalem "$1" "Rscript -e 'stopifnot(Rcpp::evalCpp(\"6 * 7\") == 42, nchar(rlang::hash(1)) == 32)'"
+    build_gfbf nehalem
+    build nehalem R-4.5.0-gfbf-system
 }
