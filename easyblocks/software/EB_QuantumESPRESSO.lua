@@ -113,8 +113,12 @@ local function run_configure(ctx)
     uses_scalapack(ctx) and "SCALAPACK_LIBS=" .. env.LIBSCALAPACK,
     env.LIBFFT and "FFT_LIBS=" .. (toolchain.openmp and env.LIBFFT_MT or "-lfftw3"),
     deps.FFTW and "FFTW_INCLUDE=" .. deps.FFTW.root .. "/include",
-    "FFLAGS=" .. shell.join(env.FFLAGS, options.lenient_fortran(ctx))
+    "FFLAGS=" .. shell.join(env.FFLAGS, options.lenient_fortran(ctx)),
+    -- Flags that are given replace configure's own, among them the one that links OpenMP.
+    "LDFLAGS=" .. shell.join(env.LDFLAGS, env.FFLAGS)
   )
+  -- Without it, configure takes FFLAGS and turns the preprocessor on.
+  env.F90FLAGS = nil
   -- configure looks for the serial compiler behind MPIF90 by these.
   local serial = { F90 = env.F90_SEQ or env.F90, FC = env.FC_SEQ or env.FC, CC = env.CC_SEQ or env.CC }
   ctx:sh(shell.join(params.preconfigopts, "./configure", params.configopts), { env = serial })
