@@ -110,8 +110,9 @@ pub fn explain(output: &str, code: i32, folder: Option<&Path>, workspace: &Works
     let empty = folder.map(|folder| empty_submodules(folder, workspace, output)).unwrap_or_default();
     if !empty.is_empty() {
         help.push(format!(
-            "{} is an empty folder, as a git submodule is in a release tarball: fetch the source with git_config and recursive = true, or add the submodule's tarball with extract_into",
-            empty.join(", ")
+            "{} {}, as a git submodule is in a release tarball: fetch the source with git_config and recursive = true, or add the submodule's tarball with extract_into",
+            empty.join(", "),
+            if empty.len() == 1 { "is an empty folder" } else { "are each an empty folder" }
         ));
     }
     help
