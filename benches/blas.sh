@@ -14,7 +14,7 @@ PARTS=(speed)
 measure() {
     local swap=
     [ "$2" = ours ] || swap="export LD_PRELOAD=$(dpkg -L libopenblas0-pthread | grep 'libopenblas.so.0$') OPENBLAS_CORETYPE=$1"
-    with_module "$1" HPCC "
+    with_module "$1" HPCC/1.5.0-foss-system "
         gcc -O2 '$REPO/benches/dgemm.c' -o dgemm -lopenblas
         sed -E 's/^[0-9]+ +Ns/$HPL_SIZE Ns/; s/^[0-9]+ +NBs/192 NBs/; s/^[0-9]+ +([PQ]s)/1 \\1/' \
             \$EBROOTHPCC/bin/_hpccinf.txt >hpccinf.txt

@@ -6,24 +6,24 @@ source "$(dirname "$0")/../lib.sh"
 # shellcheck source=tests/stack/lib.sh
 source "$REPO/tests/stack/lib.sh"
 
-PARTS=(nehalem haswell numpy r espresso binutils gcc)
+PARTS=(nehalem haswell numpy r espresso binutils gcc 2022b)
 
 # chain TARGET KERNELS
 chain() {
     build_hpcc "$1"
     printf 'char *openblas_get_corename(void);\nint puts(const char *);\nint main() { puts(openblas_get_corename()); }\n' \
         >"$SCRATCH/kernels.c"
-    with_module "$1" HPCC "gcc kernels.c -lopenblas && ./a.out | grep -ix $2"
+    with_module "$1" "HPCC/1.5.0-foss-$CHAIN" "gcc kernels.c -lopenblas && ./a.out | grep -ix $2"
 }
 
 check_nehalem() {
     chain nehalem NEHALEM
-    with_module nehalem FFTW '! fftw-wisdom cof64 | grep _avx'
+    with_module nehalem "FFTW/3.3.10-$COMPILER" '! fftw-wisdom cof64 | grep _avx'
 }
 
 check_haswell() {
     chain haswell HASWELL
-    with_module haswell FFTW 'fftw-wisdom cof64 cof1024 | grep _avx'
+    with_module haswell "FFTW/3.3.10-$COMPILER" 'fftw-wisdom cof64 cof1024 | grep _avx'
 }
 
 check_numpy() {
@@ -103,6 +103,14 @@ check_gcc() {
     echo 'double half(double x) { return x / 2; }' >"$SCRATCH/half.c"
     # shellcheck disable=SC2016 # for the inner shell
     with_module nehalem GCC/12.2.0 'qemu-x86_64 -cpu Nehalem "$(gcc -print-prog-name=cc1)" -O2 half.c && grep mulsd half.s'
+}
+
+# The chain again, on that GCC.
+check_2022b() {
+    check_gcc
+    COMPILER=GCC-12.2.0 CHAIN=2022b check_nehalem
+    # shellcheck disable=SC2016 # for the inner shell
+    with_module nehalem HPCC/1.5.0-foss-2022b 'env -u LD_LIBRARY_PATH ldd "$(which hpcc)" | grep "$EBROOTGCCCORE/.*libgfortran"'
 }
 
 run_parts "$@"

@@ -10,6 +10,9 @@ mkdir -p "$STACK/recipes"
 # CMake and Ninja are the system's. Debian serves no source of FlexiBLAS.
 LEFT_OUT=CMake,Ninja,FlexiBLAS
 
+# What the MPI and BLAS chain is built on, and its toolchains' version.
+COMPILER=GCC-system CHAIN=system
+
 # A line for recipes whose speed is not measured.
 UNOPTIMISED='toolchainopts = { pic = true, noopt = true }'
 
@@ -96,7 +99,7 @@ openblas_with_lapack() {
 
 # Without LAPACKE and the static library.
 prepare_openblas() {
-    substitute OpenBLAS-0.3.21-GCC-system "$(repack OpenBLAS-0.3.21-with-lapack.tar openblas_with_lapack)" \
+    substitute "OpenBLAS-0.3.21-$COMPILER" "$(repack OpenBLAS-0.3.21-with-lapack.tar openblas_with_lapack)" \
         'buildopts = "NO_LAPACKE=1 NO_STATIC=1"'
 }
 
@@ -107,36 +110,36 @@ prepare_fftw() {
     for name in FFTW FFTW.MPI; do
         supply $name fftw-3.3.10.tar.gz "$(debian_source fftw3=3.3.10-1)"
     done
-    vary FFTW-3.3.10-GCC-system "${cheap[@]}" 'runtest = "-C tests smallcheck"'
-    vary FFTW.MPI-3.3.10-gompi-system "${cheap[@]}" 'runtest = false'
+    vary "FFTW-3.3.10-$COMPILER" "${cheap[@]}" 'runtest = "-C tests smallcheck"'
+    vary "FFTW.MPI-3.3.10-gompi-$CHAIN" "${cheap[@]}" 'runtest = false'
 }
 
 # build_gfbf TARGET
 build_gfbf() {
     prepare_fftw
     prepare_openblas
-    build "$1" FFTW-3.3.10-GCC-system
-    build "$1" OpenBLAS-0.3.21-GCC-system
-    build "$1" gfbf-system
+    build "$1" "FFTW-3.3.10-$COMPILER"
+    build "$1" "OpenBLAS-0.3.21-$COMPILER"
+    build "$1" "gfbf-$CHAIN"
 }
 
 # build_foss TARGET: Open MPI is without MPI-IO's ROMIO, OpenSHMEM and the Fortran 2008 module. ScaLAPACK is 2.2.2.
 build_foss() {
     build_gfbf "$1"
-    substitute OpenMPI-4.1.4-GCC-system "$(debian_source openmpi=4.1.4-3)" \
+    substitute "OpenMPI-4.1.4-$COMPILER" "$(debian_source openmpi=4.1.4-3)" \
         'configopts = "--disable-io-romio --disable-oshmem --enable-mpi-fortran=usempi --without-verbs"'
-    substitute ScaLAPACK-2.2.0-gompi-system-fb "$(debian_source scalapack=2.2.2-1)"
-    build "$1" OpenMPI-4.1.4-GCC-system
-    build "$1" FFTW.MPI-3.3.10-gompi-system
-    build "$1" ScaLAPACK-2.2.0-gompi-system-fb
-    build "$1" foss-system
+    substitute "ScaLAPACK-2.2.0-gompi-$CHAIN-fb" "$(debian_source scalapack=2.2.2-1)"
+    build "$1" "OpenMPI-4.1.4-$COMPILER"
+    build "$1" "FFTW.MPI-3.3.10-gompi-$CHAIN"
+    build "$1" "ScaLAPACK-2.2.0-gompi-$CHAIN-fb"
+    build "$1" "foss-$CHAIN"
 }
 
 # build_hpcc TARGET
 build_hpcc() {
     build_foss "$1"
     supply HPCC hpcc-1.5.0.tar.gz "$(debian_source hpcc=1.5.0-3)"
-    build "$1" HPCC-1.5.0-foss-system
+    build "$1" "HPCC-1.5.0-foss-$CHAIN"
 }
 
 # Without the profile-guided second build. Its extensions come from the index that pip is set up for.
