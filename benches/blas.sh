@@ -6,17 +6,21 @@ source "$(dirname "$0")/../tests/lib.sh"
 # shellcheck source=tests/stack/lib.sh
 source "$REPO/tests/stack/lib.sh"
 
-ROUNDS=${ROUNDS:-3}
-HPL_SIZE=${HPL_SIZE:-3000}
+# A shared host can halve a core's speed for seconds at a time. The best of many short runs is the undisturbed one.
+ROUNDS=${ROUNDS:-6}
+HPL_SIZE=${HPL_SIZE:-2000}
+HPL_RUNS=8
 PARTS=(speed)
 
 # measure TARGET ours|debian: prints the GFLOP/s of DGEMM and of HPL, on one core.
 measure() {
-    local swap=
+    local swap='' sizes
+    sizes=$(for _ in $(seq $HPL_RUNS); do echo "$HPL_SIZE"; done | xargs)
     [ "$2" = ours ] || swap="export LD_PRELOAD=$(dpkg -L libopenblas0-pthread | grep 'libopenblas.so.0$') OPENBLAS_CORETYPE=$1"
     with_module "$1" HPCC/1.5.0-foss-system "
         gcc -O2 '$REPO/benches/dgemm.c' -o dgemm -lopenblas
-        sed -E 's/^[0-9]+ +Ns/$HPL_SIZE Ns/; s/^[0-9]+ +NBs/192 NBs/; s/^[0-9]+ +([PQ]s)/1 \\1/' \
+        sed -E 's/^[0-9]+( +# of problems)/$HPL_RUNS\\1/; s/^[0-9]+ +Ns/$sizes Ns/
+            s/^[0-9]+ +NBs/192 NBs/; s/^[0-9]+ +([PQ]s)/1 \\1/' \
             \$EBROOTHPCC/bin/_hpccinf.txt >hpccinf.txt
         rm -f hpccoutf.txt
         export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 OMPI_MCA_plm_rsh_agent=false
@@ -40,7 +44,7 @@ check_speed() {
             done
         done
     done >"$SCRATCH/figures"
-    echo "GFLOP/s on one core of $(sed -n '/^model name/{s/.*: //p;q}' /proc/cpuinfo), best of $ROUNDS"
+    echo "GFLOP/s on one core of $(sed -n '/^model name/{s/.*: //p;q}' /proc/cpuinfo), best of $ROUNDS rounds"
     awk '
         { for (test = 0; test < 2; test++) if ($(test + 3) > best[$1, $2, test]) best[$1, $2, test] = $(test + 3) }
         END {

@@ -1,10 +1,10 @@
-// Usage: dgemm KERNELS. Prints the best GFLOP/s of a few products of 2000 by 2000 matrices, by CPU time.
+// Usage: dgemm KERNELS. Prints the best GFLOP/s of 30 products of 1000 by 1000 matrices, by CPU time.
 #include <cblas.h>
 #include <stdio.h>
 #include <strings.h>
 #include <time.h>
 
-enum { N = 2000 };
+enum { N = 1000 };
 static double a[N * N], b[N * N], c[N * N];
 
 int main(int count, char **arguments) {
@@ -14,7 +14,7 @@ int main(int count, char **arguments) {
   }
   for (int i = 0; i < N * N; i++) a[i] = i % 7, b[i] = i % 5;
   double best = 0;
-  for (int round = 0; round < 4; round++) {
+  for (int round = 0; round < 30; round++) {
     clock_t start = clock();
     cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, N, N, N, 1, a, N, b, N, 0, c, N);
     double rate = 2e-9 * N * N * N * CLOCKS_PER_SEC / (clock() - start);
