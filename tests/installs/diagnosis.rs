@@ -34,6 +34,7 @@ fn known_failures_are_explained() {
         ("git ls-remote http://127.0.0.1:1/x", "tried to download"),
         ("mkdir -p third/core; $(MAKE) -f third/core/Makefile", "third/core is an empty folder"),
         ("mkdir dep; printf '[submodule]\\n path = dep\\n' > .gitmodules; false", "dep is an empty folder"),
+        ("mkdir a b; printf ' path = %s\\n' a b > .gitmodules; false", "a, b are each an empty folder"),
     ] {
         let makefile = format!("all:\n\t{command}\n");
         make(&site, &[&files[..], &[("Makefile", &makefile)]].concat(), "").exits(16).says(explanation);
