@@ -1,10 +1,10 @@
-// Usage: dgemm KERNELS. Prints the best GFLOP/s of 30 products of 1000 by 1000 matrices, by CPU time.
+// Usage: dgemm KERNELS. Prints the GFLOP/s of 30 products of 1000 by 1000 matrices, by CPU time.
 #include <cblas.h>
 #include <stdio.h>
 #include <strings.h>
 #include <time.h>
 
-enum { N = 1000 };
+enum { N = 1000, PRODUCTS = 30 };
 static double a[N * N], b[N * N], c[N * N];
 
 int main(int count, char **arguments) {
@@ -13,12 +13,8 @@ int main(int count, char **arguments) {
     return 1;
   }
   for (int i = 0; i < N * N; i++) a[i] = i % 7, b[i] = i % 5;
-  double best = 0;
-  for (int round = 0; round < 30; round++) {
-    clock_t start = clock();
+  clock_t start = clock();
+  for (int i = 0; i < PRODUCTS; i++)
     cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, N, N, N, 1, a, N, b, N, 0, c, N);
-    double rate = 2e-9 * N * N * N * CLOCKS_PER_SEC / (clock() - start);
-    if (rate > best) best = rate;
-  }
-  printf("%.2f\n", best);
+  printf("%.3f\n", 2e-9 * PRODUCTS * N * N * N * CLOCKS_PER_SEC / (clock() - start));
 }
