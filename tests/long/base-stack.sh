@@ -69,10 +69,12 @@ check_hdf5() {
     with_module nehalem HDF5 'h5mkgrp user.h5 /made && h5ls user.h5 | grep made'
 }
 
-# Three of its libraries.
+# Three of its libraries. Debian takes b2's generated parser out.
 check_boost() {
+    need_packages bison
     substitute Boost-1.83.0-GCC-system "$(debian_source boost1.83)" \
-        "$UNOPTIMISED" 'dependencies = {}' 'configopts = "--with-libraries=system,thread,atomic"'
+        "$UNOPTIMISED" 'dependencies = {}' 'configopts = "--with-libraries=system,thread,atomic"' \
+        'preconfigopts = "(cd tools/build/src/engine && bison -y -d -o jamgram.cpp jamgram.y) &&"'
     build nehalem Boost-1.83.0-GCC-system
     printf '#include <boost/thread.hpp>\nint main() { int n = 1; boost::thread([&] { n = 0; }).join(); return n; }\n' \
         >"$SCRATCH/threads.cc"
