@@ -28,13 +28,14 @@ prepare() {
 measure() {
     local swap='' run="./dgemm $2" core
     core=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
-    [ "$3" = ours ] || swap="LD_PRELOAD+=:$(dpkg -L libopenblas0-pthread | grep 'libopenblas.so.0$')"
+    [ "$3" = ours ] ||
+        swap="export OPENBLAS_CORETYPE=$2 LD_PRELOAD+=:$(dpkg -L libopenblas0-pthread | grep 'libopenblas.so.0$')"
     [ "$1" = DGEMM ] ||
         run="rm -f hpccoutf.txt; hpcc >&2; grep -qx Success=1 hpccoutf.txt; awk '/^WR/ { print \$NF }' hpccoutf.txt"
     with_module "$2" HPCC/1.5.0-foss-system "
         cd $2/$3
         taskset -cp $core \$\$ >/dev/null
-        export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 OPENBLAS_CORETYPE=$2 OMPI_MCA_plm_rsh_agent=false
+        export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 OMPI_MCA_plm_rsh_agent=false
         export LD_PRELOAD='$SCRATCH/cpu_clock.so' OMPI_MCA_hwloc_base_binding_policy=none
         $swap
         $run" | sed "s/^/$* /"
