@@ -2,12 +2,48 @@
 
 use std::fs;
 use std::io::{ErrorKind, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, OnPath, Result};
+
+/// The modes of what ebb makes for a site: the folders of its trees, its sources and its caches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Modes {
+    pub umask: u32,
+    pub set_gid: bool,
+    pub sticky: bool,
+}
+
+impl Modes {
+    pub fn file(self) -> u32 {
+        0o666 & !self.umask
+    }
+
+    pub fn folder(self) -> u32 {
+        0o777 & !self.umask | if self.set_gid { 0o2000 } else { 0 } | if self.sticky { 0o1000 } else { 0 }
+    }
+
+    /// Makes `path` and the folders above it that are missing. Those that exist stay as they are.
+    pub fn make_folders(self, path: &Path) -> Result<()> {
+        let missing: Vec<_> = path.ancestors().take_while(|path| path != &Path::new("") && !path.is_dir()).collect();
+        for folder in missing.into_iter().rev() {
+            match fs::DirBuilder::new().mode(self.folder()).create(folder) {
+                Err(_) if folder.is_dir() => continue,
+                made => made.on("create", folder)?,
+            }
+            // The process's umask may have taken bits away. A set-gid bit that the folder inherited stays.
+            let mode = folder.metadata().on("read", folder)?.permissions().mode();
+            if mode & self.folder() != self.folder() {
+                let wider = fs::Permissions::from_mode(mode | self.folder());
+                fs::set_permissions(folder, wider).on("set the mode of", folder)?;
+            }
+        }
+        Ok(())
+    }
+}
 
 /// Replaces `path` in one step, so that readers see the old content or the new. Makes the folder if needed.
 pub fn write_atomically(path: &Path, content: &[u8], mode: u32) -> Result<()> {

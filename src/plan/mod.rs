@@ -47,6 +47,8 @@ pub struct Job {
     pub inputs: Inputs,
     /// A [`Provenance`], for the receipt.
     pub planned_with: serde_json::Value,
+    /// The group that the install, its sources and its build folder are closed to.
+    pub group: Option<String>,
     /// Build it even if it is installed.
     pub rebuild: bool,
     /// The user asked for a build, so a binary cache will not do.
