@@ -17,6 +17,7 @@ mod version;
 mod archive;
 mod elf;
 mod lua;
+mod platform;
 mod process;
 mod recipe;
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Platform;
+use crate::platform::Platform;
 use crate::recipe::ModuleName;
 use crate::store::{Inputs, Tree};
 

@@ -5,7 +5,6 @@
 
 mod entry;
 mod keys;
-mod platform;
 mod push;
 mod store;
 
@@ -19,13 +18,13 @@ use serde::Serialize;
 use tempfile::NamedTempFile;
 
 pub use keys::{Keys, generate_key};
-pub use platform::Platform;
 pub use store::Store;
 
 use crate::checksum::sha256_file;
 use crate::error::{Error, OnPath, Result};
 use crate::event::{Cancel, Reporter};
 use crate::plan::Job;
+use crate::platform::Platform;
 use crate::recipe::ModuleName;
 use crate::store::{Inputs, Tree};
 use entry::{Index, Key, Manifest};

@@ -10,10 +10,11 @@ use rayon::prelude::*;
 use url::Url;
 
 use super::{Action, Session, planning};
-use crate::cache::{self, Cache, Keys, Lookup, Platform, Store};
+use crate::cache::{self, Cache, Keys, Lookup, Store};
 use crate::error::{Error, Result};
 use crate::event::Reporter;
 use crate::plan::{Node, Plan};
+use crate::platform::Platform;
 use crate::{source, ui};
 
 /// How long a cache server may stay silent in the middle of an archive.

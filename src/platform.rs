@@ -1,15 +1,23 @@
 //! What an install takes from the machine that built it.
 
+use etc_os_release::OsRelease;
+use serde::{Deserialize, Serialize};
+
 use crate::env::Env;
 use crate::process::Cmd;
 
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Platform {
-    os: String,
-    libc: String,
-    compiler: String,
+    /// Such as `debian 12`.
+    pub os: String,
+    /// Such as `glibc 2.36`.
+    pub libc: String,
+    /// The first line of `gcc --version`.
+    pub compiler: String,
 }
 
 impl Platform {
+    /// `env` is the caller's environment, with none of the job's dependencies loaded.
     pub fn detect(env: &Env) -> Self {
         let mut env = env.clone();
         env.set("LC_ALL", "C");
@@ -17,24 +25,18 @@ impl Platform {
             let answer = commands.iter().find_map(|command| Cmd::args(*command, &env).text().ok());
             answer.and_then(|text| Some(text.lines().next()?.trim().to_owned())).unwrap_or_else(|| "none".into())
         };
+        let release = OsRelease::open().ok();
+        let version = release.as_ref().and_then(OsRelease::version_id).unwrap_or("rolling");
         Self {
-            os: operating_system(),
+            os: format!("{} {version}", release.as_ref().map_or("linux", OsRelease::id)),
             libc: first_line(&[["/usr/bin/getconf", "GNU_LIBC_VERSION"], ["ldd", "--version"]]),
             compiler: first_line(&[["gcc", "--version"], ["cc", "--version"]]),
         }
     }
 
+    /// By the names that they have in a cache's keys.
     pub fn inputs(&self) -> [(String, String); 3] {
         [("operating system", &self.os), ("libc", &self.libc), ("system compiler", &self.compiler)]
             .map(|(name, value)| (name.to_owned(), value.clone()))
     }
-}
-
-/// Such as `debian 12`.
-fn operating_system() -> String {
-    let files = ["/etc/os-release", "/usr/lib/os-release"];
-    let text = files.iter().find_map(|file| std::fs::read_to_string(file).ok()).unwrap_or_default();
-    let field =
-        |name| text.lines().find_map(|line| line.strip_prefix(name)).map(|value| value.trim_matches(['"', '\'']));
-    [field("ID=").unwrap_or("linux"), field("VERSION_ID=").unwrap_or("rolling")].join(" ")
 }
