@@ -11,6 +11,7 @@ mod error;
 mod event;
 mod files;
 mod heap;
+mod text;
 mod version;
 
 // The model, and single mechanisms.

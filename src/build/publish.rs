@@ -25,11 +25,9 @@ pub fn finish(task: &Task, workspace: &Workspace, folder: &Path, product: &Produ
         [folder, &records].into_iter().try_for_each(allow_writing)?;
     } else {
         allow_writing(folder)?;
-        write_atomically(
-            &records.join(recipe.origin.file_name()),
-            &without_credentials(&recipe.origin.read()?),
-            0o644,
-        )?;
+        for (name, content) in recipe.files_to_keep() {
+            write_atomically(&records.join(name), &without_credentials(&content), 0o644)?;
+        }
         for patch in task.files.iter().flat_map(|files| &files.patches) {
             copy_all(&patch.path, &records.join(Path::new(&patch.filename).file_name().unwrap_or_default()), true)?;
         }

@@ -47,8 +47,8 @@ impl Keys {
 /// The line of a key file that holds the key.
 fn key_line(file: &Path) -> Result<String> {
     let bytes = std::fs::read(file).on("read the key", file).map_err(|error| error.exit(Exit::BadOption))?;
-    let text = String::from_utf8_lossy(&bytes);
-    let mut lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+    let text = crate::text::decode(&bytes);
+    let mut lines = text.lines().map(str::trim);
     Ok(lines.find(|line| !line.is_empty() && !line.starts_with("untrusted comment:")).unwrap_or_default().to_owned())
 }
 

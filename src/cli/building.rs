@@ -212,7 +212,7 @@ fn hooks(session: &Session) -> Result<Option<Hooks>> {
             .help("hooks are written in Lua; see docs/easyblocks.md"));
     }
     let text = std::fs::read(&path).on("read the hooks in", &path)?;
-    let text = String::from_utf8_lossy(&text).trim_start_matches('\u{feff}').to_owned();
+    let text = crate::text::decode(&text).into_owned();
     let hooks = Hooks { path, text };
     crate::build::check_hooks(&session.library, &hooks)?;
     Ok(Some(hooks))

@@ -75,7 +75,7 @@ impl Files {
             let wanted = is_lua(relative) || relative.iter().any(is_module_folder);
             if entry.file_type().is_file() && wanted && entry.file_name() != "types.lua" {
                 let text = std::fs::read(entry.path()).on("read", entry.path())?;
-                let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&text).to_vec();
+                let text = if is_lua(relative) { crate::text::decode(&text).as_bytes().to_vec() } else { text };
                 self.add(
                     relative,
                     File { label: entry.path().display().to_string(), text: text.into(), byte_code: None },

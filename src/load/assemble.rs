@@ -14,7 +14,7 @@ use super::sources::{Location, Reader};
 use crate::arch::Target;
 use crate::easyblock::{Parameter, ROOT};
 use crate::error::{Error, closest};
-use crate::recipe::{Blocker, Component, Origin, Params, Recipe, Source, Templates, Toolchain, Value};
+use crate::recipe::{Blocker, Component, Origin, Params, Recipe, RecipeFile, Source, Templates, Toolchain, Value};
 
 /// The state of one recipe's assembly.
 pub struct Assembly<'a> {
@@ -59,6 +59,7 @@ pub fn recipe(loader: &Loader, origin: &Origin, mut params: Params, target: &Tar
     let (toolchain, hidden_toolchain) = dependencies::toolchain(take(&mut params, "toolchain")).at("toolchain")?;
     let recipe = Recipe {
         origin: origin.clone(),
+        file: RecipeFile::default(),
         main,
         toolchain,
         hidden_toolchain,
@@ -112,6 +113,7 @@ impl<'a> Assembly<'a> {
         let mut main = Component { params, ..self.recipe.main.clone() };
         self.complete(&mut main, Kind::Main, &block)?;
         let extensions = self.parts(&of_extensions, extensions, &block)?;
+        self.recipe.file.listed_checksums = self.sidecar.into_used_entries();
         Ok(Recipe { main, extensions, blockers: self.blockers.into_iter().collect(), ..self.recipe })
     }
 

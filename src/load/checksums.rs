@@ -1,27 +1,30 @@
 //! Binds each checksum to its file.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 
 use super::document::{At, Checked, wrong_type};
 use super::text::Text;
 use crate::checksum::Checksum;
 use crate::error::{Error, Result, closest};
-use crate::recipe::{Checksums, Origin, Params, Source, Templates, Value};
+use crate::recipe::{CHECKSUMS_FILE, Checksums, Origin, Params, Source, Templates, Value};
 
 /// The key of `{ all = { a, b } }`, which needs every checksum to match, where a plain list needs one.
 pub const ALL: &str = "all";
-
-pub const SIDECAR: &str = "checksums.json";
 
 /// The `checksums.json` beside a recipe, read when first needed.
 pub struct Sidecar {
     origin: Origin,
     entries: OnceCell<Result<Params>>,
+    used: RefCell<Params>,
 }
 
 impl Sidecar {
     pub fn beside(recipe: &Origin) -> Self {
-        Self { origin: recipe.beside(SIDECAR), entries: OnceCell::new() }
+        Self { origin: recipe.beside(CHECKSUMS_FILE), entries: OnceCell::new(), used: RefCell::default() }
+    }
+
+    pub fn into_used_entries(self) -> Params {
+        self.used.into_inner()
     }
 
     fn get(&self, file: &Source) -> Result<Option<Checksums>> {
@@ -34,6 +37,7 @@ impl Sidecar {
             })
         });
         let entry = entries.as_ref().map_err(Clone::clone)?.get(&file.filename);
+        self.used.borrow_mut().extend(entry.map(|entry| (file.filename.clone(), entry.clone())));
         let read = |entry| read(entry, file, &Templates::default()).map_err(|fault| fault.error.within(&self.origin));
         Ok(entry.map(read).transpose()?.flatten())
     }

@@ -21,13 +21,14 @@ mod python;
 mod search;
 mod sources;
 mod text;
+mod tried;
 mod tweaks;
 mod upstream;
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-pub use checksums::SIDECAR;
+pub use crate::recipe::CHECKSUMS_FILE as SIDECAR;
 pub use convert::Conversion;
 pub use search::{SearchPath, recipes_below};
 pub use tweaks::Tweaks;
@@ -35,7 +36,7 @@ pub use tweaks::Tweaks;
 use crate::arch::Target;
 use crate::easyblock::{Library, ROOT};
 use crate::error::Result;
-use crate::recipe::{Origin, Params, Recipe, Value};
+use crate::recipe::{Dependency, Origin, Params, Recipe, Value};
 use crate::toolchain::Families;
 use document::Document;
 use hook::ParseHook;
@@ -77,13 +78,42 @@ impl Loader {
     }
 
     pub fn load(&self, origin: &Origin, target: &Target, tweaks: &Tweaks) -> Result<Recipe> {
-        let text = Text::read(origin)?;
+        self.load_and_move(origin, target, tweaks, |_| ())
+    }
+
+    /// Like `load`, where `move_dependency` may make each dependency follow the toolchain of `tweaks`.
+    pub fn load_and_move(
+        &self,
+        origin: &Origin,
+        target: &Target,
+        tweaks: &Tweaks,
+        move_dependency: impl Fn(&mut Dependency),
+    ) -> Result<Recipe> {
+        let bytes = text::read_bytes(origin)?;
+        let text = Text::decode(origin, &bytes)?;
         let mut document = self.read(&text, target, tweaks)?;
         self.warn(&document);
+        // What the site's hook does is left out of the text, since it would be done again.
+        let tried = (*tweaks != Tweaks::default()).then(|| document.params.clone());
         if let Some(hook) = once(&self.hook, || ParseHook::read(&self.library, self.options.hooks.as_deref()))? {
             hook.run(self, &mut document.params).map_err(|error| error.within(format!("parse_hook on {origin}")))?;
         }
-        self.assemble(&text, document, target)
+        let mut recipe = self.assemble(&text, document, target)?;
+        recipe.file.bytes = bytes.into();
+        if let Some(mut params) = tried {
+            let templates = recipe.templates(&recipe.main);
+            for dependency in &mut recipe.dependencies {
+                let old = dependency.clone();
+                move_dependency(dependency);
+                if *dependency != old {
+                    tried::replace_dependency(&mut params, &old, dependency, &templates);
+                }
+            }
+            let evaluate = |text: &Text| self.read(text, target, &Tweaks::default());
+            let content = tried::rewrite(&text, tweaks, &params, evaluate);
+            recipe.file.as_tried = (content != text.content).then_some(content);
+        }
+        Ok(recipe)
     }
 
     /// Reads what every recipe needs, and leaves a core reading what most do. A fault shows when one is loaded.

@@ -17,25 +17,25 @@ pub struct Text {
     pub content: String,
 }
 
+pub fn read_bytes(origin: &Origin) -> Result<Vec<u8>> {
+    let Origin::File(path) = origin else { return Ok(origin.read()?.into_owned()) };
+    // With room for most recipes, this takes the fewest system calls.
+    let mut bytes = Vec::with_capacity(8 << 10);
+    File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)).on("read", path)?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(Error::new(format!("{origin} is larger than {} MB", MAX_FILE_BYTES >> 20))
+            .help("check that this file is a recipe"));
+    }
+    Ok(bytes)
+}
+
 impl Text {
     pub fn read(origin: &Origin) -> Result<Self> {
-        let Origin::File(path) = origin else { return Self::decode(origin, &origin.read()?) };
-        // With room for most recipes, this takes the fewest system calls.
-        let mut bytes = Vec::with_capacity(8 << 10);
-        File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)).on("read", path)?;
-        if bytes.len() as u64 > MAX_FILE_BYTES {
-            return Err(Error::new(format!("{origin} is larger than {} MB", MAX_FILE_BYTES >> 20))
-                .help("check that this file is a recipe"));
-        }
-        Self::decode(origin, &bytes)
+        Self::decode(origin, &read_bytes(origin)?)
     }
 
     pub fn decode(origin: &Origin, bytes: &[u8]) -> Result<Self> {
-        let mut content = match bytes {
-            [0xff, 0xfe, rest @ ..] => from_utf16(rest, u16::from_le_bytes),
-            [0xfe, 0xff, rest @ ..] => from_utf16(rest, u16::from_be_bytes),
-            [0xef, 0xbb, 0xbf, rest @ ..] | rest => from_utf8_or_latin1(rest),
-        };
+        let mut content = crate::text::decode(bytes).into_owned();
         if memchr::memchr(b'\r', content.as_bytes()).is_some() {
             content = content.replace("\r\n", "\n").replace('\r', "\n");
         }
@@ -121,18 +121,4 @@ fn has_word(line: &str, word: &str) -> bool {
     let joins = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-');
     let stands_alone = |(at, _)| !line[..at].ends_with(joins) && !line[at + word.len()..].starts_with(joins);
     !word.is_empty() && line.match_indices(word).any(stands_alone)
-}
-
-fn from_utf8_or_latin1(bytes: &[u8]) -> String {
-    if let Ok(text) = std::str::from_utf8(bytes) {
-        return text.to_owned();
-    }
-    // What Windows puts where Latin-1 has control characters.
-    const WINDOWS: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
-    let decode = |byte: &u8| WINDOWS.chars().nth(usize::from(byte & 0x7f)).unwrap_or(char::from(*byte));
-    bytes.utf8_chunks().flat_map(|chunk| chunk.valid().chars().chain(chunk.invalid().iter().map(decode))).collect()
-}
-
-fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> String {
-    String::from_utf16_lossy(&bytes.as_chunks().0.iter().map(|pair| unit(*pair)).collect::<Vec<_>>())
 }

@@ -51,6 +51,11 @@ impl Tweaks {
         })
     }
 
+    /// The parameters that may have a replacement.
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        ["name", "version", "toolchain"].into_iter().chain(self.amend.iter().map(|(key, _)| key.as_str()))
+    }
+
     pub(super) fn amends(&self, name: &str) -> bool {
         self.amend.iter().any(|(key, _)| key == name)
     }
@@ -61,7 +66,7 @@ impl Tweaks {
             params.remove("checksums");
             forget_checksums_of_parts(params);
         }
-        for name in ["name", "version", "toolchain"].into_iter().chain(self.amend.iter().map(|(key, _)| key.as_str())) {
+        for name in self.names() {
             if let Some(value) = self.replacement(name) {
                 params.insert(name.to_owned(), value);
                 // A fault in this value is not the file's.

@@ -32,13 +32,12 @@ impl Catalog<'_> {
         };
         let Attempt { name, version, amend, .. } = attempt.clone();
         let tweaks = Tweaks { toolchain, name, version, amend };
-        let mut recipe = self.shelf.loader.load(origin, &self.target, &tweaks)?;
-        if let Some(shift) = &shift {
-            for dependency in recipe.dependencies.iter_mut().filter(|dependency| !dependency.external) {
+        let follow = |dependency: &mut Dependency| {
+            if let Some(shift) = shift.as_ref().filter(|_| !dependency.external) {
                 self.move_dependency(dependency, shift);
             }
-        }
-        Ok(Arc::new(recipe))
+        };
+        self.shelf.loader.load_and_move(origin, &self.target, &tweaks, follow).map(Arc::new)
     }
 
     pub(super) fn shift(&self, origin: &Origin, attempt: &Attempt) -> Result<Option<Shift>> {

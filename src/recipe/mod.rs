@@ -1,17 +1,20 @@
 //! The typed model of a recipe.
 
 mod fetched;
+mod file;
 mod module_name;
 mod origin;
 mod source;
 mod templates;
 mod value;
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 pub use fetched::{Commit, Fetched, FetchedFile};
+pub use file::{CHECKSUMS_FILE, RecipeFile};
 pub use module_name::ModuleName;
 pub use origin::Origin;
 pub use source::{Checksums, GitConfig, Patch, PatchAction, Source};
@@ -21,6 +24,7 @@ pub use value::{FxIndexMap, Params, Value};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recipe {
     pub origin: Origin,
+    pub file: RecipeFile,
     pub main: Component,
     pub toolchain: Toolchain,
     /// The toolchain's module is a hidden one.
@@ -47,6 +51,23 @@ impl Recipe {
     /// `1.3.1-GCC-13.2.0`, with the prefix and suffix.
     pub fn full_version(&self) -> String {
         format!("{}{}{}{}", self.versionprefix, self.main.version, self.toolchain.label(), self.versionsuffix)
+    }
+
+    /// The names and contents of the files that give this recipe again with no options, once they lie in one folder
+    /// with its patches. The recipe comes first. Unless `--try-*` changed it, it is the file as it was read.
+    pub fn files_to_keep(&self) -> Vec<(String, Cow<'_, [u8]>)> {
+        let mut files = vec![match &self.file.as_tried {
+            None => (self.origin.file_name(), Cow::Borrowed(&*self.file.bytes)),
+            Some(text) => {
+                let ending = if self.origin.is_lua() { "lua" } else { "eb" };
+                (format!("{}-{}.{ending}", self.main.name, self.full_version()), text.as_bytes().into())
+            }
+        }];
+        if !self.file.listed_checksums.is_empty() {
+            let text = format!("{:#}\n", serde_json::json!(self.file.listed_checksums));
+            files.push((CHECKSUMS_FILE.to_owned(), text.into_bytes().into()));
+        }
+        files
     }
 
     /// What the recipe says for the main package.

@@ -163,8 +163,8 @@ impl<'a> Wanted<'a> {
     pub fn is_web_page(&self, file: &Path) -> bool {
         let mut start = Vec::new();
         let _ = std::fs::File::open(file).and_then(|data| data.take(512).read_to_end(&mut start));
-        let start = String::from_utf8_lossy(&start).to_lowercase();
-        let start = start.trim_start_matches('\u{feff}').trim_start();
+        let start = crate::text::decode(&start).to_lowercase();
+        let start = start.trim_start();
         let is_html = ["<!doctype html", "<html", "<head", "<body"].iter().any(|tag| start.starts_with(tag));
         is_html && !self.filename.to_lowercase().contains(".htm")
     }

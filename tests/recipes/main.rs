@@ -7,6 +7,7 @@ mod checksums;
 mod converting;
 mod easybuild;
 mod finding;
+mod kept;
 mod lua;
 
 use common::{Run, Site};

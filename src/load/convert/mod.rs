@@ -4,7 +4,6 @@
 //! result is then loaded, so a translation that is not exact is mended or refused, never written.
 
 mod calls;
-mod code;
 mod expression;
 mod layout;
 mod statement;
@@ -16,9 +15,10 @@ use ruff_python_ast::Expr;
 use ruff_python_ast::token::TokenKind;
 use ruff_text_size::{Ranged, TextRange};
 
+use super::lua::source as code;
 use super::parameters::Block;
 use super::python::{self, Type, Types};
-use super::text::Text;
+use super::text::{self, Text};
 use super::{Loader, Tweaks};
 use crate::arch::Target;
 use crate::error::{Error, Result};
@@ -59,11 +59,12 @@ impl Loader {
         if origin.is_lua() {
             return Err(Error::new(format!("{origin} is Lua already")).help("name an .eb file"));
         }
-        let (text, tweaks) = (Text::read(origin)?, Tweaks::default());
+        let bytes = text::read_bytes(origin)?;
+        let (text, tweaks) = (Text::decode(origin, &bytes)?, Tweaks::default());
         let document = self.read(&text, target, &tweaks)?;
         self.warn(&document);
         let expected = document.params.clone();
-        let recipe = self.assemble(&text, document, target)?;
+        let mut recipe = self.assemble(&text, document, target)?;
 
         let as_lua =
             |content: &str| Text { origin: Origin::File(origin.path().with_extension("lua")), content: content.into() };
@@ -92,6 +93,7 @@ impl Loader {
                 other.family = family.to_string();
                 params_of(&text, &other).is_ok_and(|params| params_of(&result, &other) != Ok(params))
             });
+        recipe.file.bytes = bytes.into();
         Ok(Conversion { lua, recipe, is_tied_to_family })
     }
 }

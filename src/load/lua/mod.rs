@@ -2,6 +2,7 @@
 
 mod export;
 mod pattern;
+pub mod source;
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};

@@ -18,6 +18,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use heap::Type;
 pub use syntax::parse;
+pub use values::literal;
 
 use super::Tweaks;
 use super::document::{At, Document};

@@ -1,6 +1,6 @@
 //! Between Python's objects and the values of parameters.
 
-use super::heap::{Heap, Object};
+use super::heap::{Heap, Object, quoted};
 use crate::error::Result;
 use crate::load::checksums::{ALL, is_algorithm};
 use crate::recipe::{Params, Value};
@@ -84,4 +84,50 @@ impl Heap {
 pub fn all_of(list: Value) -> Value {
     let is_several = list.items().len() > 1 && !list.items()[0].as_str().is_some_and(is_algorithm);
     if is_several { Value::Dict([(ALL.into(), list)].into()) } else { list }
+}
+
+/// Python text for the value of the parameter or option `name`: the reverse of `Heap::export`.
+pub fn literal(name: &str, value: &Value) -> String {
+    match value {
+        Value::List(items) if name == "checksums" => bracketed(items.iter().map(checksum_literal), false),
+        Value::List(items) => bracketed(items.iter().map(item_literal), false),
+        Value::Dict(entries) => dict_literal(entries, literal),
+        Value::None => "None".into(),
+        Value::Bool(value) => if *value { "True" } else { "False" }.into(),
+        Value::Int(number) => number.to_string(),
+        Value::Float(number) => format!("{number:?}"),
+        Value::Str(text) => quoted(text),
+    }
+}
+
+/// EasyBuild wants tuples for dependencies, extensions and the like.
+fn item_literal(item: &Value) -> String {
+    match item {
+        Value::List(fields) => bracketed(fields.iter().map(item_literal), true),
+        other => literal("", other),
+    }
+}
+
+fn checksum_literal(entry: &Value) -> String {
+    match entry {
+        Value::Dict(entries) if entries.contains_key(ALL) => literal("", &entries[ALL]),
+        Value::Dict(entries) => dict_literal(entries, |_, entry| checksum_literal(entry)),
+        other => item_literal(other),
+    }
+}
+
+fn dict_literal(entries: &Params, write: fn(&str, &Value) -> String) -> String {
+    let entries: Vec<_> =
+        entries.iter().map(|(key, value)| format!("{}: {}", quoted(key), write(key, value))).collect();
+    format!("{{{}}}", entries.join(", "))
+}
+
+fn bracketed(items: impl Iterator<Item = String>, is_tuple: bool) -> String {
+    let items: Vec<String> = items.collect();
+    match (is_tuple, items.join(", ")) {
+        (true, line) if items.len() == 1 => format!("({line},)"),
+        (true, line) => format!("({line})"),
+        (false, line) if line.len() < 100 => format!("[{line}]"),
+        (false, _) => format!("[\n    {},\n]", items.join(",\n    ")),
+    }
 }

@@ -1,0 +1,86 @@
+//! Writes what `--try-*` changed into a recipe's text, so that the text alone gives the same recipe.
+//!
+//! A value that is assigned on one line is replaced there. Whatever still differs is assigned again at the end.
+
+use super::document::Document;
+use super::text::Text;
+use super::{Tweaks, lua, python};
+use crate::error::Result;
+use crate::recipe::{Dependency, Params, Templates, Value};
+
+/// `wanted` are the parameters with all changes made, and `evaluate` reads a text with none.
+pub fn rewrite(text: &Text, tweaks: &Tweaks, wanted: &Params, evaluate: impl Fn(&Text) -> Result<Document>) -> String {
+    let is_lua = text.origin.is_lua();
+    let evaluate = |content: &str| evaluate(&Text { origin: text.origin.clone(), content: content.into() }).ok();
+    let completed = |start: &str| {
+        let content = with_differences(start, &evaluate(start)?.params, wanted, is_lua);
+        (evaluate(&content)?.params == *wanted).then_some(content)
+    };
+
+    let mut edited = text.content.clone();
+    for name in tweaks.names() {
+        let (Some(value), Some(document)) = (tweaks.replacement(name), evaluate(&edited)) else { continue };
+        let line = document.lines.get(name).copied().unwrap_or_default();
+        let trial = with_line(&edited, line, name, &assignment(name, Some(&value), is_lua));
+        edited = trial.filter(|trial| evaluate(trial).is_some()).unwrap_or(edited);
+    }
+    completed(&edited).unwrap_or_else(|| with_differences("", &Params::new(), wanted, is_lua))
+}
+
+/// Replaces the line of this number, from 1, if it assigns to `name`.
+fn with_line(content: &str, number: usize, name: &str, new: &str) -> Option<String> {
+    let mut lines: Vec<&str> = content.split_inclusive('\n').collect();
+    let line = lines.get_mut(number.checked_sub(1)?)?;
+    line.strip_prefix(name)?.trim_start().strip_prefix('=')?;
+    *line = new;
+    Some(lines.concat())
+}
+
+fn with_differences(start: &str, actual: &Params, wanted: &Params, is_lua: bool) -> String {
+    let removed = actual.keys().filter(|name| !wanted.contains_key(*name));
+    let changed = wanted.keys().filter(|name| actual.get(*name) != wanted.get(*name));
+    let lines: String = removed.chain(changed).map(|name| assignment(name, wanted.get(name), is_lua)).collect();
+    if lines.is_empty() {
+        return start.to_owned();
+    }
+    let comment = if is_lua { "--" } else { "#" };
+    let whole = format!("{}\n\n{comment} Changed by the --try-* options of this install.\n{lines}", start.trim_end());
+    whole.trim_start().to_owned()
+}
+
+fn assignment(name: &str, value: Option<&Value>, is_lua: bool) -> String {
+    match (value, is_lua) {
+        (Some(value), true) => format!("{name} = {}\n", lua::source::literal(value, 0)),
+        (Some(value), false) => format!("{name} = {}\n", python::literal(name, value)),
+        (None, true) => format!("{name} = nil\n"),
+        (None, false) => format!("del {name}\n"),
+    }
+}
+
+/// Makes the entries that stand for `old` stand for `new`, which has a toolchain.
+pub fn replace_dependency(params: &mut Params, old: &Dependency, new: &Dependency, templates: &Templates) {
+    let Some(toolchain) = &new.toolchain else { return };
+    let toolchain = Value::List(vec![toolchain.name.as_str().into(), toolchain.version.as_str().into()]);
+    let fields = [&new.name, &new.version, &new.versionsuffix].map(|text| Value::from(text.as_str()));
+    let fields: Vec<Value> = fields.into_iter().chain([toolchain]).collect();
+    let means = |field: Option<&Value>, meant: &str| match field {
+        Some(Value::Str(text)) => templates.expand(text).is_ok_and(|text| text == meant),
+        // A version for each CPU family.
+        other => other.is_some(),
+    };
+    for list in [if old.build_only { "builddependencies" } else { "dependencies" }, "hiddendependencies"] {
+        let Some(Value::List(entries)) = params.get_mut(list) else { continue };
+        for entry in entries {
+            match entry {
+                Value::List(items) if means(items.first(), &old.name) && means(items.get(1), &old.version) => {
+                    items.clone_from(&fields);
+                }
+                Value::Dict(keys) if means(keys.get("name"), &old.name) && means(keys.get("version"), &old.version) => {
+                    let names = ["name", "version", "versionsuffix", "toolchain"].map(String::from);
+                    keys.extend(names.into_iter().zip(fields.iter().cloned()));
+                }
+                _ => {}
+            }
+        }
+    }
+}
