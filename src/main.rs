@@ -24,6 +24,7 @@ mod recipe;
 
 // Services.
 mod audit;
+mod description;
 mod easyblock;
 mod emulate;
 mod modulefile;

@@ -13,7 +13,7 @@ use crate::env::Env;
 use crate::error::{Error, OnPath, Result};
 
 /// An argument list reaches its program as it is; shell text reaches bash as it is.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum CommandLine {
     Args(Vec<String>),
     Shell(String),

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use super::module::Description;
+use super::describe::{self, Exports};
 use super::part::Part;
-use super::relay::Upstream;
+use super::relay::Parent;
 use super::resume::Progress;
-use super::{Goal, checks, postproc};
+use super::{Goal, postproc};
 use crate::env::EnvOp;
 use crate::error::{Error, Exit, Result};
 use crate::event::{Event, Reporter};
@@ -19,18 +19,18 @@ use crate::store::{PROGRESS, Receipt};
 /// How often to look for a core that another build has given back.
 const CORE_POLL: Duration = Duration::from_millis(25);
 
-/// With `adding`, those that the install already has are left alone.
-pub fn install(main: &Part, description: &mut Description, progress: &mut Progress, adding: bool) -> Result<()> {
-    let build = main.shared();
+/// With `adding`, those that the install already has are left alone. Gives the places of those it built.
+pub fn install(main: &Part, progress: &mut Progress, adding: bool) -> Result<Vec<usize>> {
+    let (build, exports) = (main.shared(), &Exports::new(main)?);
     let (recipe, installdir) = (&build.task.job.recipe, &build.workspace.installdir);
     let mut wanted: Vec<usize> = (0..recipe.extensions.len())
         .filter(|at| !recipe.extensions[*at].version.is_empty() && !progress.is_done(*at))
         .collect();
     if adding {
-        wanted = lacking(main, description, wanted)?;
+        wanted = lacking(main, exports, wanted)?;
     }
     if let Some(first) = wanted.first().filter(|_| progress.is_resumed()) {
-        Upstream.note(format!(
+        Parent.note(format!(
             "resuming at extension {} of {}, {}",
             first + 1,
             recipe.extensions.len(),
@@ -42,19 +42,19 @@ pub fn install(main: &Part, description: &mut Description, progress: &mut Progre
     let mut save = |done: Option<usize>| if resumable { progress.save(installdir, done) } else { Ok(()) };
     save(None)?;
     if build.is_rehearsal() {
-        return wanted.into_iter().try_for_each(|at| build_one(&unpack(main, at)?, &[]));
+        return wanted.iter().try_for_each(|at| build_one(&unpack(main, *at)?, &[])).map(|()| wanted);
     }
     postproc::link_library_folders(installdir)?;
 
     let unpacked = build.cores.map(&wanted, |at| unpack(main, *at).and_then(|part| Ok((requirements(&part)?, part))));
     let (mut parts, mut requires) = (BTreeMap::new(), BTreeMap::new());
-    for (at, result) in wanted.into_iter().zip(unpacked) {
+    for (at, result) in wanted.iter().copied().zip(unpacked) {
         // One that cannot be unpacked fails when its turn comes, so that those before it are not lost.
         requires.insert(at, result.as_ref().ok().and_then(|(names, _)| names.clone()));
         parts.insert(at, result.map(|(_, part)| part));
     }
-    run_all(main, description, parts, &order(&recipe.extensions, &requires), &mut save)?;
-    remove_all(&installdir.join(PROGRESS))
+    run_all(main, exports, parts, &order(&recipe.extensions, &requires), &mut save)?;
+    remove_all(&installdir.join(PROGRESS)).map(|()| wanted)
 }
 
 fn part(main: &Part, at: usize, log: std::sync::Arc<super::log::Log>) -> Result<Part> {
@@ -109,7 +109,7 @@ fn order(
 
 fn run_all(
     main: &Part,
-    description: &mut Description,
+    exports: &Exports,
     mut pending: BTreeMap<usize, Result<Part>>,
     waits_for: &BTreeMap<usize, BTreeSet<usize>>,
     save: &mut impl FnMut(Option<usize>) -> Result<()>,
@@ -125,7 +125,7 @@ fn run_all(
                 && let Some(core) = main.shared().cores.take()
                 && let Some(part) = pending.remove(&at)
             {
-                let (sender, installed) = (sender.clone(), description.environment());
+                let (sender, installed) = (sender.clone(), exports.current());
                 running += 1;
                 threads.spawn(move || {
                     let result = part.and_then(|part| {
@@ -148,7 +148,7 @@ fn run_all(
 fn build_one(part: &Part, installed: &[EnvOp]) -> Result<()> {
     let label = part.scope.label().unwrap_or_default();
     if !part.shared().is_rehearsal() {
-        Upstream.report(Event::Step { step: "extensions".to_owned(), detail: Some(label.clone()) });
+        Parent.report(Event::Step { step: "extensions".to_owned(), detail: Some(label.clone()) });
     }
     part.hook("pre_single_extension_hook")?;
     part.build_unpacked(installed)?;
@@ -156,7 +156,7 @@ fn build_one(part: &Part, installed: &[EnvOp]) -> Result<()> {
     if !between.is_empty() {
         // The commands use the extension, so it must be on the search paths now.
         let main = Part::new(part.shared(), 0, part.scope.log.clone())?;
-        part.prepare(&part.tolerate(Description::new(&main)?.environment())?.0)?;
+        part.prepare(&part.tolerate(Exports::new(&main)?.current())?.0)?;
         between
             .iter()
             .try_for_each(|text| part.sh(text))
@@ -168,18 +168,18 @@ fn build_one(part: &Part, installed: &[EnvOp]) -> Result<()> {
 }
 
 /// Those of `wanted` that cannot be imported from the install, or that its receipt has in another version.
-fn lacking(main: &Part, description: &mut Description, wanted: Vec<usize>) -> Result<Vec<usize>> {
+fn lacking(main: &Part, exports: &Exports, wanted: Vec<usize>) -> Result<Vec<usize>> {
     let build = main.shared();
     let mut env = build.dependencies.for_running.clone();
-    env.apply(&description.environment()?.0);
+    env.apply(&exports.current()?.0);
     let recorded = Receipt::read(&build.workspace.installdir)?.map(|receipt| receipt.components);
     let is_present = |at: &usize| -> Result<bool> {
         let extension = &build.task.job.recipe.extensions[*at];
         let known = recorded.as_ref().map(|all| {
             all.iter().any(|old| old.extension && old.name == extension.name && old.version == extension.version)
         });
-        let check = checks::import_check(&part(main, *at, build.log.clone())?, &env)?;
-        let imports = check.map(|cmd| cmd.cwd(&build.workspace.tmp).text().is_ok());
+        let check = describe::import_check(&part(main, *at, build.log.clone())?, &env)?;
+        let imports = check.map(|command| command.with_env(&env).cwd(&build.workspace.tmp).text().is_ok());
         Ok(known != Some(false) && imports.or(known).unwrap_or(false))
     };
     let present = build.cores.map(&wanted, is_present).into_iter().collect::<Result<Vec<_>>>()?;

@@ -1,29 +1,32 @@
-//! Runs one job: steps, extensions, checks and the module.
+//! Runs one job: a producer makes the files (`install`, `restore`), and the `tail` checks them.
 //!
 //! Three processes take part. The caller's `run` starts a *worker*, which holds the lock and the transaction and
 //! outlives a killed caller just long enough to settle it. The worker starts a *builder*, which enters the sandbox and
 //! runs the steps. Each reports to the one above through lines of JSON.
 
 mod builder;
-mod checks;
 mod context;
 mod cores;
 mod dependencies;
+mod describe;
 mod diagnosis;
 mod environment;
 mod extensions;
+mod install;
 mod log;
-mod module;
 mod options;
 mod part;
 mod postproc;
 mod preflight;
+mod product;
 mod publish;
 mod relay;
+mod restore;
 mod resume;
 mod runner;
 mod sandbox;
 mod steps;
+mod tail;
 mod task;
 mod templates;
 mod unpack;

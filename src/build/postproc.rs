@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::part::Part;
-use super::relay::Upstream;
+use super::relay::Parent;
 use super::unpack;
 use crate::error::{OnPath, Result};
 use crate::event::Reporter;
@@ -33,7 +33,7 @@ pub fn run(main: &Part, adding: bool) -> Result<()> {
 pub fn finish_part(part: &Part) -> Result<()> {
     part.texts("postinstallcmds")?.iter().try_for_each(|text| part.sh(text))?;
     unpack::apply_patches(part, true, &part.shared().workspace.installdir)?;
-    part.texts("postinstallmsgs")?.into_iter().for_each(|text| Upstream.note(text));
+    part.texts("postinstallmsgs")?.into_iter().for_each(|text| Parent.note(text));
     fix_shebangs(part)
 }
 

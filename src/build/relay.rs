@@ -22,9 +22,9 @@ enum Message<A> {
 }
 
 /// Reports to the process that started this one.
-pub struct Upstream;
+pub struct Parent;
 
-impl Reporter for Upstream {
+impl Reporter for Parent {
     fn report(&self, event: Event) {
         send(&Message::<()>::Event(event));
     }

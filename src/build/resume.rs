@@ -27,6 +27,7 @@ struct Record {
     done: BTreeSet<String>,
 }
 
+#[derive(Default)]
 pub struct Progress {
     record: Record,
     /// The hash of each of the recipe's extensions.

@@ -4,17 +4,60 @@ use std::fs::File;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use super::part::{Kind, Part};
-use super::relay::Upstream;
+use super::builder::Build;
+use super::log::Log;
+use super::part::{Kind, Part, Scope};
+use super::relay::Parent;
 use super::{Step, diagnosis, unpack};
 use crate::env::EnvOp;
 use crate::error::{Error, Exit, OnPath, Result};
 use crate::event::{Event, Reporter};
+use crate::recipe::Value;
 
-impl Part {
+impl Build {
     /// Whether `--stop` lets the build get as far as `step`.
     pub fn reaches(&self, step: Step) -> bool {
-        self.shared().task.options.stop.is_none_or(|stop| step <= stop)
+        self.task.options.stop.is_none_or(|stop| step <= stop)
+    }
+
+    /// Announces and times a step of the whole job, and names it in its errors.
+    pub fn step(&self, step: Step, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.step_of(step, Kind::Main, None, &self.log, work)
+    }
+
+    fn step_of(
+        &self,
+        step: Step,
+        kind: Kind,
+        label: Option<String>,
+        log: &Log,
+        work: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let (name, start) = (step.name(), Instant::now());
+        let title = format!("{name} step{}", label.as_ref().map(|label| format!(" of {label}")).unwrap_or_default());
+        log.line(format_args!("== {title}"));
+        if self.is_rehearsal() {
+            Parent.report(Event::Output(format!("[{title}]")));
+        } else if kind != Kind::Extension {
+            Parent.report(Event::Step { step: name, detail: label });
+        }
+        let result = work();
+        log.line(format_args!("== {title} took {:.1} s", start.elapsed().as_secs_f64()));
+        let exit = if kind == Kind::Extension && step > Step::Patch { Exit::ExtensionsStep } else { step.exit() };
+        // The extension's own error names its step already.
+        result.map_err(|error| if step == Step::Extensions { error } else { error.within(title) }.or_exit(exit))
+    }
+
+    /// Other builds wait for the GPUs until the result is dropped.
+    pub fn wait_for_test_gpus(&self) -> Result<Vec<File>> {
+        let lock = |path| File::open(path).and_then(|file| file.lock().map(|()| file)).on("lock", path);
+        self.task.allotment.test_gpu_locks.iter().map(lock).collect()
+    }
+}
+
+impl Part {
+    pub fn reaches(&self, step: Step) -> bool {
+        self.shared().reaches(step)
     }
 
     pub fn skips(&self, step: Step) -> Result<bool> {
@@ -32,27 +75,15 @@ impl Part {
         empty && self.shared().task.options.hooks.is_none()
     }
 
-    /// Announces and times a step, calls its hooks, and names it in its errors.
+    /// Runs a step of this part between its hooks, unless the recipe skips it.
     pub fn step(&self, step: Step, work: impl FnOnce() -> Result<()>) -> Result<()> {
         if self.skips(step)? || self.has_nothing_to_do(step) {
             return Ok(());
         }
-        let (name, label, start) = (step.name(), self.scope.label(), Instant::now());
-        let title = format!("{name} step{}", label.as_ref().map(|label| format!(" of {label}")).unwrap_or_default());
-        self.scope.log.line(format_args!("== {title}"));
-        if self.shared().is_rehearsal() {
-            Upstream.report(Event::Output(format!("[{title}]")));
-        } else if self.scope.kind != Kind::Extension {
-            Upstream.report(Event::Step { step: name.clone(), detail: label });
-        }
-        let hook =
-            |when: &str| if self.scope.kind == Kind::Main { self.hook(&format!("{when}_{name}_hook")) } else { Ok(()) };
-        let result = self.tolerate(hook("pre").and_then(|()| work()).and_then(|()| hook("post")));
-        self.scope.log.line(format_args!("== {title} took {:.1} s", start.elapsed().as_secs_f64()));
-        let exit =
-            if self.scope.kind == Kind::Extension && step > Step::Patch { Exit::ExtensionsStep } else { step.exit() };
-        // The extension's own error names its step already.
-        result.map_err(|error| if step == Step::Extensions { error } else { error.within(title) }.or_exit(exit))
+        let Scope { kind, log, .. } = &*self.scope;
+        let hook = |when| if *kind == Kind::Main { self.hook(&format!("{when}_{}_hook", step.name())) } else { Ok(()) };
+        let with_hooks = || self.tolerate(hook("pre").and_then(|()| work()).and_then(|()| hook("post")));
+        self.shared().step_of(step, *kind, self.scope.label(), log, with_hooks)
     }
 
     /// Under `-x`, a step that needs the results of earlier ones cannot go on, and that is no failure.
@@ -89,6 +120,8 @@ impl Part {
         self.step(Step::Build, || self.call_with_retry(Step::Build))?;
         if !self.shared().task.options.skip_tests {
             self.step(Step::Test, || self.test())?;
+        } else if self.has("steps.test") && !self.skips(Step::Test)? && self.param("runtest")? != Value::Bool(false) {
+            self.shared().note_shortcut("--skip-test-step skipped the package's own tests".to_owned());
         }
         self.step(Step::Install, || self.call_with_retry(Step::Install))
     }
@@ -131,7 +164,7 @@ impl Part {
     }
 
     pub fn prefetch(&self) -> Result<()> {
-        Upstream.report(Event::Step { step: "prefetch".to_owned(), detail: self.scope.label() });
+        Parent.report(Event::Step { step: "prefetch".to_owned(), detail: self.scope.label() });
         self.call("steps.prefetch").map(drop).map_err(|error| error.within("prefetch step").or_exit(Exit::Download))
     }
 
@@ -154,28 +187,20 @@ impl Part {
 
     fn test(&self) -> Result<()> {
         let build = self.shared();
-        let (_turn, variables) = (self.wait_for_test_gpus()?, self.ctx.get::<mlua::Table>("env")?);
+        let (_turn, variables) = (build.wait_for_test_gpus()?, self.ctx.get::<mlua::Table>("env")?);
         let usual: Option<String> = variables.get(GPUS)?;
         variables.set(GPUS, build.task.allotment.test_gpus.as_deref().or(usual.as_deref()))?;
         let result = self.call("steps.test");
         variables.set(GPUS, usual)?;
         match result {
             Err(error) if build.task.options.ignore_test_failure => {
-                build.warn(format!(
-                    "going on although the tests of {} failed: {}",
-                    self.scope.component().name,
-                    error.message
-                ));
+                let name = &self.scope.component().name;
+                build.note_shortcut(format!("--ignore-test-failure forgave the failed tests of {name}"));
+                build.warn(format!("going on although the tests of {name} failed: {}", error.message));
                 Ok(())
             }
             result => result.map(drop),
         }
-    }
-
-    /// Other builds wait for the GPUs until the result is dropped.
-    pub fn wait_for_test_gpus(&self) -> Result<Vec<File>> {
-        let lock = |path| File::open(path).and_then(|file| file.lock().map(|()| file)).on("lock", path);
-        self.shared().task.allotment.test_gpu_locks.iter().map(lock).collect()
     }
 }
 

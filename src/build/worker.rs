@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, WaitOptions, kill_process};
 use serde::{Deserialize, Serialize};
 
-use super::builder::{self, Answer, Product};
-use super::relay::{self, Upstream};
+use super::builder::{self, Answer};
+use super::product::{Made, Product};
+use super::relay::{self, Parent};
 use super::sandbox::Isolation;
 use super::workspace::Workspace;
 use super::{Done, Goal, Outcome, Swap, Task, dependencies, publish};
@@ -21,7 +22,7 @@ pub const ROLE: &str = "--internal-worker";
 const MEMORY_POLL: Duration = Duration::from_secs(1);
 
 #[derive(Serialize, Deserialize)]
-pub struct Request<T> {
+pub struct WorkerInput<T> {
     task: T,
     /// The process that the user started.
     run: u32,
@@ -36,7 +37,7 @@ pub fn run(task: &Task, reporter: &dyn Reporter, cancel: &Cancel) -> Outcome {
         }
     };
     let outcome = crate::process::own_binary().and_then(|binary| {
-        let request = Request { task, run: std::process::id(), binary };
+        let request = WorkerInput { task, run: std::process::id(), binary };
         relay::call(ROLE, &request, Signal::TERM, reporter, stop_if_asked)
     });
     outcome.unwrap_or_else(|error| {
@@ -46,7 +47,7 @@ pub fn run(task: &Task, reporter: &dyn Reporter, cancel: &Cancel) -> Outcome {
     })
 }
 
-pub fn work(request: Request<Task>) -> Outcome {
+pub fn work(request: WorkerInput<Task>) -> Outcome {
     let cancel = Cancel::default();
     for signal in [libc::SIGTERM, libc::SIGINT, libc::SIGHUP] {
         let _ = signal_hook::flag::register(signal, cancel.0.clone());
@@ -59,7 +60,7 @@ pub fn work(request: Request<Task>) -> Outcome {
 }
 
 struct Worker<'a> {
-    request: &'a Request<Task>,
+    request: &'a WorkerInput<Task>,
     task: &'a Task,
     cancel: Cancel,
     usage: Usage,
@@ -132,7 +133,7 @@ impl Worker<'_> {
             match attempt()? {
                 Ok(result) => return Ok(result),
                 Err(holder) if announced.as_ref() == Some(&holder) => {}
-                Err(holder) => Upstream.report(Event::Waiting { holder: announced.insert(holder).clone() }),
+                Err(holder) => Parent.report(Event::Waiting { holder: announced.insert(holder).clone() }),
             }
             std::thread::sleep(Lock::POLL);
         }
@@ -166,7 +167,7 @@ impl Worker<'_> {
         };
         warn_of_no_sandbox(self.task, &reason);
         if had_install && placement == Placement::Staged {
-            Upstream.warn(format!("{} is moved aside, and cannot be used, until this build ends", job.module));
+            Parent.warn(format!("{} is moved aside, and cannot be used, until this build ends", job.module));
         }
         let placement = if placement == Placement::Staged { Placement::InPlace } else { placement };
         self.attempt(workspace, placement, false)?.map_err(Error::new)
@@ -213,10 +214,11 @@ impl Worker<'_> {
         product: &Product,
     ) -> Result<Done> {
         let folder = transaction.folder();
+        let receipt = publish::receipt(self.task, workspace, &folder, product)?;
         if placement == Placement::Existing {
-            publish::update_receipt(&folder, product)?;
+            publish::update_receipt(&folder, receipt)?;
         } else {
-            publish::finish(self.task, workspace, &folder, product)?;
+            publish::finish(self.task, workspace, &folder, &receipt)?;
         }
         if self.cancel.is_requested() {
             return Err(interrupted());
@@ -229,7 +231,7 @@ impl Worker<'_> {
         transaction
             .commit(publish::module_changes(self.task, product))
             .map_err(|error| error.or_exit(super::Step::Module.exit()))?;
-        Ok(if product.receipt.from_binary_cache { Done::Restored } else { Done::Built })
+        Ok(if product.made == Made::Restored { Done::Restored } else { Done::Built })
     }
 
     /// Runs the builder. When this returns, no process that it started is left.
@@ -260,8 +262,8 @@ impl Worker<'_> {
             }
         };
         let binary = self.request.binary.clone();
-        let request = builder::Request { task: self.task, workspace: workspace.clone(), isolation, binary };
-        let answer = relay::call::<Result<Answer>>(builder::ROLE, &request, Signal::KILL, &Upstream, watch);
+        let request = builder::BuilderInput { task: self.task, workspace: workspace.clone(), isolation, binary };
+        let answer = relay::call::<Result<Answer>>(builder::ROLE, &request, Signal::KILL, &Parent, watch);
         reap_descendants();
         self.usage = usage_of_children(start, peak).on("measure", "the build")?;
         stopped.map_or(answer, Err)?
@@ -274,7 +276,7 @@ fn interrupted() -> Error {
 
 fn warn_of_no_sandbox(task: &Task, reason: &str) {
     if Isolation::is_wanted(task) {
-        Upstream.warn(format!(
+        Parent.warn(format!(
             "building without a sandbox, so with the network and all your write access: {reason}. \
              Ask for user namespaces on this machine, or accept this with --disable-sandbox"
         ));

@@ -3,7 +3,7 @@
 use super::{Module, on_one_line, paragraphs};
 use crate::env::EnvOp;
 
-impl Module {
+impl Module<'_> {
     pub fn to_lua(&self) -> String {
         let call = |function: &str, text: &str| format!("{function}({})", quote(text));
         let extensions =
@@ -12,19 +12,20 @@ impl Module {
             .opens
             .iter()
             .map(|folder| format!("prepend_path(\"MODULEPATH\", {})", quote(&folder.to_string_lossy())));
-        let aliases = self.aliases.iter().map(|(name, text)| format!("set_alias({}, {})", quote(name), quote(text)));
+        let aliases =
+            self.details.aliases.iter().map(|(name, text)| format!("set_alias({}, {})", quote(name), quote(text)));
         let message = |(mode, text): (&str, String)| {
             format!("if mode() == \"{mode}\" then {} end", call("io.stderr:write", &text))
         };
         paragraphs(&[
             vec![format!("help({})", long_text(&self.help_text()))],
-            self.whatis.iter().map(|line| call("whatis", line)).chain(extensions).collect(),
+            self.details.whatis.iter().map(|line| call("whatis", line)).chain(extensions).collect(),
             vec![format!("local root = {}", quote(&self.root))],
             self.conflict.iter().map(|name| call("conflict", name)).collect(),
             self.depends_on.iter().map(|name| call("depends_on", name)).chain(opens).collect(),
             self.environment.iter().map(|operation| self.lua_operation(operation)).chain(aliases).collect(),
             self.messages().map(message).collect(),
-            vec![self.footer.trim().to_owned()],
+            vec![self.details.lua_footer.trim().to_owned()],
             vec![format!("-- Written by ebb {}", env!("CARGO_PKG_VERSION"))],
         ])
     }

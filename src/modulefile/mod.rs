@@ -10,40 +10,33 @@ use std::path::PathBuf;
 pub use paths::{Keep, SearchPath, standard_paths};
 pub use tool::Tool;
 
+use crate::description::ModuleDetails;
 use crate::env::EnvOp;
 
-/// All that a module says. Everything but `footer` is text, never code.
-#[derive(Clone, Debug, Default)]
-pub struct Module {
-    /// Each section's title and text.
-    pub help: Vec<(&'static str, String)>,
-    pub whatis: Vec<String>,
+/// All that a module says.
+pub struct Module<'a> {
+    pub details: &'a ModuleDetails,
+    pub environment: &'a [EnvOp],
     pub root: String,
     pub conflict: Option<String>,
-    /// Name and version.
-    pub extensions: Vec<(String, String)>,
     pub depends_on: Vec<String>,
     /// Folders to put on `MODULEPATH`.
     pub opens: Vec<PathBuf>,
-    pub environment: Vec<EnvOp>,
-    pub aliases: Vec<(String, String)>,
-    pub load_message: Option<String>,
-    pub unload_message: Option<String>,
-    pub footer: String,
 }
 
-impl Module {
+impl Module<'_> {
     fn help_text(&self) -> String {
         let section =
-            |(title, text): &(&str, String)| format!("\n{title}\n{}\n{}\n", "=".repeat(title.len()), text.trim());
-        self.help.iter().map(section).collect::<Vec<_>>().join("\n")
+            |(title, text): &(String, String)| format!("\n{title}\n{}\n{}\n", "=".repeat(title.len()), text.trim());
+        self.details.help.iter().map(section).collect::<Vec<_>>().join("\n")
     }
 
     fn extension_list(&self) -> Option<String> {
         let entry = |(name, version): &(String, String)| {
             if version.is_empty() { name.clone() } else { format!("{name}/{version}") }
         };
-        (!self.extensions.is_empty()).then(|| self.extensions.iter().map(entry).collect::<Vec<_>>().join(","))
+        (!self.details.extensions.is_empty())
+            .then(|| self.details.extensions.iter().map(entry).collect::<Vec<_>>().join(","))
     }
 
     /// What follows the root in `value`, if it is the root or a path below it.
@@ -53,7 +46,7 @@ impl Module {
 
     fn messages(&self) -> impl Iterator<Item = (&'static str, String)> {
         let line = |text: &String| format!("{}\n", text.trim_end_matches('\n'));
-        [("load", &self.load_message), ("unload", &self.unload_message)]
+        [("load", &self.details.load_message), ("unload", &self.details.unload_message)]
             .into_iter()
             .filter_map(move |(mode, text)| Some((mode, line(text.as_ref()?))))
     }

@@ -3,7 +3,7 @@
 use super::{Module, on_one_line, paragraphs};
 use crate::env::EnvOp;
 
-impl Module {
+impl Module<'_> {
     pub fn to_tcl(&self) -> String {
         let call = |command: &str, text: &str| format!("{command} {}", quote(text));
         let help =
@@ -12,19 +12,20 @@ impl Module {
             .extension_list()
             .map(|list| format!("if {{ [llength [info commands extensions]] }} {{ {} }}", call("extensions", &list)));
         let opens = self.opens.iter().map(|folder| call("module use", &folder.to_string_lossy()));
-        let aliases = self.aliases.iter().map(|(name, text)| format!("set-alias {} {}", quote(name), quote(text)));
+        let aliases =
+            self.details.aliases.iter().map(|(name, text)| format!("set-alias {} {}", quote(name), quote(text)));
         let message = |(mode, text): (&str, String)| {
             format!("if {{ [module-info mode {mode}] }} {{ {} }}", call("puts stderr", text.trim_end_matches('\n')))
         };
         paragraphs(&[
             vec!["#%Module".to_owned(), format!("proc ModulesHelp {{ }} {{\n{help}}}")],
-            self.whatis.iter().map(|line| call("module-whatis", line)).chain(extensions).collect(),
+            self.details.whatis.iter().map(|line| call("module-whatis", line)).chain(extensions).collect(),
             vec![call("set root", &self.root)],
             self.conflict.iter().map(|name| call("conflict", name)).collect(),
             self.depends_on.iter().map(|name| call("depends-on", name)).chain(opens).collect(),
             self.environment.iter().map(|operation| self.tcl_operation(operation)).chain(aliases).collect(),
             self.messages().map(message).collect(),
-            vec![self.footer.trim().to_owned()],
+            vec![self.details.tcl_footer.trim().to_owned()],
             vec![format!("# Written by ebb {}", env!("CARGO_PKG_VERSION"))],
         ])
     }

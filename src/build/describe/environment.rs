@@ -1,22 +1,23 @@
-//! From the recipe, its easyblocks and the installed files to the module.
+//! From the recipe, its easyblocks and the installed files to what the install adds to the environment.
 
 use std::collections::BTreeMap;
 
-use super::part::Part;
+use crate::build::part::Part;
 use crate::env::{EnvOp, variable_suffix};
 use crate::error::{Error, Result};
-use crate::modulefile::{Keep, Module, SearchPath, standard_paths};
+use crate::modulefile::{Keep, SearchPath, standard_paths};
 use crate::recipe::{Params, Value};
-use crate::store::{Edge, ModuleSyntax, Receipt};
 
 /// Asks the easyblocks what the install, as it is now, adds to the environment.
-pub struct Description<'a> {
+pub struct Exports<'a> {
     main: &'a Part,
     /// One part for each easyblock of the components and extensions.
     others: Vec<Part>,
+    /// The `modextrapaths` and `modextravars` of the extensions that have any. Each needs a Lua state to be read.
+    of_extensions: Vec<Extras>,
 }
 
-impl<'a> Description<'a> {
+impl<'a> Exports<'a> {
     pub fn new(main: &'a Part) -> Result<Self> {
         let build = main.shared();
         let mut firsts = indexmap::IndexMap::new();
@@ -24,14 +25,18 @@ impl<'a> Description<'a> {
             let is_component = index <= build.task.job.recipe.components.len();
             firsts.entry((&part.easyblock, is_component.then_some(index))).or_insert(index);
         }
+        let part = |index: usize| Part::new(build, index, build.log.clone());
+        let extensions = build.task.job.recipe.parts().enumerate().skip(1 + build.task.job.recipe.components.len());
+        let with_extras = extensions.filter(|(_, extension)| EXTRAS.iter().any(|name| extension.param(name).is_true()));
         Ok(Self {
             main,
-            others: firsts.values().map(|index| Part::new(build, *index, build.log.clone())).collect::<Result<_>>()?,
+            others: firsts.into_values().map(part).collect::<Result<_>>()?,
+            of_extensions: with_extras.map(|(index, _)| extras(&part(index)?)).collect::<Result<_>>()?,
         })
     }
 
     /// The module's operations, and the module that it is an alias of, if it is one.
-    pub fn environment(&mut self) -> Result<(Vec<EnvOp>, Option<String>)> {
+    pub fn current(&self) -> Result<(Vec<EnvOp>, Option<String>)> {
         let build = self.main.shared();
         let (recipe, installdir) = (&build.task.job.recipe, &build.workspace.installdir);
         let mut contents = Contents { paths: standard_paths(installdir), ..Contents::default() };
@@ -44,12 +49,8 @@ impl<'a> Description<'a> {
             part.set_env(&env)?;
             part.call("module")?.as_dict().map_or(Ok(()), |answer| contents.add_from_easyblock(answer))?;
         }
-        self.others.iter().chain([self.main]).try_for_each(|part| contents.add_from_recipe(part))?;
-        for (index, part) in recipe.parts().enumerate().skip(1 + recipe.components.len()) {
-            if ["modextrapaths", "modextravars"].iter().any(|name| part.param(name).is_true()) {
-                contents.add_from_recipe(&Part::new(build, index, build.log.clone())?)?;
-            }
-        }
+        self.others.iter().chain([self.main]).try_for_each(|part| contents.add_from_recipe(&extras(part)?))?;
+        self.of_extensions.iter().try_for_each(|extras| contents.add_from_recipe(extras))?;
 
         let text = |field: &str| own.get(field).and_then(Value::as_str).map(str::to_owned);
         let suffix = variable_suffix(&recipe.main.name);
@@ -71,6 +72,15 @@ impl<'a> Description<'a> {
         }
         Ok((contents.operations(installdir)?, text("alias_of")))
     }
+}
+
+const EXTRAS: [&str; 2] = ["modextrapaths", "modextravars"];
+
+/// The values of [`EXTRAS`] for one part.
+type Extras = [Value; 2];
+
+fn extras(part: &Part) -> Result<Extras> {
+    Ok([part.param(EXTRAS[0])?, part.param(EXTRAS[1])?])
 }
 
 #[derive(Default)]
@@ -97,10 +107,9 @@ impl Contents {
         Ok(())
     }
 
-    fn add_from_recipe(&mut self, part: &Part) -> Result<()> {
-        entries(&part.param("modextrapaths")?).try_for_each(|(name, paths)| self.add_paths(name, paths, true))?;
-        self.variables
-            .extend(entries(&part.param("modextravars")?).map(|(name, value)| (name.clone(), as_text(value))));
+    fn add_from_recipe(&mut self, [paths, variables]: &Extras) -> Result<()> {
+        entries(paths).try_for_each(|(name, paths)| self.add_paths(name, paths, true))?;
+        self.variables.extend(entries(variables).map(|(name, value)| (name.clone(), as_text(value))));
         Ok(())
     }
 
@@ -155,11 +164,11 @@ fn check_name(name: &str) -> Result<()> {
     Err(Error::new(format!("`{name}` cannot be the name of a variable")).help("correct modextravars or modextrapaths"))
 }
 
-fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+pub fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_dict().into_iter().flatten()
 }
 
-fn as_text(value: &Value) -> String {
+pub fn as_text(value: &Value) -> String {
     match value {
         Value::Str(text) => text.clone(),
         Value::Bool(true) => "True".to_owned(),
@@ -170,84 +179,9 @@ fn as_text(value: &Value) -> String {
     }
 }
 
-fn listed_extensions(main: &Part) -> Vec<(String, String)> {
+pub fn listed_extensions(main: &Part) -> Vec<(String, String)> {
     let extensions = main.shared().task.job.recipe.extensions.iter();
     extensions
         .map(|part| (part.param("extension_name").as_str().unwrap_or(&part.name).to_owned(), part.version.clone()))
         .collect()
-}
-
-pub fn footer_parameter(syntax: ModuleSyntax) -> &'static str {
-    match syntax {
-        ModuleSyntax::Lua => "modluafooter",
-        ModuleSyntax::Tcl => "modtclfooter",
-    }
-}
-
-pub fn text(main: &Part, receipt: &Receipt) -> Result<String> {
-    let (job, syntax) = (&main.shared().task.job, main.shared().task.options.module_syntax);
-    let one = |name: &str| main.tolerate(main.texts(name)).map(|texts| texts.join("\n"));
-    let optional = |name: &str| one(name).map(|text| Some(text).filter(|text| !text.is_empty()));
-    let (description, homepage, extensions) = (one("description")?, one("homepage")?, listed_extensions(main));
-    let extension_names = extensions
-        .iter()
-        .map(|(name, version)| format!("{name}-{version}").trim_end_matches('-').to_owned())
-        .collect::<Vec<_>>()
-        .join(", ");
-
-    let mut more = Vec::new();
-    for (label, name) in [
-        ("Homepage", "homepage"),
-        ("Documentation", "docurls"),
-        ("Documentation in the install", "docpaths"),
-        ("Licence", "software_license"),
-        ("Licence", "software_license_urls"),
-        ("Site contact", "site_contacts"),
-        ("Upstream contact", "upstream_contacts"),
-    ] {
-        more.extend(main.texts(name)?.iter().map(|text| format!(" - {label}: {text}")));
-    }
-    let mut help = vec![
-        ("Description", description.clone()),
-        ("Usage", one("usage")?),
-        ("Examples", one("examples")?),
-        ("Citing", one("citing")?),
-        ("More information", more.join("\n")),
-        ("Included extensions", extension_names.clone()),
-    ];
-    help.retain(|(_, text)| !text.trim().is_empty());
-
-    let mut whatis = main.texts("whatis")?;
-    if whatis.is_empty() {
-        whatis =
-            vec![format!("Description: {description}"), format!("Homepage: {homepage}"), format!("URL: {homepage}")];
-        whatis.extend((!extensions.is_empty()).then(|| format!("Extensions: {extension_names}")));
-    }
-    let loaded =
-        job.dependencies.iter().filter(|need| need.edge != Edge::Build && !job.preloaded.contains(&need.module));
-    let module = Module {
-        help,
-        whatis,
-        root: receipt.installdir.display().to_string(),
-        conflict: job
-            .module
-            .short
-            .rsplit_once('/')
-            .filter(|_| !job.recipe.param("moduleloadnoconflict").is_true())
-            .map(|(name, _)| name.to_owned()),
-        extensions,
-        depends_on: loaded.map(|need| need.module.short.clone()).collect(),
-        opens: job.opens.iter().map(|subdir| job.tree.all_modules().join(subdir)).collect(),
-        environment: receipt.environment.clone(),
-        aliases: entries(&main.param("modaliases")?)
-            .map(|(name, text)| (name.clone(), as_text(text).trim().replace('\n', "; ")))
-            .collect(),
-        load_message: optional("modloadmsg")?,
-        unload_message: optional("modunloadmsg")?,
-        footer: one(footer_parameter(syntax))?,
-    };
-    Ok(match syntax {
-        ModuleSyntax::Lua => module.to_lua(),
-        ModuleSyntax::Tcl => module.to_tcl(),
-    })
 }

@@ -1,0 +1,108 @@
+//! The checks that the recipe and its easyblocks ask for.
+
+use indexmap::IndexSet;
+use serde_json::json;
+
+use crate::build::Step;
+use crate::build::part::{Kind, Part};
+use crate::description::{CheckCommand, Checks, Import, Sanity};
+use crate::env::Env;
+use crate::error::{Error, Result};
+use crate::process::CommandLine;
+use crate::recipe::Value;
+
+/// `env` is the environment with the module loaded.
+pub fn of(main: &Part, env: &Env) -> Result<Checks> {
+    Ok(Checks {
+        sanity: if main.skips(Step::Sanitycheck)? { None } else { Some(sanity(main, env)?) },
+        cpu_dispatch: cpu_dispatch(main)?,
+        optional_libraries: main.texts("optional_libraries")?,
+        test_scripts: if main.skips(Step::Testcases)? { Vec::new() } else { main.texts("tests")? },
+    })
+}
+
+fn sanity(main: &Part, env: &Env) -> Result<Sanity> {
+    let build = main.shared();
+    main.hook("pre_sanitycheck_hook")?;
+    let (all, named) = (main.param("sanity_check_all_components")?.is_true(), main.texts("sanity_check_components")?);
+    let of_other = |index: &usize| {
+        let part = Part::new(build, *index, build.log.clone())?;
+        let whole = part.scope.kind == Kind::Component && (all || named.contains(&part.scope.component().name));
+        of_part(&part, whole, env)
+    };
+    let others: Vec<usize> = (1..build.task.job.recipe.parts().count()).collect();
+    let (mut sanity, mut commands) = (of_part(main, true, env)?, IndexSet::new());
+    for more in build.cores.map(&others, of_other) {
+        let more = more?;
+        sanity.files.extend(more.files);
+        sanity.dirs.extend(more.dirs);
+        sanity.imports.extend(more.imports);
+        commands.extend(more.commands.into_iter().filter(|command| !sanity.commands.contains(command)));
+    }
+    sanity.commands.extend(commands);
+    Ok(sanity)
+}
+
+/// Without `with_defaults`, the easyblock's own paths and commands are left out, since they are for a whole install.
+fn of_part(part: &Part, with_defaults: bool, env: &Env) -> Result<Sanity> {
+    part.set_env(env)?;
+    let (defaults, paths, commands) =
+        (part.call("sanity")?, part.param("sanity_check_paths")?, part.param("sanity_check_commands")?);
+    let enhance = part.param("enhance_sanity_check")?.is_true();
+    let field = |value: &Value, name: &str| {
+        value.as_dict().and_then(|fields| fields.get(name)).map(|list| list.items().to_vec()).unwrap_or_default()
+    };
+    let default = |name: &str, replaced: bool| {
+        if with_defaults && (enhance || !replaced) { field(&defaults, name) } else { Vec::new() }
+    };
+    let alternatives = |entry: &Value| entry.items().iter().filter_map(Value::as_str).map(str::to_owned).collect();
+    let entries =
+        |name: &str| default(name, paths.is_true()).iter().chain(&field(&paths, name)).map(alternatives).collect();
+    let commands =
+        [default("commands", commands.is_true()), commands.items().to_vec(), field(&defaults, "always")].concat();
+    Ok(Sanity {
+        files: entries("files"),
+        dirs: entries("dirs"),
+        commands: commands.iter().map(command).collect::<Result<_>>()?,
+        imports: import_check(part, env)?
+            .map(|command| Import { name: part.scope.component().name.clone(), command })
+            .into_iter()
+            .collect(),
+    })
+}
+
+pub fn import_check(part: &Part, env: &Env) -> Result<Option<CheckCommand>> {
+    part.set_env(env)?;
+    Some(part.call("import_check")?).filter(Value::is_true).map(|value| command(&value)).transpose()
+}
+
+/// `Command` in `easyblocks/types.lua`.
+fn command(value: &Value) -> Result<CheckCommand> {
+    let field = |name: &str| value.as_dict().and_then(|fields| fields.get(name));
+    let word = |item: &Value| item.as_str().map(str::to_owned).or(item.as_int().map(|number| number.to_string()));
+    let line = match field("shell").or(field("args")).unwrap_or(value) {
+        Value::Str(text) => Some(CommandLine::Shell(text.clone())),
+        Value::List(items) => items.iter().map(word).collect::<Option<_>>().map(CommandLine::Args),
+        _ => None,
+    };
+    let line = line.ok_or_else(|| {
+        Error::new(format!("{} is not a command", json!(value))).help("give shell text, or a list of arguments")
+    })?;
+    Ok(CheckCommand { line, stdin: field("stdin").and_then(word) })
+}
+
+fn cpu_dispatch(main: &Part) -> Result<Vec<String>> {
+    let build = main.shared();
+    let mut declared = vec![main.param("cpu_dispatch")?];
+    for part in build.task.job.recipe.parts().skip(1) {
+        let default =
+            build.library.require(&part.easyblock)?.parameters.get("cpu_dispatch").map(|it| it.default.clone());
+        declared.extend(part.params.get("cpu_dispatch").cloned().or(default));
+    }
+    let mut dispatching = Vec::new();
+    for value in &declared {
+        let everything = (*value == Value::Bool(true)).then_some("*");
+        dispatching.extend(value.items().iter().filter_map(Value::as_str).chain(everything).map(str::to_owned));
+    }
+    Ok(dispatching)
+}

@@ -1,0 +1,50 @@
+//! Asks the recipe and its easyblocks about an install, and gives their answers as plain data.
+
+mod checks;
+mod details;
+mod environment;
+
+pub use checks::import_check;
+pub use environment::Exports;
+
+use serde_json::json;
+
+use super::builder::Build;
+use super::part::Part;
+use super::tail;
+use crate::checksum::sha256;
+use crate::description::Description;
+use crate::env::EnvOp;
+use crate::error::{Exit, OnPath, Result};
+
+/// Describes the install as it is now.
+pub fn install(main: &Part) -> Result<Description> {
+    let exported = main.tolerate(Exports::new(main).and_then(|exports| exports.current()));
+    let (environment, alias_of) = exported.map_err(|error| error.or_exit(Exit::ModuleStep))?;
+    with_environment(main, environment, alias_of)
+}
+
+/// Describes an install whose environment is known already.
+pub fn with_environment(main: &Part, environment: Vec<EnvOp>, alias_of: Option<String>) -> Result<Description> {
+    let build = main.shared();
+    let module = main.tolerate(details::of(main)).map_err(|error| error.or_exit(Exit::ModuleStep))?;
+    let mut description = Description { environment, alias_of, module, ..Description::default() };
+    let checks = main.tolerate(checks::of(main, &tail::loaded_environment(build, &description)?));
+    description.checks = checks.map_err(|error| error.within("sanitycheck step").or_exit(Exit::SanityCheck))?;
+    description.basis = Some(basis(build, &description)?);
+    Ok(description)
+}
+
+/// What `Description::basis` must be for this description to hold for this job.
+pub fn basis(build: &Build, description: &Description) -> Result<String> {
+    let (job, options, workspace) = (&build.task.job, &build.task.options, &build.workspace);
+    let parts: Vec<_> = job.recipe.parts().map(|part| (&part.name, &part.version, &part.params)).collect();
+    let running = build.dependencies.by_name.values().filter(|loaded| !loaded.build_only);
+    let roots: Vec<_> = running.map(|loaded| &loaded.root).collect();
+    let settings = (&options.filter_env_vars, &options.easyblock_settings);
+    // A check that names the build folder is of no use where that lies elsewhere.
+    let checks = json!(description.checks).to_string();
+    let named = [&workspace.root, &workspace.tmp].map(|folder| checks.contains(&*folder.to_string_lossy()));
+    let all = (env!("CARGO_PKG_VERSION"), parts, &job.inputs, &workspace.installdir, roots, settings, named);
+    Ok(sha256(serde_json::to_string(&all).on("record", "the install's description")?))
+}

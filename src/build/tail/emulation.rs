@@ -1,0 +1,51 @@
+//! The sanity commands and imports once more, on the emulated target.
+
+use serde_json::json;
+
+use super::sanity;
+use crate::build::builder::Build;
+use crate::description::Sanity;
+use crate::emulate::Emulator;
+use crate::env::Env;
+use crate::error::Result;
+
+/// `env` is the environment with the module loaded. Gives what the receipt is to say.
+pub fn run(build: &Build, checks: &Sanity, env: &Env) -> Result<serde_json::Value> {
+    let emulator = match emulator(build, checks, env) {
+        Ok(emulator) => emulator,
+        Err(reason) => {
+            build.log.line(format_args!("no emulation: {reason}"));
+            return Ok(json!({ "emulated": false, "reason": reason }));
+        }
+    };
+    sanity::run_all(build, checks, env, "check-emulated", |cmd| {
+        let output = emulator.run(cmd)?;
+        build.log.line(format_args!("$ {}\n  (under {})\n{output}", cmd.line, emulator.describe()));
+        Ok(())
+    })?;
+    let warnings = emulator.warnings();
+    warnings.iter().for_each(|warning| build.warn(warning.clone()));
+    Ok(json!({
+        "emulated": true,
+        "emulator": emulator.describe(),
+        "commands": checks.commands.len(),
+        "imports": checks.imports.len(),
+        "inconclusive": warnings,
+    }))
+}
+
+/// The error says why there is no emulation.
+fn emulator(build: &Build, checks: &Sanity, env: &Env) -> Result<Emulator, String> {
+    let emulator = if checks.commands.is_empty() && checks.imports.is_empty() {
+        Err("there are no commands or imports".to_owned())
+    } else {
+        Emulator::new(&build.task.job.target, &build.workspace.root, env)
+    };
+    if build.task.options.emulation {
+        return emulator;
+    }
+    if emulator.is_ok() {
+        build.note_shortcut("--disable-emulation skipped the checks on the emulated target".to_owned());
+    }
+    Err("turned off by --disable-emulation".to_owned())
+}

@@ -1,0 +1,86 @@
+//! The one tail of every job: whatever made the files, here they are checked and the module's text is written.
+//!
+//! It works from a [`Description`] alone. Lua takes part only through the site's hooks, if it has any.
+
+mod audit;
+mod emulation;
+mod module;
+mod sanity;
+
+pub use module::loaded_environment;
+
+use super::builder::Build;
+use super::part::Part;
+use super::product::{Findings, Made, Product};
+use super::steps::GPUS;
+use super::{Goal, Step};
+use crate::description::{Checks, Description};
+use crate::env::Env;
+use crate::error::{Exit, Result};
+
+/// `main` is the main package, for the site's hooks. Gives `None` if the job is to end before there is a module.
+pub fn run(build: &Build, description: Description, made: Made, main: Option<&Part>) -> Result<Option<Product>> {
+    let findings = check(build, &description, main)?;
+    if build.task.goal == Goal::SanityCheckOnly || !build.reaches(Step::Module) {
+        return Ok(None);
+    }
+    let plain = module::text(build, &description);
+    let mut module = plain.clone();
+    step(build, Step::Module, main, || {
+        let path = build.task.job.tree.module_file(&build.task.job.module, build.task.options.module_syntax);
+        if let Some(main) = main {
+            module = main.module_write_hook(&path, &plain)?;
+        }
+        build.rehearses(|| format!("write {}:\n{module}", path.display()));
+        Ok(())
+    })?;
+    let module_has_code = module != plain || !module::footer(build, &description).is_empty();
+    Ok(Some(Product { description, module, module_has_code, findings, shortcuts: build.shortcuts(), made }))
+}
+
+fn check(build: &Build, description: &Description, main: Option<&Part>) -> Result<Findings> {
+    let (checks, mut findings) = (&description.checks, Findings::new());
+    let _turn = build.wait_for_test_gpus()?;
+    let mut env = loaded_environment(build, description)?;
+    build.task.allotment.test_gpus.iter().for_each(|gpus| env.set(GPUS, gpus));
+    if checks.sanity.is_some() {
+        // The hook before this step may change the checks, so it was called before they were read.
+        build.step(Step::Sanitycheck, || {
+            findings = check_files(build, checks, &env)?;
+            main.map_or(Ok(()), |main| main.hook("post_sanitycheck_hook"))
+        })?;
+    } else {
+        findings = check_files(build, checks, &env).map_err(|error| error.or_exit(Exit::SanityCheck))?;
+    }
+    if !checks.test_scripts.is_empty() && build.reaches(Step::Testcases) {
+        let run_scripts = || checks.test_scripts.iter().try_for_each(|script| sanity::run_script(build, script, &env));
+        step(build, Step::Testcases, main, run_scripts)?;
+    }
+    Ok(findings)
+}
+
+fn check_files(build: &Build, checks: &Checks, env: &Env) -> Result<Findings> {
+    let mut findings = Findings::new();
+    if build.is_rehearsal() {
+        if let Some(sanity) = &checks.sanity {
+            build.rehearses(|| sanity::describe(sanity));
+        }
+        return Ok(findings);
+    }
+    checks.sanity.iter().try_for_each(|sanity| sanity::check_paths(sanity, &build.workspace.installdir))?;
+    // The audit comes before the commands, since it says more about a wrong instruction than a crash would.
+    findings.insert("audit".to_owned(), audit::run(build, checks, env)?);
+    if let Some(sanity) = &checks.sanity {
+        sanity::run_all(build, sanity, env, "check", |cmd| sanity::run_natively(build, cmd))?;
+        findings.insert("sanity".to_owned(), sanity::record(sanity));
+        findings.insert("emulation".to_owned(), emulation::run(build, sanity, env)?);
+    }
+    Ok(findings)
+}
+
+fn step(build: &Build, step: Step, main: Option<&Part>, work: impl FnOnce() -> Result<()>) -> Result<()> {
+    match main {
+        Some(main) => main.step(step, work),
+        None => build.step(step, work),
+    }
+}

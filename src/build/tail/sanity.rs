@@ -1,0 +1,113 @@
+//! The sanity check: paths that must exist, commands and imports that must succeed, and the recipe's test scripts.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::build::builder::Build;
+use crate::build::diagnosis;
+use crate::description::{CheckCommand, Sanity};
+use crate::env::Env;
+use crate::error::{Error, OnPath, Result};
+use crate::files::{self, list};
+use crate::process::Cmd;
+use crate::recipe::Origin;
+
+pub fn check_paths(sanity: &Sanity, installdir: &Path) -> Result<()> {
+    let is_file: fn(&Path) -> bool = |path| path.exists() && !path.is_dir();
+    let is_filled: fn(&Path) -> bool = |path| !list(path).is_empty();
+    let mut missing = Vec::new();
+    for (entries, is_there, what) in [(&sanity.files, is_file, "file"), (&sanity.dirs, is_filled, "non-empty folder")] {
+        let absent = entries.iter().filter(|paths| !paths.iter().any(|path| is_there(&installdir.join(path))));
+        missing.extend(absent.map(|paths| format!("no {what} {}", paths.join(" or "))));
+    }
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let present = walkdir::WalkDir::new(installdir).min_depth(1).max_depth(2).sort_by_file_name().into_iter().flatten();
+    let present: Vec<String> = present
+        .filter_map(|entry| Some(entry.path().strip_prefix(installdir).ok()?.display().to_string()))
+        .take(30)
+        .collect();
+    Err(Error::new(format!("{} lacks what it should have", installdir.display()))
+        .details(missing)
+        .detail(format!("it had: {}", if present.is_empty() { "nothing".to_owned() } else { present.join(", ") }))
+        .help("correct the install step, or sanity_check_paths"))
+}
+
+/// Runs the imports and commands through `run`, in a new scratch folder of this name.
+pub fn run_all(
+    build: &Build,
+    sanity: &Sanity,
+    env: &Env,
+    folder: &str,
+    run: impl Fn(&Cmd) -> Result<()> + Sync,
+) -> Result<()> {
+    let scratch = build.workspace.root.join(folder);
+    files::remove_all(&scratch)?;
+    std::fs::create_dir_all(&scratch).on("create", &scratch)?;
+    let run = |command: &CheckCommand| run(&command.with_env(env).cwd(&scratch));
+    let results = build.cores.map(&sanity.imports, |import| run(&import.command));
+    let mut failures = sanity.imports.iter().zip(results).filter_map(|(import, result)| Some((import, result.err()?)));
+    if let Some((import, error)) = failures.next() {
+        let others: Vec<&str> = failures.map(|(other, _)| other.name.as_str()).collect();
+        let also = (!others.is_empty()).then(|| format!("these failed too: {}", others.join(", ")));
+        return Err(error.within(format!("cannot import {}", import.name)).details(also));
+    }
+    sanity.commands.iter().try_for_each(run)
+}
+
+pub fn describe(sanity: &Sanity) -> String {
+    let paths = |what: &str, entries: &[Vec<String>]| {
+        entries.iter().map(|paths| format!("{what} {}", paths.join(" or "))).collect::<Vec<_>>()
+    };
+    let commands = sanity.imports.iter().map(|import| &import.command).chain(&sanity.commands);
+    let commands = commands.map(|command| format!("$ {}", command.line));
+    [paths("file", &sanity.files), paths("folder", &sanity.dirs), commands.collect()].concat().join("\n  ")
+}
+
+/// What the receipt is to say.
+pub fn record(sanity: &Sanity) -> serde_json::Value {
+    let commands: Vec<_> =
+        sanity.commands.iter().map(|command| crate::source::redact(&command.line.to_string())).collect();
+    let imports: Vec<_> = sanity.imports.iter().map(|import| &import.name).collect();
+    json!({ "files": sanity.files, "dirs": sanity.dirs, "commands": commands, "imports": imports })
+}
+
+pub fn run_natively(build: &Build, cmd: &Cmd) -> Result<()> {
+    let finished = build.execute(cmd, None, &build.log.section())?;
+    if finished.status.success() {
+        return Ok(());
+    }
+    let mut error = build.failure(cmd, &finished);
+    if diagnosis::is_crash(&finished.output, finished.code()) {
+        let mut traced = cmd.clone();
+        traced.env.set("LD_DEBUG", "files");
+        let libraries = diagnosis::loaded_libraries(&String::from_utf8_lossy(&traced.output()?.stderr));
+        error = error.detail("it crashed, from a signal or a C++ exception, with these libraries loaded:");
+        error = error.details(libraries.iter().map(|library| format!("  {library}")));
+        error
+            .help
+            .insert(0, "look for a library that comes twice, or from the host instead of a dependency".to_owned());
+    }
+    Err(error)
+}
+
+pub fn run_script(build: &Build, script: &str, env: &Env) -> Result<()> {
+    let recipe = &build.task.job.recipe;
+    if build.rehearses(|| format!("run the test script {script}")) {
+        return Ok(());
+    }
+    let beside_recipe =
+        if let Origin::File(path) = &recipe.origin { Some(path.with_file_name("").join(script)) } else { None };
+    let places = [
+        build.workspace.download_cache.with_file_name("").join(script),
+        build.task.options.sourcepath.join(&recipe.main.name).join(script),
+    ];
+    let absent = || {
+        Error::new(format!("cannot find the test script {script}"))
+            .help("put it beside the recipe, or with the sources")
+    };
+    let path = beside_recipe.into_iter().chain(places).find(|path| path.is_file()).ok_or_else(absent)?;
+    build.run(&Cmd::args([path.to_string_lossy()], env).cwd(&build.workspace.tmp), &build.log).map(drop)
+}
