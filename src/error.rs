@@ -34,6 +34,10 @@ pub enum Exit {
     Extract = 43,
     Patch = 44,
     SanityCheck = 45,
+    /// A batch job that another waits for has not ended.
+    NotYet = 75,
+    /// What a shell gives for a command that Ctrl-C ended.
+    Interrupted = 130,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,6 +58,10 @@ impl Error {
 
     pub fn bad_option(message: impl Into<String>) -> Self {
         Self::new(message).exit(Exit::BadOption)
+    }
+
+    pub fn interrupted() -> Self {
+        Self::new("interrupted").exit(Exit::Interrupted).help("the same command goes on from what is finished")
     }
 
     pub fn exit(mut self, exit: Exit) -> Self {

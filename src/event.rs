@@ -5,6 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::{Deserialize, Serialize};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use crate::error::{Error, Result};
 
 /// Something that happened. A reporter is handed out for one job, so events do not name theirs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -67,5 +70,24 @@ impl Cancel {
 
     pub fn is_requested(&self) -> bool {
         self.0.load(Ordering::SeqCst)
+    }
+
+    /// From here on the first Ctrl-C, TERM or HUP only makes this request; a second one ends the process.
+    pub fn catch_signals(&self) -> Result<()> {
+        // Under nohup, HUP is ignored and must stay so.
+        for signal in [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|signal| *signal != SIGHUP || !is_ignored(*signal)) {
+            signal_hook::flag::register_conditional_default(signal, self.0.clone())
+                .and_then(|_| signal_hook::flag::register(signal, self.0.clone()))
+                .map_err(|cause| Error::new(format!("cannot catch signal {signal}: {cause}")))?;
+        }
+        Ok(())
+    }
+}
+
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: with no new action, sigaction only fills in `old`.
+    unsafe {
+        let mut old: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut old) == 0 && old.sa_sigaction == libc::SIG_IGN
     }
 }

@@ -44,6 +44,9 @@ mod cache;
 mod image;
 mod schedule;
 
+// What a user can ask for.
+mod ops;
+
 // The user's side.
 mod cli;
 mod config;

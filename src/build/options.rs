@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::Exit;
 use crate::store::{Locking, ModuleSyntax, Permissions};
 
-/// `cli/building.rs` describes each field at the flag that sets it.
+/// `cli/flags/building.rs` describes each field at the flag that sets it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct BuildOptions {
     pub buildpath: PathBuf,

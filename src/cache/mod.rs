@@ -5,6 +5,7 @@
 
 mod entry;
 mod keys;
+mod options;
 mod push;
 mod store;
 
@@ -18,6 +19,7 @@ use serde::Serialize;
 use tempfile::NamedTempFile;
 
 pub use keys::{Keys, generate_key};
+pub use options::CacheOptions;
 pub use store::Store;
 
 use crate::checksum::sha256_file;

@@ -37,7 +37,7 @@ pub enum Failure {
 }
 
 const SHARED_OPTIONS: &str = include_str!("shared_options.txt");
-const COMMAND_LINE: &str = "command line";
+pub const COMMAND_LINE: &str = "command line";
 
 pub fn read(mut command: Command, arguments: Vec<OsString>, env: &Env) -> Result<Settings, Failure> {
     let (mut arguments, mut disabled) = take_negations(&command, arguments);

@@ -107,4 +107,7 @@ pub trait Watcher: Sync {
     fn started(&self, job: usize, time: f64);
     fn event(&self, job: usize, event: Event);
     fn ended(&self, job: usize, report: &Report);
+
+    /// The job is over, and there is nothing to say about it.
+    fn passed(&self, _job: usize) {}
 }

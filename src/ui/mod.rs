@@ -1,20 +1,62 @@
 //! Printing. The answer goes to standard output; progress, warnings and errors go to standard error.
 
+mod files;
+mod installs;
+mod jobs;
+mod plans;
 mod progress;
+mod recipes;
+mod site;
 mod summary;
 
-use std::io::Write;
+use std::fmt::Display;
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+use std::sync::OnceLock;
 
 use console::{Alignment, measure_text_width, pad_str, style};
 
-use crate::error::Error;
+use crate::error::{Error, Exit};
 use crate::event::{Event, Reporter};
-pub use progress::Progress;
-pub use summary::{Entry, Loadable, Summary};
+use crate::ops::Screen;
+use crate::schedule::Watcher;
+pub use files::KeyPair;
+pub use jobs::Jobs;
+pub use plans::{DryRun, MissingModules};
+use progress::Progress;
+pub use recipes::{Easyblocks, Found};
+pub use site::{Config, Host, Setting};
 
-/// Prints a line of the answer. A reader that has gone away is not our failure.
-pub fn print(text: impl std::fmt::Display) {
-    let _ = writeln!(std::io::stdout().lock(), "{text}");
+/// What an operation gave, for people or as JSON.
+pub trait Answer {
+    fn print(&self);
+
+    fn json(&self) -> impl Display;
+
+    /// The exit code, if the answer is bad news.
+    fn failure(&self) -> Option<Exit> {
+        None
+    }
+}
+
+static LOST_OUTPUT: OnceLock<Error> = OnceLock::new();
+
+/// Prints a line of the answer.
+pub fn print(text: impl Display) {
+    note_output(writeln!(std::io::stdout().lock(), "{text}"));
+}
+
+/// Remembers a failed write to standard output, so that work under way is finished first. A reader that has gone away,
+/// as `head` does, is not our failure.
+pub fn note_output(result: std::io::Result<()>) {
+    if let Some(cause) = result.err().filter(|cause| cause.kind() != ErrorKind::BrokenPipe) {
+        LOST_OUTPUT.get_or_init(|| Error::io("write the answer to", Path::new("standard output"), &cause));
+    }
+}
+
+/// Why the answer is not whole, if it is not.
+pub fn lost_output() -> Option<Error> {
+    LOST_OUTPUT.get().cloned()
 }
 
 pub fn error(error: &Error) {
@@ -49,5 +91,15 @@ impl Reporter for Plain {
             Event::Warning(text) => say(format!("{} {text}", style("warning:").for_stderr().yellow().bold())),
             _ => {}
         }
+    }
+}
+
+impl Screen for Plain {
+    fn error(&self, failure: &Error) {
+        error(failure);
+    }
+
+    fn progress(&self, labels: Vec<String>, quiet: bool) -> Box<dyn Watcher> {
+        Box::new(Progress::new(labels, quiet))
     }
 }

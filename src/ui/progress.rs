@@ -73,11 +73,6 @@ impl Progress {
     fn label(&self, job: usize) -> String {
         lock(&self.board).labels[job].clone()
     }
-
-    /// Counts a job as over and says nothing.
-    pub fn pass(&self, job: usize) {
-        lock(&self.board).over.insert(job);
-    }
 }
 
 impl Drop for Progress {
@@ -90,6 +85,10 @@ impl Drop for Progress {
 impl Watcher for Progress {
     fn started(&self, job: usize, time: f64) {
         lock(&self.board).running.insert(job, (time, "starting".to_owned()));
+    }
+
+    fn passed(&self, job: usize) {
+        lock(&self.board).over.insert(job);
     }
 
     fn event(&self, job: usize, event: Event) {

@@ -1,40 +1,16 @@
 //! The end of a run: a table of package by target, and the lines to type.
 
-use std::path::PathBuf;
+use std::fmt::Display;
 
 use console::style;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::json;
 
-use super::{print, table};
+use super::{Answer, print, table};
+use crate::error::Exit;
+use crate::ops::summary::{Entry, Loadable, Summary, first_failure};
 use crate::process::quote;
 use crate::schedule::{End, Report, units};
-
-pub struct Entry {
-    pub module: String,
-    pub target: String,
-    pub report: Report,
-    /// Why the install is out of date.
-    pub stale: Vec<String>,
-    /// A dependency that was installed already is only counted.
-    pub is_listed: bool,
-}
-
-/// How to load what was asked for, from one target's tree.
-pub struct Loadable {
-    pub target: String,
-    pub modulepath: PathBuf,
-    /// The arguments of each `module load`.
-    pub loads: Vec<Vec<String>>,
-}
-
-#[derive(Default)]
-pub struct Summary {
-    pub entries: Vec<Entry>,
-    pub loadable: Vec<Loadable>,
-    /// The script that picks a tree for the CPU.
-    pub init_script: Option<PathBuf>,
-}
 
 impl Entry {
     fn cell(&self) -> String {
@@ -64,11 +40,8 @@ impl Loadable {
     }
 }
 
-impl Summary {
-    pub fn print(&self, as_json: bool) {
-        if as_json {
-            return print(self.json());
-        }
+impl Answer for Summary {
+    fn print(&self) {
         self.print_table();
         self.print_remarks();
         let block = |heading: String, lines: Vec<String>| print(format!("\n{heading}\n  {}", lines.join("\n  ")));
@@ -83,6 +56,35 @@ impl Summary {
         }
     }
 
+    fn json(&self) -> impl Display {
+        let entry = |Entry { module, target, report: Report { end, trace }, stale, .. }: &Entry| {
+            let error = end.error().map(|error| json!({ "exit": error.exit as u8, "message": error.to_string() }));
+            json!({
+                "module": module,
+                "target": target,
+                "state": end.word(),
+                "started": trace.started,
+                "seconds": trace.seconds(),
+                "cpu_seconds": trace.usage.cpu_seconds,
+                "peak_memory": trace.usage.peak_memory,
+                "log": trace.log.as_ref().filter(|log| log.exists()).map(|log| log.to_string_lossy()),
+                "error": error,
+                "stale": stale,
+            })
+        };
+        let loadable = |loadable: &Loadable| json!({ "target": loadable.target, "commands": loadable.lines() });
+        json!({
+            "packages": self.entries.iter().map(entry).collect::<Vec<_>>(),
+            "use": self.loadable.iter().map(loadable).collect::<Vec<_>>(),
+        })
+    }
+
+    fn failure(&self) -> Option<Exit> {
+        first_failure(self.entries.iter().map(|entry| &entry.report))
+    }
+}
+
+impl Summary {
     fn print_table(&self) {
         let targets: IndexSet<&str> = self.entries.iter().map(|entry| entry.target.as_str()).collect();
         let mut modules: IndexMap<&str, Vec<&Entry>> = IndexMap::new();
@@ -118,28 +120,5 @@ impl Summary {
         if !remarks.is_empty() {
             print(format!("\n{}", remarks.join("\n")));
         }
-    }
-
-    fn json(&self) -> serde_json::Value {
-        let entry = |Entry { module, target, report: Report { end, trace }, stale, .. }: &Entry| {
-            let error = end.error().map(|error| json!({ "exit": error.exit as u8, "message": error.to_string() }));
-            json!({
-                "module": module,
-                "target": target,
-                "state": end.word(),
-                "started": trace.started,
-                "seconds": trace.seconds(),
-                "cpu_seconds": trace.usage.cpu_seconds,
-                "peak_memory": trace.usage.peak_memory,
-                "log": trace.log.as_ref().filter(|log| log.exists()).map(|log| log.to_string_lossy()),
-                "error": error,
-                "stale": stale,
-            })
-        };
-        let loadable = |loadable: &Loadable| json!({ "target": loadable.target, "commands": loadable.lines() });
-        json!({
-            "packages": self.entries.iter().map(entry).collect::<Vec<_>>(),
-            "use": self.loadable.iter().map(loadable).collect::<Vec<_>>(),
-        })
     }
 }

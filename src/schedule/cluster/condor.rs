@@ -4,17 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Backend, Request, Seen, Submission, Ticket};
+use super::{Backend, Needs, Seen, Submission, Ticket};
 use crate::arch::Target;
 use crate::env::Env;
-use crate::error::{Error, Result};
+use crate::error::{Error, Exit, Result};
 use crate::files::write_atomically;
 use crate::process::{Cmd, CommandLine, quote};
 use crate::schedule::report::Abort;
 use crate::schedule::units::MIB;
 
 /// The exit code with which `--job-await` says "not yet".
-pub const NOT_YET: u8 = 75;
+const NOT_YET: u8 = Exit::NotYet as u8;
 const EVENT_LOG: &str = "condor.log";
 /// A job that the pool put on hold, or that machine after machine fails to start, would keep its graph waiting for
 /// ever. Code 1 is a person's condor_hold.
@@ -45,9 +45,10 @@ impl Condor {
     /// Writes the job's script, and gives its submit description.
     fn describe(&self, job: &Submission) -> Result<String> {
         let Submission { ticket, request, command, .. } = job;
-        let Request { resources, site, .. } = request;
-        let host = PASSED_WITHOUT_IMAGE.iter().filter(|_| site.image.is_none());
-        let variables = PASSED.iter().chain(host).map(|name| (*name).to_owned()).chain(site.passed_variables.clone());
+        let Needs { resources, options, .. } = request;
+        let host = PASSED_WITHOUT_IMAGE.iter().filter(|_| options.image.is_none());
+        let variables =
+            PASSED.iter().chain(host).map(|name| (*name).to_owned()).chain(options.passed_variables.clone());
         self.script(&ticket.folder.join("job.sh"), variables, command)?;
         let path = |path: &Path| path.to_string_lossy().replace('$', "$(DOLLAR)");
         let mut lines = vec![
@@ -66,10 +67,10 @@ impl Condor {
         lines.extend(resources.memory.map(|bytes| format!("request_memory = {}", bytes.div_ceil(MIB))));
         lines.extend(resources.seconds.map(|seconds| format!("allowed_execute_duration = {seconds}")));
         lines.extend((resources.most_gpus() > 0).then(|| format!("request_gpus = {}", resources.most_gpus())));
-        if let Some(image) = &site.image {
+        if let Some(image) = &options.image {
             lines.push(format!("universe = container\ncontainer_image = {}\ntransfer_container = false", path(image)));
         }
-        lines.extend(site.options.iter().cloned());
+        lines.extend(options.passed_on.iter().cloned());
         Ok(lines.join("\n") + "\nqueue\n")
     }
 
@@ -90,7 +91,7 @@ impl Condor {
         }
         // A graph cannot name another's nodes, so a node that runs nothing stands in for each, until that one is over.
         for (earlier, node) in awaited {
-            let command = [jobs[0].command[0].clone(), format!("--job-await={}", earlier.display())];
+            let command = [jobs[0].request.options.binary.clone(), format!("--job-await={}", earlier.display())];
             let variables = ["HOME", "PATH", "CONDOR_CONFIG"].map(str::to_owned).into_iter();
             self.script(&folder.join(format!("w{node}.sh")), variables, &command)?;
             graph.push(format!("JOB w{node} n0.sub NOOP\nSCRIPT DEFER {NOT_YET} 10 PRE w{node} w{node}.sh"));
@@ -103,10 +104,10 @@ impl Condor {
 
 fn output_file(job: &Submission) -> PathBuf {
     let name = job.ticket.folder.file_name().unwrap_or_default().to_string_lossy();
-    job.request.site.output_dir.join(format!("{name}.out"))
+    job.request.options.output_dir.join(format!("{name}.out"))
 }
 
-fn requirements(request: &Request) -> String {
+fn requirements(request: &Needs) -> String {
     let constraint = request.place.constraint.iter().map(|constraint| format!("({constraint})"));
     cpu_requirements(request.target).into_iter().chain(constraint).collect::<Vec<_>>().join(" && ")
 }
@@ -126,7 +127,7 @@ fn graph_of(ticket: &Ticket) -> &str {
 }
 
 impl Backend for Condor {
-    fn refusal(&self, request: &Request) -> Result<Option<String>> {
+    fn refusal(&self, request: &Needs) -> Result<Option<String>> {
         let resources = &request.resources;
         let mut needs = vec![requirements(request), format!("TotalSlotCpus >= {}", resources.cores.unwrap_or(1))];
         needs.extend(resources.memory.map(|bytes| format!("TotalSlotMemory >= {}", bytes.div_ceil(MIB))));

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::System;
 use crate::build::Task;
+use crate::cache::CacheOptions;
 use crate::error::{Error, OnPath, Result};
 use crate::event::Reporter;
 use crate::files;
@@ -35,6 +36,7 @@ pub struct Order {
     /// The folders of the jobs that must have succeeded.
     pub after: Vec<PathBuf>,
     pub image: Option<PathBuf>,
+    pub cache: CacheOptions,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -92,7 +94,7 @@ pub trait Record: Serialize + DeserializeOwned {
 
 impl Record for Order {
     const FILE: &str = "order.json";
-    /// A recipe's URLs may hold credentials.
+    /// A recipe's URLs and the cache's may hold credentials.
     const MODE: u32 = 0o600;
 }
 
@@ -152,7 +154,7 @@ impl Ledger {
             reporter.note("waiting for another submission to this tree".to_owned());
             while is_held() {
                 if cancel.is_requested() {
-                    return Err(Error::new("interrupted"));
+                    return Err(Error::interrupted());
                 }
                 std::thread::sleep(std::time::Duration::from_millis(100));
             }

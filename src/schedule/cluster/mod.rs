@@ -19,11 +19,10 @@ use super::resources::Resources;
 use crate::arch::Target;
 use crate::env::Env;
 use crate::error::Result;
-pub use condor::NOT_YET;
 pub use ledger::{Ledger, Order, Ticket};
 pub use node::Node;
 pub use status::{State, Status, cancel, follow, survey};
-pub use submit::{Parcel, Place, Site, Submitter};
+pub use submit::{JobOptions, Parcel, Place, Submitter};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[value(rename_all = "verbatim")]
@@ -43,18 +42,18 @@ impl System {
 }
 
 /// What a job asks of the batch system.
-#[derive(Clone, Debug, PartialEq)]
-struct Request<'a> {
+#[derive(Clone, Debug)]
+struct Needs<'a> {
     resources: Resources,
     target: &'a Target,
-    place: &'a Place,
-    site: &'a Site,
+    place: Place,
+    options: &'a JobOptions,
 }
 
 /// A job that is about to be submitted. Its ticket has no id and no output file yet.
 struct Submission<'a> {
     ticket: Ticket,
-    request: Request<'a>,
+    request: Needs<'a>,
     /// Jobs earlier in this submission, by index.
     after_new: Vec<usize>,
     /// Jobs that are queued already.
@@ -78,7 +77,7 @@ enum Seen {
 
 trait Backend {
     /// Why no node could ever run this, if so. An error means that the batch system gave no answer.
-    fn refusal(&self, request: &Request) -> Result<Option<String>>;
+    fn refusal(&self, request: &Needs) -> Result<Option<String>>;
 
     /// Submits in order, and calls `accepted` with each job's index, id and output file as soon as they are known.
     fn submit(&self, jobs: &[Submission], accepted: &mut dyn FnMut(usize, String, PathBuf) -> Result<()>)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::{Backend, Request, Seen, Submission, Ticket};
+use super::{Backend, Needs, Seen, Submission, Ticket};
 use crate::env::Env;
 use crate::error::{Error, Result};
 use crate::process::{Cmd, CommandLine};
@@ -26,8 +26,8 @@ impl Slurm {
     }
 
     /// All that sbatch printed, or else its complaint.
-    fn sbatch(&self, request: &Request, more: Vec<String>, command: &str) -> Result<Result<String, String>> {
-        let Request { resources, place, site, .. } = request;
+    fn sbatch(&self, request: &Needs, more: Vec<String>, command: &str) -> Result<Result<String, String>> {
+        let Needs { resources, place, options, .. } = request;
         let asked = [
             resources.cores.map(|cores| format!("--cpus-per-task={cores}")),
             resources.memory.map(|bytes| format!("--mem={}M", bytes.div_ceil(MIB))),
@@ -37,7 +37,7 @@ impl Slurm {
             place.partition.as_ref().map(|partition| format!("--partition={partition}")),
         ];
         let args = ["sbatch", "--parsable", "--nodes=1", "--ntasks=1"].map(str::to_owned).into_iter();
-        let args = args.chain(site.options.iter().cloned()).chain(asked.into_iter().flatten()).chain(more);
+        let args = args.chain(options.passed_on.iter().cloned()).chain(asked.into_iter().flatten()).chain(more);
         let output = Cmd::args(args, &self.env).stdin(format!("#!/bin/sh\nexec {command}\n")).output()?;
         let complaint = String::from_utf8_lossy(&output.stderr);
         if output.status.success() {
@@ -52,11 +52,11 @@ impl Slurm {
     }
 
     /// Slurm accepts a job that asks for more time than its partition allows, and then never starts it.
-    fn over_time_limit(&self, request: &Request, forecast: &str) -> Result<Option<String>> {
+    fn over_time_limit(&self, request: &Needs, forecast: &str) -> Result<Option<String>> {
         let chosen = forecast.split_once(" in partition ").and_then(|(_, rest)| rest.split_whitespace().next());
         // A quality of service may lift the limit.
-        let has_qos =
-            self.env.get("SBATCH_QOS").is_some() || request.site.options.iter().any(|text| text.starts_with("--qos"));
+        let has_qos = self.env.get("SBATCH_QOS").is_some()
+            || request.options.passed_on.iter().any(|text| text.starts_with("--qos"));
         let partition = request.place.partition.as_deref().or(chosen).filter(|_| !has_qos);
         let Some((seconds, partition)) = request.resources.seconds.zip(partition) else { return Ok(None) };
         let limits = Cmd::args(["sinfo", "--noheader", "--format=%l", "--partition", partition], &self.env).text()?;
@@ -87,7 +87,7 @@ impl Slurm {
 }
 
 impl Backend for Slurm {
-    fn refusal(&self, request: &Request) -> Result<Option<String>> {
+    fn refusal(&self, request: &Needs) -> Result<Option<String>> {
         match self.sbatch(request, vec!["--test-only".to_owned()], "true")? {
             Ok(forecast) => self.over_time_limit(request, &forecast),
             Err(complaint) => Ok(Some(complaint)),
@@ -101,7 +101,7 @@ impl Backend for Slurm {
     ) -> Result<()> {
         let mut ids: Vec<String> = Vec::new();
         for (position, Submission { ticket, request, after_new, after_queued, command }) in jobs.iter().enumerate() {
-            let folder = &request.site.output_dir;
+            let folder = &request.options.output_dir;
             let mut args = vec![
                 format!("--job-name={}", ticket.name),
                 format!("--output={}/{}-%j.out", folder.to_string_lossy().replace('%', "%%"), ticket.name),
@@ -115,7 +115,7 @@ impl Backend for Slurm {
             let refused = |why| Error::new(format!("Slurm refused the job for {}", ticket.module)).detail(why);
             let answer =
                 self.sbatch(request, args, &CommandLine::Args(command.clone()).to_string())?.map_err(refused)?;
-            // A site's submit filter may print before the id.
+            // A options's submit filter may print before the id.
             let id = answer.lines().filter_map(|line| line.split(';').next()?.trim().parse::<u64>().ok()).next_back();
             let id = id.ok_or_else(|| refused(format!("sbatch gave no job id: {answer}")))?.to_string();
             accepted(position, id.clone(), folder.join(format!("{}-{id}.out", ticket.name)))?;

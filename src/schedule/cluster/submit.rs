@@ -6,8 +6,9 @@ use std::path::PathBuf;
 
 use super::ledger::{FORMAT, Ledger, Order, Record, Ticket};
 use super::status::{self, Status};
-use super::{Backend, Request, Submission, System};
+use super::{Backend, Needs, Submission, System};
 use crate::build::Task;
+use crate::cache::CacheOptions;
 use crate::env::Env;
 use crate::error::{Error, OnPath, Result};
 use crate::event::{Cancel, Reporter};
@@ -32,19 +33,30 @@ pub struct Place {
 
 /// The site's settings for jobs.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Site {
+pub struct JobOptions {
     pub system: System,
     pub defaults: Resources,
-    /// For each target of the run, by name.
-    pub places: BTreeMap<String, Place>,
+    /// By the target's name.
+    pub constraints: BTreeMap<String, String>,
+    pub partitions: BTreeMap<String, String>,
+    /// For the targets that have none of their own.
+    pub partition: Option<String>,
     pub output_dir: PathBuf,
     pub image: Option<PathBuf>,
     /// Passed to the batch system as they are.
-    pub options: Vec<String>,
+    pub passed_on: Vec<String>,
     /// Variables of the submitter that builds may see.
     pub passed_variables: Vec<String>,
-    /// The ebb binary and the flags that a job gives it.
-    pub command: Vec<String>,
+    pub cache: CacheOptions,
+    /// The ebb that jobs run.
+    pub binary: String,
+}
+
+impl JobOptions {
+    pub fn place(&self, target: &str) -> Place {
+        let partition = self.partitions.get(target).or(self.partition.as_ref()).cloned();
+        Place { constraint: self.constraints.get(target).cloned(), partition }
+    }
 }
 
 /// What the login node has made ready for one job.
@@ -59,10 +71,10 @@ pub struct Parcel {
 
 pub struct Submitter<'a> {
     work: &'a Work,
-    site: &'a Site,
+    options: &'a JobOptions,
     env: &'a Env,
     backend: Box<dyn Backend>,
-    requests: Vec<Request<'a>>,
+    requests: Vec<Needs<'a>>,
 }
 
 /// What is in the queue, while nobody else can add to it.
@@ -74,13 +86,13 @@ pub struct Queue {
 
 impl<'a> Submitter<'a> {
     /// Refuses the work if the cluster could never run some of it.
-    pub fn new(work: &'a Work, site: &'a Site, env: &'a Env, reporter: &dyn Reporter) -> Result<Self> {
-        let backend = site.system.backend(env);
+    pub fn new(work: &'a Work, options: &'a JobOptions, env: &'a Env, reporter: &dyn Reporter) -> Result<Self> {
+        let backend = options.system.backend(env);
         let mut answers: BTreeMap<(Resources, &str), Option<String>> = BTreeMap::new();
         let (mut requests, mut refusals, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
         for (job, past) in work.jobs.iter().zip(history::recall(&work.jobs)) {
             let request =
-                |resources| Request { resources, target: &job.target, place: &site.places[&job.target.name], site };
+                |resources| Needs { resources, target: &job.target, place: options.place(&job.target.name), options };
             let mut refusal = |resources: Resources| -> Result<Option<String>> {
                 let key = (resources, job.target.name.as_str());
                 if let std::collections::btree_map::Entry::Vacant(entry) = answers.entry(key) {
@@ -88,7 +100,7 @@ impl<'a> Submitter<'a> {
                 }
                 Ok(answers[&key].clone())
             };
-            let mut resources = site.defaults.for_recipe(&job.recipe)?;
+            let mut resources = options.defaults.for_recipe(&job.recipe)?;
             if let Some(why) = refusal(resources)? {
                 refusals.push(format!("{} for {} ({resources}): {why}", job.module, job.target.name));
                 continue;
@@ -108,7 +120,7 @@ impl<'a> Submitter<'a> {
                 .help("check the recipe's `resources`, and --job-cores, --job-constraint and their kin"));
         }
         without_repeats(warnings).into_iter().for_each(|warning| reporter.warn(warning));
-        Ok(Self { work, site, env, backend, requests })
+        Ok(Self { work, options, env, backend, requests })
     }
 
     /// Finds the jobs that are queued or running, or that succeeded since `planned`.
@@ -139,7 +151,7 @@ impl<'a> Submitter<'a> {
 
     /// Submits each job that has no earlier ticket. Takes a parcel, and gives a ticket, for every job of the work.
     pub fn submit(&self, queue: Queue, parcels: Vec<Parcel>) -> Result<Vec<Ticket>> {
-        let output_dir = &self.site.output_dir;
+        let output_dir = &self.options.output_dir;
         fs::create_dir_all(output_dir).on("create", output_dir)?;
         tempfile::tempfile_in(output_dir).on("write the jobs' output to", output_dir)?;
         let submitted = report::now();
@@ -154,10 +166,10 @@ impl<'a> Submitter<'a> {
             let ticket = self.ticket(&parcel, submitted, submissions.len(), after.clone());
             let request = self.requests[index].clone();
             let Parcel { task, prefetch, .. } = parcel;
-            let (resources, image) = (request.resources, self.site.image.clone());
-            Order { format: FORMAT, task, resources, prefetch, after, image }.write(&ticket.folder)?;
-            let mut command = self.site.command.clone();
-            command.push(format!("--job-run={}", ticket.folder.display()));
+            let (resources, image) = (request.resources, self.options.image.clone());
+            Order { format: FORMAT, task, resources, prefetch, after, image, cache: self.options.cache.clone() }
+                .write(&ticket.folder)?;
+            let command = vec![self.options.binary.clone(), format!("--job-run={}", ticket.folder.display())];
             positions.insert(index, submissions.len());
             submissions.push(Submission { ticket, request, after_new, after_queued, command });
         }
@@ -185,7 +197,7 @@ impl<'a> Submitter<'a> {
         let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && !"+-._".contains(c), "_");
         Ticket {
             format: FORMAT,
-            system: self.site.system,
+            system: self.options.system,
             id: String::new(),
             module: job.module.to_string(),
             target: job.target.name.clone(),

@@ -1,0 +1,70 @@
+//! The site's settings for the binary cache.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::{Cache, Keys, Platform, Store};
+use crate::env::Env;
+use crate::error::{Error, Result};
+use crate::event::Reporter;
+use crate::source;
+
+/// How long a cache server may stay silent in the middle of an archive.
+const STALL: Duration = Duration::from_secs(30);
+
+/// A batch job gets these in its order, since `place` may hold a password.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CacheOptions {
+    /// An absolute path or a URL.
+    pub place: Option<String>,
+    pub push: bool,
+    pub signing_key: Option<PathBuf>,
+    pub trusted_keys: Vec<PathBuf>,
+    pub offline: bool,
+    /// Where archives are kept on their way in and out.
+    pub scratch: PathBuf,
+}
+
+impl CacheOptions {
+    pub fn open(&self, env: &Env, reporter: &dyn Reporter) -> Result<Option<Cache>> {
+        let Some(place) = &self.place else {
+            return if self.push { Err(Error::bad_option("--push needs --binary-cache=DIR_OR_URL")) } else { Ok(None) };
+        };
+        if self.push && self.signing_key.is_none() {
+            return Err(Error::bad_option("--push needs --signing-key: an unsigned entry is never installed")
+                .help("make a pair with --generate-key=PATH, then pass --signing-key=PATH.key"));
+        }
+        let keys = Keys::read(self.signing_key.as_deref(), &self.trusted_keys)?;
+        let store = store(place)?;
+        match &store {
+            Store::Http { .. } if self.offline => {
+                reporter.warn(format!("--offline: going on without the binary cache {store}"));
+                return Ok(None);
+            }
+            Store::Folder(folder) if !self.push && !folder.is_dir() => {
+                reporter.warn(format!("the binary cache {store} is not a folder"));
+            }
+            _ => {}
+        }
+        Ok(Some(Cache::new(store, keys, Platform::detect(env), self.push, self.scratch.clone())))
+    }
+}
+
+fn store(place: &str) -> Result<Store> {
+    if !place.contains("://") {
+        return Ok(Store::Folder(place.into()));
+    }
+    // The text is not repeated, since it may hold a password.
+    let bad = |why: String| {
+        Error::bad_option(format!("--binary-cache: {why}")).help("give a folder, or an http or https URL")
+    };
+    let url = Url::parse(place).map_err(|cause| bad(cause.to_string()))?;
+    match url.scheme() {
+        "http" | "https" => Ok(Store::Http { base: url, client: source::http::client(STALL)? }),
+        "file" => url.to_file_path().map(Store::Folder).map_err(|()| bad("a file URL starts with file:///".into())),
+        scheme => Err(bad(format!("{scheme}:// is not supported"))),
+    }
+}

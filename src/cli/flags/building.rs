@@ -1,0 +1,194 @@
+//! How each job is built.
+
+use std::path::PathBuf;
+
+use super::paths;
+use super::settings::Folders;
+use crate::build::{BuildOptions, Step, Swap};
+use crate::env::Env;
+use crate::error::Result;
+use crate::ops::absolute;
+use crate::store::{Locking, ModuleSyntax, Permissions};
+
+#[derive(Debug, clap::Args)]
+pub struct BuildingArgs {
+    /// Show the commands of each step and the module, and change nothing
+    #[arg(short = 'x', long)]
+    pub extended_dry_run: bool,
+
+    /// Check the existing install and write its module; build nothing
+    #[arg(long)]
+    pub module_only: bool,
+
+    /// Run the sanity check of the existing install; change nothing
+    #[arg(long)]
+    pub sanity_check_only: bool,
+
+    /// Keep the existing install and add the extensions that it lacks
+    #[arg(short = 'k', long)]
+    pub skip: bool,
+
+    /// Stop after this step, keep the build folder and install nothing
+    #[arg(short = 's', long, value_name = "STEP")]
+    pub stop: Option<Step>,
+
+    /// Do not run the packages' own tests
+    #[arg(long)]
+    pub skip_test_step: bool,
+
+    /// Go on, with a warning, when a package's own tests fail
+    #[arg(long)]
+    pub ignore_test_failure: bool,
+
+    /// Do not check osdependencies
+    #[arg(long)]
+    pub ignore_osdeps: bool,
+
+    /// GPU generations to build CUDA code for, such as 8.0,9.0
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub cuda_compute_capabilities: Vec<String>,
+
+    /// The language of the modules
+    #[arg(long, value_name = "SYNTAX", default_value = "Lua", ignore_case = true)]
+    pub module_syntax: ModuleSyntax,
+
+    /// The tool to ask about modules that ebb did not install [default: the one that is set up]
+    #[arg(long, value_name = "TOOL", value_parser = ["Lmod", "EnvironmentModules"])]
+    pub modules_tool: Option<String>,
+
+    /// Variables to leave out of modules, such as LD_LIBRARY_PATH
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub filter_env_vars: Vec<String>,
+
+    /// Link with an RPATH to the install and its dependencies (on; --disable-rpath)
+    #[arg(long, default_value_t = true)]
+    pub rpath: bool,
+
+    /// Compile through ccache, with its cache in DIR [default: PREFIX/ccache]
+    #[arg(long, value_name = "DIR", num_args = 0..=1, require_equals = true)]
+    pub use_ccache: Option<Option<PathBuf>>,
+
+    /// Build with no network, and no writing outside the build and the install (on; --disable-sandbox)
+    #[arg(long, default_value_t = true)]
+    pub sandbox: bool,
+
+    /// Let sandboxed builds use the network, for a licence server or a remote cache
+    #[arg(long)]
+    pub sandbox_network: bool,
+
+    /// More folders that sandboxed builds may write to
+    #[arg(long, value_name = "DIR[,DIR...]", value_delimiter = ',')]
+    pub sandbox_writable: Vec<PathBuf>,
+
+    /// Variables of your environment that builds may see
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub pass_env_vars: Vec<String>,
+
+    /// Run sanity checks on the emulated target too, where qemu-user can (on; --disable-emulation)
+    #[arg(long, default_value_t = true)]
+    pub emulation: bool,
+
+    /// How a rebuild replaces the old install
+    #[arg(long, value_name = "MODE", default_value = "auto")]
+    pub swap: Swap,
+
+    /// How runs keep out of each other's way
+    #[arg(long, value_name = "MODE", default_value = "auto")]
+    pub locking: Locking,
+
+    /// Go on from the extension that failed last time (on; --disable-resume)
+    #[arg(long, default_value_t = true)]
+    pub resume: bool,
+
+    /// Build extensions side by side where their metadata allows it (on; --disable-parallel-extensions-install)
+    #[arg(long, default_value_t = true)]
+    pub parallel_extensions_install: bool,
+
+    /// Remove the build folder after a good build (on; --disable-cleanup-builddir)
+    #[arg(long, default_value_t = true)]
+    pub cleanup_builddir: bool,
+
+    /// Give installs to this group, and keep others out
+    #[arg(long, value_name = "NAME")]
+    pub group: Option<String>,
+
+    /// The permissions that installs do not get
+    #[arg(long, value_name = "OCTAL", default_value = "022", value_parser = parse_umask)]
+    pub umask: u32,
+
+    /// Take away the write permission of finished installs
+    #[arg(long)]
+    pub read_only_installdir: bool,
+
+    /// Let the group write to installs
+    #[arg(long, conflicts_with = "read_only_installdir")]
+    pub group_writable_installdir: bool,
+
+    /// Set the setgid bit on the folders of installs
+    #[arg(long)]
+    pub set_gid_bit: bool,
+
+    /// Set the sticky bit on the folders of installs
+    #[arg(long)]
+    pub sticky_bit: bool,
+
+    /// A setting for easyblocks, such as bazel-disk-cache=DIR; repeatable
+    #[arg(long, value_name = "KEY=VALUE", value_delimiter = ',', value_parser = parse_setting)]
+    pub easyblock_setting: Vec<(String, String)>,
+}
+
+fn parse_umask(text: &str) -> Result<u32, String> {
+    let mask = u32::from_str_radix(text, 8).ok().filter(|mask| *mask <= 0o077);
+    mask.ok_or_else(|| "expected an octal number that leaves the owner alone, such as 022 or 027".to_owned())
+}
+
+fn parse_setting(text: &str) -> Result<(String, String), String> {
+    let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE")?;
+    Ok((key.to_owned(), value.to_owned()))
+}
+
+impl BuildingArgs {
+    pub fn options(&self, folders: &Folders, offline: bool, env: &Env) -> Result<BuildOptions> {
+        let ccache = self.use_ccache.as_ref().map(|folder| match folder {
+            Some(folder) => absolute(folder, env),
+            None => Ok(folders.prefix.join("ccache")),
+        });
+        let open = if self.group_writable_installdir { 0o020 } else { 0 };
+        Ok(BuildOptions {
+            buildpath: folders.build.clone(),
+            sourcepath: folders.sources[0].clone(),
+            easyblock_paths: folders.easyblocks.clone(),
+            hooks: None,
+            module_syntax: self.module_syntax,
+            modules_tool: self.modules_tool.clone(),
+            filter_env_vars: self.filter_env_vars.clone(),
+            offline,
+            only_missing_extensions: self.skip,
+            stop: self.stop,
+            skip_tests: self.skip_test_step,
+            ignore_test_failure: self.ignore_test_failure,
+            ignore_osdeps: self.ignore_osdeps,
+            rpath: self.rpath,
+            ccache: ccache.transpose()?,
+            sandbox: self.sandbox,
+            sandbox_network: self.sandbox_network,
+            sandbox_writable: paths::all(&self.sandbox_writable, env)?,
+            pass_env_vars: self.pass_env_vars.clone(),
+            emulation: self.emulation,
+            swap: self.swap,
+            locking: self.locking,
+            resume: self.resume,
+            parallel_extensions: self.parallel_extensions_install,
+            cleanup_builddir: self.cleanup_builddir,
+            permissions: Permissions {
+                group: self.group.clone(),
+                umask: self.umask & !open,
+                read_only: self.read_only_installdir,
+                set_gid: self.set_gid_bit,
+                sticky: self.sticky_bit,
+            },
+            cuda_compute_capabilities: self.cuda_compute_capabilities.clone(),
+            easyblock_settings: self.easyblock_setting.iter().cloned().collect(),
+        })
+    }
+}

@@ -1,0 +1,214 @@
+//! One job from end to end: its sources or its cached install, its build, and its push to the cache.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use crate::build::{self, Allotment, BuildOptions, Done, Goal, Outcome, Task};
+use crate::cache::{Archive, Cache};
+use crate::error::{Error, Exit, Result};
+use crate::event::{Cancel, Reporter};
+use crate::ops::Site;
+use crate::plan::{Job, Work};
+use crate::recipe::{Fetched, Recipe};
+use crate::schedule::cluster::Order;
+use crate::schedule::{Builder, history, without_repeats};
+use crate::source::Fetcher;
+use crate::store::Usage;
+
+pub struct Installer<'a> {
+    site: &'a Site,
+    goal: Box<dyn Fn(&Job) -> Goal + Sync + 'a>,
+    options: BuildOptions,
+    sources: Sources,
+    cache: Option<Cache>,
+    /// The installs that other jobs need, which `--stop` and `--skip` must not cut short.
+    needed: BTreeSet<PathBuf>,
+}
+
+enum Sources {
+    Fetcher(Box<Fetcher>),
+    /// A batch job's were fetched by its submitter, and perhaps its easyblock's own downloads too.
+    Given {
+        files: Vec<Fetched>,
+        prefetch: bool,
+    },
+}
+
+pub enum Supply {
+    Files(Vec<Fetched>),
+    Cached(Archive),
+}
+
+impl<'a> Installer<'a> {
+    pub fn new(site: &'a Site, work: &Work, goal: impl Fn(&Job) -> Goal + Sync + 'a) -> Result<Self> {
+        Ok(Self {
+            site,
+            goal: Box::new(goal),
+            options: site.build_options()?,
+            sources: Sources::Fetcher(Box::new(site.fetcher()?)),
+            cache: site.cache()?,
+            needed: work.waits_for.iter().flatten().map(|&job| installdir(&work.jobs[job])).collect(),
+        })
+    }
+
+    pub fn for_batch_job(site: &'a Site, order: &'a Order) -> Result<Self> {
+        let Order { task, prefetch, cache, .. } = order;
+        Ok(Self {
+            site,
+            goal: Box::new(|_| task.goal.clone()),
+            options: task.options.clone(),
+            sources: Sources::Given { files: task.files.clone(), prefetch: *prefetch },
+            cache: cache.open(&site.env, site.reporter)?,
+            needed: BTreeSet::new(),
+        })
+    }
+
+    pub fn rehearses(&self, job: &Job) -> bool {
+        (self.goal)(job) == Goal::Rehearse
+    }
+
+    pub fn cache(&self) -> Option<&Cache> {
+        self.cache.as_ref()
+    }
+
+    pub fn task(&self, job: &Job, files: Vec<Fetched>, allotment: Allotment) -> Task {
+        let mut options = self.options.clone();
+        if self.needed.contains(&installdir(job)) {
+            options.stop = None;
+            options.only_missing_extensions &= job.tree.own_module(&job.module).is_some();
+        }
+        Task { job: job.clone(), files, goal: (self.goal)(job), options, allotment }
+    }
+
+    /// Refuses what this machine cannot build, with all reasons of one kind at once.
+    pub fn preflight(&self, work: &Work) -> Result<()> {
+        let host = crate::arch::host();
+        let jobs = || work.jobs.iter().filter(|job| !self.rehearses(job));
+        jobs().try_for_each(|job| job.target.runs_on(&host))?;
+        let mut faults = jobs().filter_map(|job| build::preflight(job, &self.options).err());
+        let Some(first) = faults.next() else { return Ok(()) };
+        let others =
+            faults.filter(|fault| fault.message != first.message).map(|fault| format!("also: {}", fault.message));
+        let others = without_repeats(others);
+        Err(first.details(others))
+    }
+
+    /// With `--offline`, refuses the work if a source is missing that the cache does not make needless.
+    pub fn check_offline(&self, work: &Work, reporter: &dyn Reporter) -> Result<()> {
+        let Sources::Fetcher(fetcher) = &self.sources else { return Ok(()) };
+        if !self.options.offline {
+            return Ok(());
+        }
+        let building = work.jobs.iter().filter(|job| (self.goal)(job).needs_sources());
+        let lacking =
+            building.map(|job| (job, fetcher.missing(&job.recipe))).filter(|(_, missing)| !missing.is_empty());
+        let uncached = lacking.filter(|(job, _)| self.cached(job, reporter, &self.site.cancel).is_none());
+        refuse_missing(uncached.flat_map(|(_, missing)| missing))
+    }
+
+    pub fn cached(&self, job: &Job, reporter: &dyn Reporter, cancel: &Cancel) -> Option<Archive> {
+        let whole = self.options.stop.is_none() && !self.options.only_missing_extensions;
+        let wanted = whole && (self.goal)(job) == Goal::Install && !job.from_source;
+        self.cache.as_ref().filter(|_| wanted)?.get(job, reporter, cancel)
+    }
+
+    pub fn fetch(&self, job: &Job, reporter: &dyn Reporter, cancel: &Cancel) -> Result<Vec<Fetched>> {
+        match &self.sources {
+            _ if !(self.goal)(job).needs_sources() => Ok(Vec::new()),
+            Sources::Fetcher(fetcher) => fetcher.fetch(&job.recipe, reporter, cancel),
+            Sources::Given { files, .. } if files.is_empty() => Err(Error::new("its sources were not fetched")
+                .exit(Exit::Download)
+                .detail("the binary cache had the install when the job was submitted, but it could not be used")
+                .help("submit it again with --rebuild")),
+            Sources::Given { files, .. } => Ok(files.clone()),
+        }
+    }
+
+    /// Whether an easyblock of this job has downloads of its own to make.
+    pub fn must_prefetch(&self, job: &Job) -> bool {
+        match self.sources {
+            Sources::Given { prefetch, .. } => prefetch,
+            _ => !self.options.offline && (self.goal)(job).needs_sources() && has_prefetch(self.site, &job.recipe),
+        }
+    }
+
+    pub fn prefetch(&self, task: &Task, reporter: &dyn Reporter) -> Result<Done> {
+        build::run(&Task { goal: Goal::Prefetch, ..task.clone() }, reporter, &self.site.cancel).result
+    }
+
+    fn build_from(&self, task: &Task, reporter: &dyn Reporter) -> Outcome {
+        if self.must_prefetch(&task.job)
+            && task.goal != Goal::Prefetch
+            && let Err(error) = self.prefetch(task, reporter)
+        {
+            return failed(error);
+        }
+        let outcome = build::run(task, reporter, &self.site.cancel);
+        if task.goal == Goal::Install && outcome.result == Ok(Done::Built) {
+            if !task.options.only_missing_extensions
+                && let Err(error) = history::write(&task.job, task.allotment.cores, outcome.usage)
+            {
+                reporter.warn(error.message);
+            }
+            self.cache.iter().for_each(|cache| cache.push(&task.job, reporter));
+        }
+        outcome
+    }
+}
+
+impl Builder for Installer<'_> {
+    type Supply = Supply;
+
+    fn supply(&self, job: &Job, reporter: &dyn Reporter, cancel: &Cancel) -> Result<Supply> {
+        match self.cached(job, reporter, cancel) {
+            Some(archive) => Ok(Supply::Cached(archive)),
+            None => self.fetch(job, reporter, cancel).map(Supply::Files),
+        }
+    }
+
+    fn build(&self, job: &Job, supply: Supply, allotment: Allotment, reporter: &dyn Reporter) -> Outcome {
+        let cancel = &self.site.cancel;
+        let task = self.task(job, Vec::new(), allotment);
+        let files = match supply {
+            Supply::Files(files) => Ok(files),
+            Supply::Cached(archive) => {
+                let goal = Goal::Restore { archive: archive.path().to_owned() };
+                let outcome = build::run(&Task { goal, ..task.clone() }, reporter, cancel);
+                match &outcome.result {
+                    Err(error) if !cancel.is_requested() => {
+                        reporter.warn(format!("building from source, since the cached install failed: {error}"));
+                    }
+                    _ => return outcome,
+                }
+                self.fetch(job, reporter, cancel)
+            }
+        };
+        files.map_or_else(failed, |files| self.build_from(&Task { files, ..task }, reporter))
+    }
+}
+
+fn installdir(job: &Job) -> PathBuf {
+    job.tree.installdir(&job.module)
+}
+
+fn failed(error: Error) -> Outcome {
+    Outcome { result: Err(error), usage: Usage::default() }
+}
+
+pub fn has_prefetch(site: &Site, recipe: &Recipe) -> bool {
+    // An easyblock that does not load is reported by the build.
+    recipe.parts().any(|part| matches!(site.library.get(&part.easyblock), Ok(Some(schema)) if schema.has_prefetch))
+}
+
+pub fn refuse_missing(missing: impl Iterator<Item = String>) -> Result<()> {
+    let missing = without_repeats(missing);
+    let what = match missing.len() {
+        0 => return Ok(()),
+        1 => "1 source file is".to_owned(),
+        count => format!("{count} source files are"),
+    };
+    Err(Error::new(format!("{what} missing, and --offline forbids downloads"))
+        .exit(Exit::Download)
+        .details(missing)
+        .help("run the same command with --fetch where there is a network, or put the files in --sourcepath"))
+}

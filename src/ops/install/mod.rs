@@ -1,0 +1,87 @@
+//! Building on this machine.
+
+mod installer;
+
+use super::summary::{Summary, summary};
+use super::wanted::{self, Wanted};
+use super::{Site, maintaining};
+use crate::build::Goal;
+use crate::error::{Error, OnPath, Result};
+use crate::plan::{Job, Plan, Select, Work};
+use crate::schedule::{self, Local, Report};
+use crate::store::{Tree, init_scripts};
+pub use installer::{Installer, has_prefetch, refuse_missing};
+
+/// Builds, or reaches another goal for, all that is wanted. Failures are reported as they happen.
+pub fn install(site: &Site, wanted: &Wanted, goal: &Goal) -> Result<Summary> {
+    maintaining::recover(site)?;
+    let plan = wanted::plan(site, wanted)?;
+    site.cancel.catch_signals()?;
+    let (work, reports) = install_plan(site, &plan, goal)?;
+    summary(&plan, &work, &reports)
+}
+
+/// `-x`: each job's commands go to the reporter, and nothing is written.
+pub fn rehearse(site: &Site, wanted: &Wanted) -> Result<Vec<Report>> {
+    let work = wanted::plan(site, wanted)?.work(Select::Named)?;
+    site.cancel.catch_signals()?;
+    execute(site, &work, &Installer::new(site, &work, |_| Goal::Rehearse)?)
+}
+
+/// The jobs of this run. Refuses what could only fail later.
+pub fn work(site: &Site, plan: &Plan, goal: &Goal) -> Result<Work> {
+    if let Some(file) = &site.running.timeline {
+        let folder = file.ancestors().skip(1).find(|folder| folder.exists());
+        let folder = folder.filter(|_| !file.is_dir());
+        let folder = folder.ok_or_else(|| Error::bad_option(format!("--timeline: {} is a folder", file.display())))?;
+        tempfile::tempfile_in(folder).on("write the timeline", file)?;
+    }
+    let revisits_installed = *goal != Goal::Install || site.building.only_missing_extensions;
+    plan.work(if revisits_installed { Select::Named } else { Select::Needed })
+}
+
+/// Builds what the plan lacks, and gives a report for each job.
+pub fn install_plan(site: &Site, plan: &Plan, goal: &Goal) -> Result<(Work, Vec<Report>)> {
+    let work = work(site, plan, goal)?;
+    let installer = Installer::new(site, &work, |_| goal.clone())?;
+    let reports = execute(site, &work, &installer)?;
+    if matches!(goal, Goal::Install | Goal::ModuleOnly) {
+        // A run that has nothing to do needs no write access.
+        if !work.jobs.is_empty() || !site.layout.installpath.join("init.sh").exists() {
+            write_init_scripts(plan, |tree| tree.all_modules().is_dir())?;
+        }
+        if let Some(cache) = installer.cache().filter(|_| !site.cancel.is_requested()) {
+            cache.push_installed(plan, site.reporter);
+        }
+    }
+    Ok((work, reports))
+}
+
+/// Checks, fetches and runs any work on this machine.
+pub fn execute(site: &Site, work: &Work, installer: &Installer) -> Result<Vec<Report>> {
+    let Some(first) = work.jobs.first() else { return Ok(Vec::new()) };
+    let budget = site.budget();
+    installer.preflight(work)?;
+    let sizes = schedule::size(&work.jobs, site.running.defaults, &budget, site.reporter)?;
+    installer.check_offline(work, site.reporter)?;
+    let progress = site.reporter.progress(work.jobs.iter().map(label).collect(), installer.rehearses(first));
+    let (keep_going, cancel) = (site.running.keep_going, &site.cancel);
+    Local { work, sizes: &sizes, budget: &budget, keep_going, builder: installer, watcher: &*progress, cancel }.run()
+}
+
+pub fn label(job: &Job) -> String {
+    match job.tree.shared_root {
+        Some(_) => format!("{} [{}]", job.module, job.target.name),
+        None => job.module.to_string(),
+    }
+}
+
+/// Under `--arch`, lets `init.sh` choose among the trees that are `offered`.
+pub fn write_init_scripts(plan: &Plan, offered: impl Fn(&Tree) -> bool) -> Result<()> {
+    let mut trees = plan.trees();
+    trees.retain(|(_, tree)| offered(tree));
+    match trees.first().and_then(|(_, tree)| tree.shared_root.as_ref()) {
+        Some(root) => init_scripts::write(root, &trees),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,111 @@
+//! `--job`: fetches here, then submits one batch job for each package and target.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::queue;
+use crate::build::{Allotment, Goal, Task};
+use crate::error::{Error, Result};
+use crate::event::Reporter;
+use crate::ops::install::{self, Installer};
+use crate::ops::summary::{Summary, modulepath, modules_to_load, summary};
+use crate::ops::wanted::{self, Wanted};
+use crate::ops::{Site, fetch, maintaining};
+use crate::plan::{Job, Plan};
+use crate::schedule::cluster::{JobOptions, Parcel, Place, Submitter, System, Ticket};
+use crate::schedule::{now, units};
+
+pub struct Submit {
+    pub wanted: Wanted,
+    pub goal: Goal,
+    pub options: JobOptions,
+    /// Follow the jobs to their end, with at most this pause between two looks at the queue.
+    pub wait: Option<Duration>,
+}
+
+pub enum Submitted {
+    /// Each job, and whether it is new or was queued already.
+    Queued(Vec<(Ticket, bool)>),
+    /// The jobs were followed to their end, or none was needed.
+    Over(Summary),
+}
+
+pub fn submit(site: &Site, Submit { wanted, goal, options, wait }: &Submit) -> Result<Submitted> {
+    if site.running.timeline.is_some() && wait.is_none() {
+        return Err(Error::bad_option("--timeline with --job needs --job-wait")
+            .help("or draw it later, with --job-wait --timeline FILE"));
+    }
+    if !site.running.keep_going {
+        site.reporter
+            .warn("--disable-keep-going has no effect on batch jobs: a failure stops only its dependents".into());
+    }
+    maintaining::recover(site)?;
+    let planned = now();
+    let plan = wanted::plan(site, wanted)?;
+    let work = install::work(site, &plan, goal)?;
+    warn_of_any_node(site, &plan, options);
+    if work.jobs.is_empty() {
+        return summary(&plan, &work, &[]).map(Submitted::Over);
+    }
+    site.cancel.catch_signals()?;
+    let installer = Installer::new(site, &work, |_| goal.clone())?;
+    let submitter = Submitter::new(&work, options, &site.env, site.reporter)?;
+    installer.check_offline(&work, site.reporter)?;
+    let mut loads = BTreeMap::new();
+    for node in plan.nodes().into_iter().filter(|node| node.requested) {
+        loads.insert((&node.module, &node.target.name), modules_to_load(&plan, node)?);
+    }
+    let pack = |index: usize, reporter: &dyn Reporter| {
+        let job = &work.jobs[index];
+        let (task, prefetch) = prepare(site, &installer, job, reporter)?;
+        let load = loads.get(&(&job.module, &job.target.name)).cloned().unwrap_or_default();
+        Ok(Parcel { task, prefetch, modulepath: modulepath(&job.tree, &job.module), load })
+    };
+    let parcels = fetch::gather(site, work.jobs.iter().map(install::label).collect(), pack)
+        .map_err(|error| error.within("nothing was submitted"))?;
+    let queue = submitter.queue(planned, site.reporter, &site.cancel)?;
+    let is_new: Vec<bool> = queue.earlier.iter().map(Option::is_none).collect();
+    install::write_init_scripts(&plan, |_| true)?;
+    let tickets = submitter.submit(queue, parcels)?;
+    let added = is_new.iter().filter(|is_new| **is_new).count();
+    site.reporter.note(format!(
+        "== submitted {}; {} queued already",
+        units::count(added, "job"),
+        tickets.len() - added
+    ));
+    match wait {
+        Some(pause) => summary(&plan, &work, &queue::follow(site, &tickets, *pause)?).map(Submitted::Over),
+        None => Ok(Submitted::Queued(tickets.into_iter().zip(is_new).collect())),
+    }
+}
+
+/// HTCondor jobs ask for their CPU's features by themselves; Slurm's go wherever there is room.
+fn warn_of_any_node(site: &Site, plan: &Plan, options: &JobOptions) {
+    for (target, tree) in plan.trees() {
+        let name = &target.name;
+        if options.system == System::Slurm && tree.shared_root.is_some() && options.place(name) == Place::default() {
+            site.reporter
+                .warn(format!("jobs for {name} may land on any node; choose with --job-constraint={name}:EXPR"));
+        }
+    }
+}
+
+/// Fetches for a job, since nodes often have no network. Also says whether the job has downloads left to make.
+fn prepare(site: &Site, installer: &Installer, job: &Job, reporter: &dyn Reporter) -> Result<(Task, bool)> {
+    let allotment = Allotment { cores: 1, ..Allotment::default() };
+    let files = match installer.fetch(job, reporter, &site.cancel) {
+        Err(_) if installer.cached(job, reporter, &site.cancel).is_some() => {
+            return Ok((installer.task(job, Vec::new(), allotment), false));
+        }
+        files => files?,
+    };
+    let task = installer.task(job, files, allotment);
+    match (installer.must_prefetch(job), fetch::prefetch_obstacle(job)) {
+        (true, None) => installer.prefetch(&task, reporter).map(|_| (task, false)),
+        (true, Some(obstacle)) => {
+            reporter.warn(format!("its job needs the network for downloads that cannot be made here: {obstacle}"));
+            Ok((task, true))
+        }
+        (false, _) => Ok((task, false)),
+    }
+}

@@ -1,0 +1,102 @@
+//! What a user wants built, and the plan for it.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::planning::{fingerprints, shelf, without_repeats};
+use super::recipes::tree_holding;
+use super::{Site, stale};
+use crate::error::{Error, Result};
+use crate::load::SearchPath;
+use crate::plan::{Catalog, Choices, Plan, Request};
+use crate::recipe::Origin;
+
+pub struct Wanted {
+    /// Recipes by path or name, and after `-r` perhaps folders to search.
+    pub names: Vec<String>,
+    pub options: RecipeOptions,
+    pub easystack: Option<Easystack>,
+    /// With no recipes, this is about the whole tree.
+    pub rebuild_stale: bool,
+}
+
+/// How a named recipe is planned.
+pub struct RecipeOptions {
+    pub choices: Choices,
+    /// What it needs is planned too.
+    pub robot: bool,
+    pub rebuild: bool,
+    /// Folders to search before the site's.
+    pub folders: Vec<PathBuf>,
+}
+
+pub struct Easystack {
+    pub file: PathBuf,
+    pub entries: Vec<(String, RecipeOptions)>,
+}
+
+/// The graph of the named recipes and the easystack's, for all targets.
+pub fn plan(site: &Site, wanted: &Wanted) -> Result<Plan> {
+    let mut plan = if !wanted.names.is_empty() || wanted.easystack.is_some() {
+        plan_named(site, wanted)?
+    } else if wanted.rebuild_stale {
+        stale::plan_all(site)?
+    } else {
+        return Err(Error::bad_option("no recipe was named").help("`ebb -S TEXT` finds recipes; `ebb -h` says more"));
+    };
+    if wanted.rebuild_stale {
+        plan.rebuild_stale();
+    }
+    let mut said = HashSet::new();
+    plan.warnings.iter().filter(|text| said.insert(*text)).for_each(|text| site.reporter.warn(text.clone()));
+    Ok(plan)
+}
+
+fn plan_named(site: &Site, wanted: &Wanted) -> Result<Plan> {
+    let stack = wanted.easystack.iter().flat_map(|stack| &stack.entries);
+    let (given_folders, names): (Vec<_>, Vec<_>) =
+        wanted.names.iter().partition(|name| wanted.options.robot && is_robot_path(site, name));
+    let named = names.into_iter().map(|name| (name, &wanted.options));
+    let entries: Vec<_> = named.chain(stack.clone().map(|(name, options)| (name, options))).collect();
+    if entries.is_empty() && !given_folders.is_empty() {
+        return Err(Error::bad_option(format!("{} is a folder, and no recipe was named", given_folders[0])));
+    }
+    let given_folders = given_folders.iter().flat_map(|list| list.split_terminator(':'));
+    let mut folders = given_folders.map(|folder| site.absolute(Path::new(folder))).collect::<Result<Vec<_>>>()?;
+    folders.extend(stack.flat_map(|(_, options)| &options.folders).chain(&site.recipe_folders).cloned());
+    // An easystack may lie beside its recipes.
+    folders.extend(wanted.easystack.as_ref().and_then(|stack| stack.file.parent()).map(Path::to_owned));
+
+    let search = SearchPath::new(folders.clone());
+    let origins = entries.iter().map(|(name, _)| search.resolve_argument(name)).collect::<Result<Vec<_>>>()?;
+    for origin in &origins {
+        let Origin::File(file) = origin else { continue };
+        let is_searched = tree_holding(file).is_some_and(|root| folders.iter().any(|folder| folder == root));
+        folders.extend(file.parent().filter(|_| !is_searched).map(Path::to_owned));
+    }
+    let folders = without_repeats(folders);
+
+    let shelf = shelf(site, folders.clone())?;
+    let mut plan = Plan::new(folders, fingerprints(site, true)?);
+    for target in site.targets()? {
+        let tree = Arc::new(site.tree(&target));
+        let catalog = Catalog::new(&shelf, Arc::new(target), tree);
+        let request = |(origin, (_, options)): (&Origin, &(&String, &RecipeOptions))| {
+            let recipe = catalog.load_as_tried(origin, &options.choices.attempt)?;
+            Ok(Request { recipe, choices: options.choices.clone(), robot: options.robot, rebuild: options.rebuild })
+        };
+        let requests: Vec<Result<_>> = origins.par_iter().zip(&entries).map(request).collect();
+        plan.add(catalog, requests.into_iter().collect::<Result<_>>()?)?;
+    }
+    rayon::spawn(|| drop(shelf));
+    Ok(plan)
+}
+
+/// EasyBuild takes `-r DIR` as well as `-r=DIR`. An unpacked source is often called like its recipe, which then wins.
+fn is_robot_path(site: &Site, word: &str) -> bool {
+    let is_folders = !word.is_empty() && word.split_terminator(':').all(|folder| Path::new(folder).is_dir());
+    is_folders && site.search_path().resolve_argument(word).is_err()
+}
