@@ -14,6 +14,12 @@ NONE = nil
 ---@field own? boolean  Extensions and bundle components do not inherit it from the main package
 ---@field iterate? boolean  A list means one build for each item, and steps see that item
 
+--- `cuda_compute_capabilities`, or a key of `--easyblock-setting`, that an easyblock reads.
+---@class Setting
+---@field doc string
+---@field shapes_result? boolean  With false, another value makes no install stale
+---@field only_with? string  It is read only in builds that load this dependency
+
 ---@alias Step fun(ctx: Context, super: fun())
 
 --- Every step is optional. `super()` runs the parent's step.
@@ -55,7 +61,9 @@ NONE = nil
 ---@class Easyblock
 ---@field doc string
 ---@field parent? string  Default `EasyBlock`. A site's easyblock may name the built-in one that it shadows
+---@field revision? integer  Raised when earlier installs are wrong, which makes them stale. A site's needs none
 ---@field parameters? table<string, Parameter>
+---@field settings? table<string, Setting>
 ---@field defaults? table<string, any>  Other defaults for inherited parameters
 ---@field extension_defaults? table<string, any>  Defaults when it builds an extension, such as `source_tmpl`
 --- More `sources` entries; runs while loading. `params` gives defaults too, but `pairs` lists only the recipe's own.

@@ -18,6 +18,7 @@ end
 ---@type Easyblock
 return {
   doc = "Builds with Bazel and copies the listed files. Bazel's downloads are fetched first, so the build is offline.",
+  revision = 1,
   parameters = tables.merged(copying.parameters, {
     bazel_targets = { type = "list", own = true, default = { "//..." }, doc = "What to build" },
     test_targets = { type = "list", own = true, default = {}, doc = "What to test; a leading - leaves one out" },
@@ -31,6 +32,11 @@ return {
       doc = "Globs for the repositories that download past Bazel's cache, as git and pip do; they are kept whole",
     },
   }),
+  settings = {
+    ["bazel.disk_cache"] = { shapes_result = false, doc = "Use and fill a cache in this folder" },
+    ["bazel.remote_cache"] = { shapes_result = false, doc = "Use and fill the cache at this URL" },
+    ["bazel.cache_read_only"] = { shapes_result = false, doc = "With true, add nothing to either cache" },
+  },
 
   access = function(ctx)
     local cache = bazel.cache(ctx.settings)

@@ -1,6 +1,7 @@
 ---@type Easyblock
 return {
   doc = "Installs the files in the source's top folder as programs in bin.",
+  revision = 1,
   steps = {
     install = function(ctx)
       if ctx.rehearsal then

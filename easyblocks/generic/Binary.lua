@@ -24,6 +24,7 @@ end
 ---@type Easyblock
 return {
   doc = "Installs ready-made files, by copying them or by running their installer.",
+  revision = 1,
   parameters = {
     extract_sources = { type = "boolean", default = false, doc = "Unpack the sources first" },
     install_cmd = { type = "string", doc = "The command that installs, instead of copying" },

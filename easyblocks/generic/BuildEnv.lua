@@ -5,6 +5,7 @@ local variables = require("lib.toolchain.variables")
 return {
   doc = "A module that sets the toolchain's variables, such as CC and CFLAGS, for building by hand.",
   parent = "Bundle",
+  revision = 1,
   parameters = {
     build_env_vars = { type = "boolean", default = true, doc = "False only loads the toolchain" },
   },

@@ -14,6 +14,7 @@ end
 ---@type Easyblock
 return {
   doc = "One module for its dependencies, components and extensions. It builds nothing itself.",
+  revision = 1,
   parameters = {
     components = { type = "list", own = true, doc = "{ name, version, parameters } of packages to install in order" },
     default_easyblock = { type = "string", own = true, doc = "The easyblock of components that name none" },

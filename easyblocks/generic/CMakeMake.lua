@@ -23,6 +23,7 @@ end
 return {
   doc = "Runs cmake in a separate folder, then make and make install.",
   parent = "ConfigureMake",
+  revision = 1,
   parameters = {
     srcdir = { type = "string", own = true, doc = "The folder of CMakeLists.txt, from start_dir" },
     separate_build_dir = {
@@ -38,6 +39,7 @@ return {
     abs_path_compilers = { type = "boolean", default = false, doc = "Name the compilers to CMake by their paths" },
     allow_system_boost = { type = "boolean", default = false, doc = "Let CMake find the system's Boost too" },
   },
+  settings = { cuda_compute_capabilities = { only_with = "CUDA", doc = "CMAKE_CUDA_ARCHITECTURES" } },
   defaults = { configure_cmd = "cmake" },
   steps = {
     configure = function(ctx)

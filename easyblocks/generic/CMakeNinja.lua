@@ -6,6 +6,7 @@ local tables = require("lib.tables")
 return {
   doc = "Runs cmake in a separate folder, then Ninja.",
   parent = "CMakeMake",
+  revision = 1,
   defaults = { generator = "Ninja", build_cmd = "ninja", install_cmd = "ninja" },
   steps = {
     build = function(ctx)

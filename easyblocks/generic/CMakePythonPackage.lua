@@ -4,6 +4,7 @@ local python = require("lib.python")
 return {
   doc = "Builds a Python package with CMake and make, and checks it as a Python package.",
   parent = "CMakeMake",
+  revision = 1,
   parameters = python.parameters,
   steps = {
     prepare = function(ctx, super)

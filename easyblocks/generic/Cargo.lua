@@ -27,6 +27,7 @@ end
 ---@type Easyblock
 return {
   doc = "Builds, tests and installs a Rust program with cargo, from the crates that the recipe lists.",
+  revision = 1,
   parameters = tables.merged(cargo.parameters, {
     enable_tests = { type = "boolean", default = true, doc = "Build and run the tests" },
     lto = { type = "string", doc = "Link-time optimisation: fat, thin or off" },

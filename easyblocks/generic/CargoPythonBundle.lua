@@ -4,6 +4,7 @@ local cargo = require("lib.cargo")
 return {
   doc = "A bundle of Python packages with Rust code, which share the crates that the recipe lists.",
   parent = "PythonBundle",
+  revision = 1,
   parameters = cargo.parameters,
   defaults = { exts_defaultclass = "CargoPythonPackage", default_easyblock = "CargoPythonPackage" },
   sources = cargo.sources,

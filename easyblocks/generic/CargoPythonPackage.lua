@@ -4,6 +4,7 @@ local cargo = require("lib.cargo")
 return {
   doc = "A Python package with Rust code, built from the crates that the recipe lists.",
   parent = "PythonPackage",
+  revision = 1,
   parameters = cargo.parameters,
   sources = cargo.sources,
   steps = {

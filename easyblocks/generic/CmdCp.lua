@@ -19,6 +19,7 @@ end
 return {
   doc = "Runs one command for each source, then copies the listed files.",
   parent = "MakeCp",
+  revision = 1,
   parameters = {
     cmds_map = {
       type = "list",

@@ -26,6 +26,7 @@ end
 ---@type Easyblock
 return {
   doc = "Runs ./configure, make and make install.",
+  revision = 1,
   parameters = {
     configure_cmd = { type = "string", default = "./configure", doc = "The command that configures" },
     configure_cmd_prefix = { type = "string", default = "", doc = "Text put right before configure_cmd, such as ../" },

@@ -146,6 +146,7 @@ declare({ own = true }, {
 ---@type Easyblock
 return {
   doc = "The root of all easyblocks: unpacks the sources and builds nothing",
+  revision = 1,
   parameters = parameters,
 
   steps = {

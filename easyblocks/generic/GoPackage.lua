@@ -43,6 +43,7 @@ end
 ---@type Easyblock
 return {
   doc = "Installs a Go program with go install. The modules that it needs are downloaded beforehand.",
+  revision = 1,
   parameters = {
     forced_deps = { type = "list", default = {}, doc = "Without a go.mod, { module, version } pairs to put in it" },
   },

@@ -5,6 +5,7 @@ local tables = require("lib.tables")
 return {
   doc = "Runs make, then copies the listed files.",
   parent = "ConfigureMake",
+  revision = 1,
   parameters = tables.merged(copying.parameters, {
     with_configure = { type = "boolean", default = false, doc = "Run configure first" },
   }),

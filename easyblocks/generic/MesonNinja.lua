@@ -16,6 +16,7 @@ end
 ---@type Easyblock
 return {
   doc = "Runs meson setup in a separate folder, then Ninja. runtest is the whole test command.",
+  revision = 1,
   parameters = {
     configure_cmd = { type = "string", default = "meson", doc = "The command that configures" },
     build_cmd = { type = "string", default = "ninja", doc = "The command that builds" },

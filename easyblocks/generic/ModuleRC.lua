@@ -20,6 +20,7 @@ end
 ---@type Easyblock
 return {
   doc = "Makes its name and version an alias of its one dependency, such as Java/17 for Java/17.0.6.",
+  revision = 1,
   parameters = {
     check_version = { type = "boolean", default = true, doc = "The dependency's version must start with this one" },
   },

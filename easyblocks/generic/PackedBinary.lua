@@ -2,6 +2,7 @@
 return {
   doc = "Unpacks ready-made files and installs each top folder as Binary does. Loose files are copied.",
   parent = "Binary",
+  revision = 1,
   defaults = { extract_sources = true },
   steps = {
     install = function(ctx, super)

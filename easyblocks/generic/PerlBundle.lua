@@ -4,6 +4,7 @@ local perl = require("lib.perl")
 return {
   doc = "A bundle whose extensions are Perl modules.",
   parent = "Bundle",
+  revision = 1,
   parameters = perl.parameters,
   defaults = { exts_defaultclass = "PerlModule" },
   sanity = perl.sanity,

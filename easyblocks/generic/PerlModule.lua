@@ -13,6 +13,7 @@ end
 ---@type Easyblock
 return {
   doc = "Installs a Perl module through its Makefile.PL or Build.PL, and runs its tests.",
+  revision = 1,
   parameters = perl.parameters,
   defaults = { runtest = "test" },
   steps = {

@@ -5,6 +5,7 @@ local python = require("lib.python")
 return {
   doc = "A bundle whose extensions and components are Python packages. They inherit its parameters.",
   parent = "Bundle",
+  revision = 1,
   parameters = pip.shared_parameters,
   defaults = { exts_defaultclass = "PythonPackage", default_easyblock = "PythonPackage" },
   sanity = python.sanity,

@@ -26,6 +26,7 @@ end
 ---@type Easyblock
 return {
   doc = "Installs a Python package with pip, with no index and no build isolation. runtest is the whole test command.",
+  revision = 1,
   parameters = tables.merged(pip.shared_parameters, {
     buildcmd = { type = "string", own = true, doc = "A command that builds; without pip, one given to setup.py" },
     install_src = { type = "string", own = true, doc = "What pip installs, in place of the source's folder" },

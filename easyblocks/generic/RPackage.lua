@@ -6,6 +6,7 @@ local tables = require("lib.tables")
 ---@type Easyblock
 return {
   doc = "Installs an R package with R CMD INSTALL.",
+  revision = 1,
   parameters = {
     exts_subdir = { type = "string", default = "", doc = "The folder of the install that is R's library" },
   },

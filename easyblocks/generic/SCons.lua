@@ -10,6 +10,7 @@ end
 ---@type Easyblock
 return {
   doc = "Runs scons and scons install.",
+  revision = 1,
   parameters = {
     prefix_arg = { type = "string", default = "PREFIX=", doc = "Text put right before the install folder" },
   },

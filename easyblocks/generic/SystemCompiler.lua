@@ -2,6 +2,7 @@
 return {
   doc = "The older name of SystemCompilerGCC.",
   parent = "SystemCompilerGCC",
+  revision = 1,
 
   module = function(ctx, super)
     if ctx.name ~= "GCC" and ctx.name ~= "GCCcore" then

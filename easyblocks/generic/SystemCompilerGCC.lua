@@ -36,6 +36,7 @@ end
 return {
   doc = "A module for the GCC that is on PATH, so that it can be a toolchain. The version `system` accepts any.",
   parent = "Bundle",
+  revision = 1,
   parameters = {
     generate_standalone_module = {
       type = "boolean",

@@ -17,6 +17,7 @@ end
 ---@type Easyblock
 return {
   doc = "Copies the unpacked source into the install.",
+  revision = 1,
   parameters = {
     install_type = {
       type = "string",

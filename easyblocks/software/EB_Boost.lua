@@ -107,6 +107,7 @@ end
 ---@type Easyblock
 return {
   doc = "Builds Boost with b2. configopts go to bootstrap.sh.",
+  revision = 1,
   parameters = {
     boost_mpi = { type = "boolean", default = false, doc = "Build Boost.MPI; needs the usempi option" },
     only_python_bindings = { type = "boolean", default = false, doc = "Build Boost.Python alone" },

@@ -27,6 +27,7 @@ end
 return {
   doc = "Bootstraps CMake. In configopts, what follows ` -- ` goes to CMake itself.",
   parent = "ConfigureMake",
+  revision = 1,
   parameters = {
     use_openssl = { type = "boolean", default = true, doc = "Give the bundled curl https" },
   },

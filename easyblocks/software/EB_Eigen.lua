@@ -6,6 +6,7 @@ local tables = require("lib.tables")
 return {
   doc = "Installs Eigen's headers straight into include/, with its CMake and pkg-config files.",
   parent = "CMakeMake",
+  revision = 1,
   steps = {
     configure = function(ctx, super)
       -- As a PATH, CMake would take the value to be relative to the build folder.

@@ -97,6 +97,7 @@ end
 return {
   doc = "Builds FFTW once for each precision, with the kernels of the target.",
   parent = "ConfigureMake",
+  revision = 1,
   parameters = parameters,
   steps = {
     configure = function(ctx, super)

@@ -7,6 +7,7 @@ local SERIAL = { "bin", "share", "lib*/libfftw3.*", "lib*/libfftw3[fl].*", "lib*
 return {
   doc = "Builds FFTW's MPI libraries, to go on top of a serial FFTW.",
   parent = "EB_FFTW",
+  revision = 1,
   defaults = { with_openmp = false, with_threads = false, with_quad_prec = false },
   steps = {
     configure = function(ctx, super)

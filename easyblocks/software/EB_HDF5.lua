@@ -24,6 +24,7 @@ int main(void) {
 return {
   doc = "Builds HDF5 for C, C++ and Fortran with Autotools; in parallel with the usempi option.",
   parent = "ConfigureMake",
+  revision = 1,
   steps = {
     configure = function(ctx, super)
       local deps, parallel = ctx.deps, ctx.toolchain.options.usempi

@@ -28,6 +28,7 @@ RANLIB = ranlib
 return {
   doc = "Builds the HPC Challenge benchmarks on the toolchain's MPI and BLAS.",
   parent = "ConfigureMake",
+  revision = 1,
   steps = {
     configure = function(ctx)
       options.no_configure(ctx)

@@ -139,10 +139,12 @@ return {
   doc = "Builds MXNet 1.x, and its Python and R packages after the extensions that they need. The source is a "
     .. "recursive clone, or MXNet's tarball followed by one for each submodule.",
   parent = "ConfigureMake",
+  revision = 1,
   parameters = tables.merged(python.parameters, {
     install_r_ext = { type = "boolean", own = true, doc = "Install the R package; by default if R is a dependency" },
     with_onednn = { type = "boolean", own = true, doc = "Use oneDNN; by default on x86, if its submodule is there" },
   }),
+  settings = { cuda_compute_capabilities = { only_with = "CUDA", doc = "The GPUs to build for" } },
   steps = {
     extract = function(ctx, super)
       super()

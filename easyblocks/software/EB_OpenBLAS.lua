@@ -85,6 +85,7 @@ end
 return {
   doc = "Builds OpenBLAS and its LAPACK with the kernels of the target.",
   parent = "ConfigureMake",
+  revision = 1,
   parameters = {
     run_lapack_tests = { type = "boolean", default = false, doc = "Also run LAPACK's test suite" },
     max_failing_lapack_tests_num_errors = { type = "integer", default = 0, doc = "How many may be inexact" },

@@ -34,6 +34,7 @@ end
 return {
   doc = "Builds Open MPI on the network and launcher libraries among its dependencies.",
   parent = "ConfigureMake",
+  revision = 1,
   -- Its reductions choose among AVX, AVX2 and AVX-512 when they run. From version 5 they are part of libmpi.
   defaults = { cpu_dispatch = { "lib/openmpi/mca_op_avx.so", "lib/libmpi.so*" } },
   steps = {

@@ -8,6 +8,7 @@ local LONGEST_INTERPRETER = 110
 return {
   doc = "Builds Perl, and Perl modules as its extensions. Runs Perl's own tests unless runtest is false.",
   parent = "ConfigureMake",
+  revision = 1,
   parameters = {
     use_perl_threads = { type = "boolean", default = true, doc = "Build with interpreter threads" },
   },

@@ -64,6 +64,7 @@ end
 return {
   doc = "Builds Python with its shared library and pip, and Python packages as its extensions.",
   parent = "ConfigureMake",
+  revision = 1,
   parameters = {
     optimized = { type = "boolean", default = true, doc = "Build twice, the second time guided by a profile" },
     use_lto = { type = "boolean", doc = "Optimise at link time; by default with GCC 8 and later" },

@@ -167,6 +167,7 @@ end
 return {
   doc = "Builds Quantum ESPRESSO: with CMake from 7.3.1, and before that with configure and the targets in buildopts.",
   parent = "CMakeMake",
+  revision = 1,
   parameters = {
     with_scalapack = { type = "boolean", default = true, doc = "Use ScaLAPACK, if the toolchain has it" },
     with_fox = { type = "boolean", default = false, doc = "Use the FoX library for XML; always so before 7.2" },

@@ -16,6 +16,7 @@ end
 return {
   doc = "Builds R on the toolchain's BLAS and LAPACK, and R packages as its extensions.",
   parent = "ConfigureMake",
+  revision = 1,
   defaults = { exts_defaultclass = "RPackage" },
   steps = {
     configure = function(ctx, super)

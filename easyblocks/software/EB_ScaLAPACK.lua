@@ -21,6 +21,7 @@ int main(void) {
 return {
   doc = "Builds ScaLAPACK on the toolchain's MPI and the BLAS among its dependencies.",
   parent = "CMakeMake",
+  revision = 1,
   defaults = { build_shared_libs = true },
   steps = {
     configure = function(ctx, super)

@@ -216,6 +216,7 @@ end
 return {
   doc = "Builds TensorFlow 2's wheel with Bazel and installs it, usually as the last extension of a PythonBundle.",
   parent = "Bazel",
+  revision = 1,
   parameters = tables.merged(pip.shared_parameters, {
     with_xla = { type = "boolean", doc = "Build the XLA compiler; by default as TensorFlow decides" },
     test_script = { type = "string", own = true, doc = "A Python script, found like a source, to test the wheel with" },
@@ -224,6 +225,7 @@ return {
     testopts_gpu = { type = "string", default = "", doc = "testopts for the GPU tests" },
     test_max_parallel = { type = "integer", doc = "The most tests to run at once" },
   }),
+  settings = { cuda_compute_capabilities = { only_with = "CUDA", doc = "The GPUs to build for" } },
   defaults = {
     configure_cmd = "./configure",
     memory_per_job = 2048,

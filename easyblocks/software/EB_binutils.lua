@@ -14,6 +14,7 @@ end
 return {
   doc = "Builds the GNU assembler, linkers and binary tools.",
   parent = "ConfigureMake",
+  revision = 1,
   parameters = {
     install_libiberty = { type = "boolean", default = true, doc = "Install libiberty, which libbfd's users need" },
     use_debuginfod = { type = "boolean", default = false, doc = "Use the system's debuginfod library" },

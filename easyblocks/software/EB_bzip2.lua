@@ -19,6 +19,7 @@ end
 return {
   doc = "Builds bzip2 and its static and shared libraries.",
   parent = "ConfigureMake",
+  revision = 1,
   parameters = {
     with_shared_libs = { type = "boolean", default = true, doc = "Also build the shared library" },
   },

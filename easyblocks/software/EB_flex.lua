@@ -2,6 +2,7 @@
 return {
   doc = "Builds flex, also under the names lex and lex++.",
   parent = "ConfigureMake",
+  revision = 1,
   steps = {
     install = function(ctx, super)
       super()

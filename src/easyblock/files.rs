@@ -14,6 +14,7 @@ pub struct File {
     /// How errors name it.
     pub label: String,
     pub text: Cow<'static, [u8]>,
+    pub is_site: bool,
     /// Only an embedded file has any.
     pub byte_code: Option<ByteCode>,
 }
@@ -53,14 +54,14 @@ impl Files {
                 let byte_code = whole.and_then(|whole| {
                     Some(ByteCode { whole: whole.contents(), stripped: compiled_files.next()?.contents() })
                 });
-                self.add(file.path(), File { label, text: file.contents().into(), byte_code });
+                self.add(file.path(), File { label, text: file.contents().into(), is_site: false, byte_code });
             }
             self.add_embedded(folder, compiled);
         }
     }
 
     fn add_site_path(&mut self, path: &Path) -> Result<()> {
-        if !path.is_dir() && !is_lua(path) {
+        if !path.is_dir() && !is_lua(path) && !is_editors_or_systems(path) {
             return Err(Error::bad_option(format!("--include-easyblocks: {} is not a Lua file", path.display()))
                 .help("easyblocks are written in Lua; docs/easyblocks.md shows how to port one"));
         }
@@ -70,6 +71,11 @@ impl Files {
             path.parent()
         };
         for entry in walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name() {
+            // Emacs locks a file with a link named `.#FILE` that leads nowhere.
+            let at = entry.as_ref().map_or_else(walkdir::Error::path, |entry| Some(entry.path()));
+            if at.is_some_and(is_editors_or_systems) {
+                continue;
+            }
             let entry = entry.on("read", path)?;
             let relative = root.and_then(|root| entry.path().strip_prefix(root).ok()).unwrap_or(entry.path());
             let wanted = is_lua(relative) || relative.iter().any(is_module_folder);
@@ -78,7 +84,12 @@ impl Files {
                 let text = if is_lua(relative) { crate::text::decode(&text).as_bytes().to_vec() } else { text };
                 self.add(
                     relative,
-                    File { label: entry.path().display().to_string(), text: text.into(), byte_code: None },
+                    File {
+                        label: entry.path().display().to_string(),
+                        text: text.into(),
+                        is_site: true,
+                        byte_code: None,
+                    },
                 );
             }
         }
@@ -114,6 +125,16 @@ impl Files {
         self.modules.get(path)?.first()
     }
 
+    /// Like `resource`, where a site's files do not count.
+    pub fn built_in_resource(&self, path: &str) -> Option<&File> {
+        self.modules.get(path)?.last().filter(|file| !file.is_site)
+    }
+
+    /// The site's files below `lib/` and `toolchains/`, by path.
+    pub fn site_modules(&self) -> impl Iterator<Item = (&str, &File)> {
+        self.modules.iter().map(|(path, files)| (path.as_str(), &files[0])).filter(|(_, file)| file.is_site)
+    }
+
     pub fn unknown(&self, name: &str) -> Error {
         let error = Error::new(format!("there is no easyblock {name}"));
         match closest(name, self.easyblocks.keys().map(String::as_str)) {
@@ -144,6 +165,13 @@ impl Files {
 /// The files below these folders are asked for by path. Any other Lua file is the easyblock of its name.
 fn is_module_folder(name: &std::ffi::OsStr) -> bool {
     name == "lib" || name == "toolchains"
+}
+
+/// Locks, swap files and backups of editors, and the `._FILE` that macOS leaves beside a copy.
+fn is_editors_or_systems(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_swap = name.starts_with('.') && name.ends_with(".swp");
+    is_swap || name.ends_with('~') || [".#", "._", "#"].iter().any(|start| name.starts_with(start))
 }
 
 fn is_lua(path: &Path) -> bool {

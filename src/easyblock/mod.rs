@@ -1,9 +1,12 @@
 //! Easyblocks: finding their Lua files, reading their schemas and calling their functions.
 
+mod code;
 mod files;
 mod helpers;
+mod identity;
 mod runtime;
 mod schema;
+mod settings;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -11,8 +14,10 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use rustc_hash::FxHashMap;
 
 pub use helpers::regex;
+pub use identity::Identity;
 pub use runtime::{Block, Runtime};
 pub use schema::{Parameter, Schema};
+pub use settings::CUDA_SETTING;
 
 use crate::error::{Error, Result};
 use crate::lua::{from_lua, to_lua};
@@ -30,6 +35,7 @@ pub struct Library {
     runtimes: [Mutex<Option<Runtime>>; 4],
     /// For each name, the file in effect and then those that it shadows.
     known: FxHashMap<String, Vec<Known>>,
+    toolchain_identity: OnceLock<Result<Identity>>,
 }
 
 /// What is worked out from an easyblock's file on first use.
@@ -37,6 +43,7 @@ pub struct Library {
 struct Known {
     schema: OnceLock<Arc<Schema>>,
     fingerprint: OnceLock<String>,
+    identity: OnceLock<Identity>,
 }
 
 impl Library {
@@ -48,7 +55,7 @@ impl Library {
             (name, blanks)
         };
         let known = files.easyblock_names().into_iter().map(blanks).collect();
-        Ok(Self { runtimes: Default::default(), files, known })
+        Ok(Self { runtimes: Default::default(), files, known, toolchain_identity: OnceLock::new() })
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -77,6 +84,28 @@ impl Library {
     /// Like `get`, where a missing easyblock is an error.
     pub fn require(&self, name: &str) -> Result<&Arc<Schema>> {
         self.get(name)?.ok_or_else(|| self.files.unknown(name))
+    }
+
+    /// What an easyblock, its ancestors and the site's files that they load add to an install's inputs.
+    pub fn identity_of(&self, schema: &Schema) -> &Identity {
+        self.known[&schema.name][0].identity.get_or_init(|| Identity::of_easyblock(&self.files, schema))
+    }
+
+    /// The same for the toolchain's variables.
+    pub fn toolchain_identity(&self) -> Result<&Identity> {
+        let work_out = || {
+            let revision = self.data("toolchains/revision")?.as_int();
+            let revision = revision.ok_or_else(|| Error::new("toolchains/revision.lua must return an integer"))?;
+            Ok(Identity::of_toolchain(&self.files, revision))
+        };
+        self.toolchain_identity.get_or_init(work_out).as_ref().map_err(Error::clone)
+    }
+
+    /// The same for other Lua of the site's, such as its hooks. The hash of its code is the input called `name`.
+    pub fn identity_of_lua(&self, name: &str, text: &[u8]) -> Identity {
+        let mut identity = Identity::default();
+        identity.add_site_lua(&self.files, name.to_owned(), text);
+        identity
     }
 
     /// A hash of an easyblock's file, its ancestors' and their libraries.

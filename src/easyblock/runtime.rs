@@ -11,7 +11,14 @@ use crate::error::{Error, Result};
 
 pub struct Runtime {
     pub lua: Lua,
+    loader: Loader,
+}
+
+#[derive(Clone)]
+struct Loader {
     files: Arc<Files>,
+    /// Built-in files have globals of their own, whose `require` passes over a site's files.
+    built_in_globals: Table,
     /// What each file returned, by its label.
     loaded: Table,
     purpose: Purpose,
@@ -29,6 +36,7 @@ pub struct Block {
     pub name: String,
     pub depth: usize,
     pub label: String,
+    pub is_site: bool,
     pub table: Table,
 }
 
@@ -51,23 +59,12 @@ impl Runtime {
             globals.raw_remove(name)?;
         }
         globals.set("NONE", crate::lua::NONE)?;
-        let (ebb, resources) = (super::helpers::table(&lua)?, files.clone());
-        let resource = move |lua: &Lua, path: String| match resources.resource(&path) {
-            Some(file) => lua.create_string(&*file.text),
-            None => Err(mlua::Error::runtime(format!("there is no file {path}"))),
-        };
-        ebb.set("resource", lua.create_function(resource)?)?;
-        globals.set("ebb", ebb)?;
         let loaded = lua.create_table()?;
-        let (modules, known) = (files.clone(), loaded.clone());
-        let require = lua.create_function(move |lua, name: String| {
-            let Some(file) = modules.module(&name) else {
-                return Err(mlua::Error::runtime(format!("there is no library {name}")));
-            };
-            evaluate_once(lua, &known, file, purpose)
-        })?;
-        globals.set("require", require)?;
-        Ok(Self { lua, files, loaded, purpose })
+        let loader = Loader { files, loaded, built_in_globals: lua.create_table()?, purpose };
+        globals.for_each(|name: mlua::Value, value: mlua::Value| loader.built_in_globals.raw_set(name, value))?;
+        loader.add_functions(&lua, &globals, Files::resource)?;
+        loader.add_functions(&lua, &loader.built_in_globals, Files::built_in_resource)?;
+        Ok(Self { lua, loader })
     }
 
     pub fn require(&self, name: &str) -> Result<mlua::Value> {
@@ -86,8 +83,9 @@ impl Runtime {
             if chain.iter().any(|block| block.name == name && block.depth == depth) {
                 return Err(in_child(Error::new(format!("{name} is its own ancestor"))));
             }
-            let file = self.files.easyblock(&name, depth).ok_or_else(|| in_child(self.files.unknown(&name)))?;
-            let mlua::Value::Table(table) = evaluate_once(&self.lua, &self.loaded, file, self.purpose)? else {
+            let files = &self.loader.files;
+            let file = files.easyblock(&name, depth).ok_or_else(|| in_child(files.unknown(&name)))?;
+            let mlua::Value::Table(table) = self.loader.evaluate_once(&self.lua, file)? else {
                 return Err(Error::new(format!("{}: an easyblock must return a table", file.label)));
             };
             let parent =
@@ -97,7 +95,7 @@ impl Runtime {
                 Some(parent) => Some((parent, 0)),
                 None => (name != ROOT).then(|| (ROOT.to_owned(), 0)),
             };
-            chain.push(Block { name, depth, label: file.label.clone(), table });
+            chain.push(Block { name, depth, label: file.label.clone(), is_site: file.is_site, table });
         }
         Ok(chain)
     }
@@ -113,14 +111,39 @@ impl Runtime {
     }
 }
 
-fn evaluate_once(lua: &Lua, loaded: &Table, file: &File, purpose: Purpose) -> mlua::Result<mlua::Value> {
-    if !loaded.contains_key(&*file.label)? {
-        let chunk = match (&file.byte_code, purpose) {
-            (Some(code), Purpose::Planning) => lua.load(code.stripped).set_mode(ChunkMode::Binary),
-            (Some(code), Purpose::Building) => lua.load(code.whole).set_mode(ChunkMode::Binary),
-            (None, _) => lua.load(&*file.text).set_name(format!("@{}", file.label)).set_mode(ChunkMode::Text),
+impl Loader {
+    /// Sets `ebb` and `require`, which reach the files that `find` gives.
+    fn add_functions(
+        &self,
+        lua: &Lua,
+        globals: &Table,
+        find: for<'a> fn(&'a Files, &str) -> Option<&'a File>,
+    ) -> mlua::Result<()> {
+        let (ebb, files, loader) = (super::helpers::table(lua)?, self.files.clone(), self.clone());
+        let resource = move |lua: &Lua, path: String| match find(&files, &path) {
+            Some(file) => lua.create_string(&*file.text),
+            None => Err(mlua::Error::runtime(format!("there is no file {path}"))),
         };
-        loaded.set(&*file.label, chunk.call::<mlua::Value>(())?)?;
+        ebb.set("resource", lua.create_function(resource)?)?;
+        globals.set("ebb", ebb)?;
+        let require = move |lua: &Lua, name: String| match find(&loader.files, &(name.replace('.', "/") + ".lua")) {
+            Some(file) => loader.evaluate_once(lua, file),
+            None => Err(mlua::Error::runtime(format!("there is no library {name}"))),
+        };
+        globals.set("require", lua.create_function(require)?)
     }
-    loaded.get(&*file.label)
+
+    fn evaluate_once(&self, lua: &Lua, file: &File) -> mlua::Result<mlua::Value> {
+        if !self.loaded.contains_key(&*file.label)? {
+            let compiled =
+                |code| lua.load(code).set_mode(ChunkMode::Binary).set_environment(self.built_in_globals.clone());
+            let chunk = match (&file.byte_code, self.purpose) {
+                (Some(code), Purpose::Planning) => compiled(code.stripped),
+                (Some(code), Purpose::Building) => compiled(code.whole),
+                (None, _) => lua.load(&*file.text).set_name(format!("@{}", file.label)).set_mode(ChunkMode::Text),
+            };
+            self.loaded.set(&*file.label, chunk.call::<mlua::Value>(())?)?;
+        }
+        self.loaded.get(&*file.label)
+    }
 }

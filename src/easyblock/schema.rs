@@ -1,19 +1,23 @@
 //! What an easyblock declares, with all that it inherits.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::runtime::Block;
+use super::settings::Setting;
 use crate::error::{Error, Result, closest};
 use crate::lua::from_lua;
 use crate::recipe::{FxIndexMap, Params, Value};
 
-const FIELDS: [&str; 12] = [
+const FIELDS: [&str; 14] = [
     "access",
     "doc",
     "parent",
+    "revision",
     "parameters",
+    "settings",
     "defaults",
     "extension_defaults",
     "sources",
@@ -25,6 +29,7 @@ const FIELDS: [&str; 12] = [
 ];
 const STEPS: [&str; 8] = ["extract", "prefetch", "prepare", "configure", "build", "test", "install", "post_install"];
 const PARAMETER_FIELDS: [&str; 6] = ["type", "doc", "default", "aliases", "own", "iterate"];
+const SETTING_FIELDS: [&str; 3] = ["doc", "shapes_result", "only_with"];
 const KINDS: [&str; 7] = ["string", "boolean", "integer", "number", "list", "table", "any"];
 
 #[derive(Clone, Debug, Default)]
@@ -33,6 +38,9 @@ pub struct Schema {
     pub doc: String,
     /// Itself, then its ancestors.
     pub chain: Vec<String>,
+    /// Of the built-in easyblocks in the chain.
+    pub revisions: BTreeMap<String, i64>,
+    pub settings: BTreeMap<String, Setting>,
     /// Sorted by name.
     pub parameters: FxIndexMap<String, Arc<Parameter>>,
     pub extension_defaults: Params,
@@ -118,6 +126,15 @@ impl Schema {
         if let Some(doc) = block.table.get("doc")? {
             self.doc = doc;
         }
+        if !block.is_site {
+            let revision = block.table.get::<Option<i64>>("revision")?;
+            let revision = revision.ok_or_else(|| Error::new("a built-in easyblock needs a `revision`"))?;
+            self.revisions.insert(block.name.clone(), revision);
+        }
+        for (name, declaration) in entries(block, "settings")? {
+            let setting = read_setting(&name, &declaration)?;
+            self.settings.insert(name, setting);
+        }
         for (name, declaration) in entries(block, "parameters")? {
             let parameter = Parameter::read(&name, &declaration, &block.name)?;
             self.parameters.insert(name, Arc::new(parameter));
@@ -131,6 +148,17 @@ impl Schema {
         self.has_sources |= block.function("sources").is_some();
         Ok(())
     }
+}
+
+fn read_setting(name: &str, declaration: &Value) -> Result<Setting> {
+    let incomplete = || Error::new(format!("setting {name} needs a `doc`"));
+    let fields = declaration.as_dict().ok_or_else(incomplete)?;
+    fields.keys().try_for_each(|field| expect_one_of(field, "field of a setting", &SETTING_FIELDS))?;
+    Ok(Setting {
+        doc: fields.get("doc").and_then(Value::as_str).ok_or_else(incomplete)?.to_owned(),
+        shapes_result: fields.get("shapes_result").is_none_or(Value::is_true),
+        only_with: fields.get("only_with").and_then(Value::as_str).map(str::to_owned),
+    })
 }
 
 fn entries(block: &Block, field: &str) -> Result<Params> {
