@@ -1,9 +1,41 @@
 //! The allocator, and its use of huge pages.
 
-// Reading recipes is bound by small allocations. Its feature `no_thp` turns huge pages off as the process starts,
-// because clearing one would take a wrapper longer than its work.
+use std::alloc::{GlobalAlloc, Layout};
+
+use mimalloc::MiMalloc;
+
+use crate::limits::count;
+
+// Reading recipes is bound by small allocations. mimalloc's feature `no_thp` turns huge pages off as the process
+// starts, because clearing one would take a wrapper longer than its work.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: Counting = Counting;
+
+/// mimalloc, with each size reported to `limits`.
+struct Counting;
+
+// SAFETY: every call goes to mimalloc unchanged, and `count` never unwinds.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        count(layout.size() as isize);
+        unsafe { MiMalloc.alloc(layout) }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        count(layout.size() as isize);
+        unsafe { MiMalloc.alloc_zeroed(layout) }
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        count(size as isize - layout.size() as isize);
+        unsafe { MiMalloc.realloc(block, layout, size) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        count(-(layout.size() as isize));
+        unsafe { MiMalloc.dealloc(block, layout) }
+    }
+}
 
 const HUGE_PAGE: usize = 2 << 20;
 /// What the allocator reserves in one piece.

@@ -11,6 +11,7 @@ mod error;
 mod event;
 mod files;
 mod heap;
+mod limits;
 mod text;
 mod version;
 

@@ -94,3 +94,8 @@ pub fn enabled_by(option: &str) -> Vec<&'static str> {
     let below = LADDER.iter().position(|step| *step == rung).map_or(0, |position| position + 1);
     [&LADDER[..below], also, &[feature]].concat()
 }
+
+/// What a recipe may ask `target.features` for.
+pub fn names_for_recipes() -> BTreeSet<&'static str> {
+    known().into_iter().chain(ALIASES).collect()
+}

@@ -11,6 +11,7 @@ use archspec::schema::{Microarchitecture, MicroarchitecturesSchema};
 use serde::{Deserialize, Serialize};
 
 pub use compiler::{Compiler, CompilerFamily};
+pub use features::names_for_recipes;
 pub use host::host;
 pub use optarch::{Optarch, is_native};
 

@@ -12,13 +12,13 @@ use crate::recipe::{CHECKSUMS_FILE, Checksums, Origin, Params, Source, Templates
 pub const ALL: &str = "all";
 
 /// The `checksums.json` beside a recipe, read when first needed.
-pub struct Sidecar {
+pub struct ChecksumsFile {
     origin: Origin,
     entries: OnceCell<Result<Params>>,
     used: RefCell<Params>,
 }
 
-impl Sidecar {
+impl ChecksumsFile {
     pub fn beside(recipe: &Origin) -> Self {
         Self { origin: recipe.beside(CHECKSUMS_FILE), entries: OnceCell::new(), used: RefCell::default() }
     }
@@ -49,7 +49,7 @@ pub fn bind(
     checksums: &Value,
     files: &mut [&mut Source],
     templates: &Templates,
-    sidecar: &Sidecar,
+    checksums_file: &ChecksumsFile,
 ) -> Checked<Checked<()>> {
     let entries = checksums.items();
     let (mut is_used, mut unpinned, mut waived) = (vec![false; entries.len()], None, None);
@@ -66,7 +66,7 @@ pub fn bind(
             }
         }
         if file.checksums.is_empty() {
-            file.checksums = sidecar.get(file)?.unwrap_or_default();
+            file.checksums = checksums_file.get(file)?.unwrap_or_default();
         }
         if file.checksums.is_empty() {
             if is_mentioned { &mut waived } else { &mut unpinned }.get_or_insert(index);

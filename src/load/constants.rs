@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use etc_os_release::OsRelease;
+
 use crate::recipe::{FxIndexMap, Value};
 
 /// The name, its other spelling and the value. A registry has a scheme in place of a host, which the fetcher
@@ -73,7 +75,7 @@ const OS_PACKAGES: [(&str, &[&str]); 4] = [
 const ARCHIVE_ENDINGS: [&str; 12] =
     ["gtgz", "tar", "tar.Z", "tar.bz2", "tar.gz", "tar.xz", "tb2", "tbz2", "tgz", "txz", "xz", "zip"];
 
-const OF_THE_MACHINE: [&str; 5] = ["ARCH", "HOME", "OS_NAME", "OS_VERSION", "SYS_PYTHON_VERSION"];
+pub const OF_THE_MACHINE: [&str; 5] = ["ARCH", "HOME", "OS_NAME", "OS_VERSION", "SYS_PYTHON_VERSION"];
 
 static FIXED: LazyLock<FxIndexMap<String, Value>> = LazyLock::new(|| {
     let mut all = FxIndexMap::<String, Value>::default();
@@ -107,8 +109,8 @@ pub fn get(name: &str, family: &str) -> Option<Value> {
     Some(match name {
         "ARCH" => family.into(),
         "HOME" => Value::Str(std::env::home_dir().unwrap_or_default().to_string_lossy().into_owned()),
-        "OS_NAME" => Value::Str(os_release("ID")),
-        "OS_VERSION" => Value::Str(os_release("VERSION_ID")),
+        "OS_NAME" => OsRelease::open().ok().as_ref().map_or("UNKNOWN", os_name).into(),
+        "OS_VERSION" => OsRelease::open().ok().as_ref().and_then(OsRelease::version_id).unwrap_or("UNKNOWN").into(),
         "SYS_PYTHON_VERSION" => Value::Str(system_python_version()),
         _ => FIXED.get(name)?.clone(),
     })
@@ -118,13 +120,13 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     FIXED.keys().map(String::as_str).chain(OF_THE_MACHINE)
 }
 
-fn os_release(key: &str) -> String {
-    let text = std::fs::read_to_string("/etc/os-release").unwrap_or_default();
-    let value = text.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='));
-    match value.unwrap_or("UNKNOWN").trim_matches('"') {
-        "rhel" => "RHEL".into(),
-        "sles" => "SLES".into(),
-        other => other.into(),
+/// As EasyBuild has it: the `NAME` of os-release, such as `Rocky Linux`, with a few long ones shortened.
+fn os_name(release: &OsRelease) -> &str {
+    match release.name().to_lowercase().as_str() {
+        "red hat enterprise linux" | "red hat enterprise linux server" => "RHEL",
+        "scientific linux" | "scientific linux sl" => "SL",
+        "suse linux enterprise server" => "SLES",
+        _ => release.name(),
     }
 }
 

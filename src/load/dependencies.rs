@@ -4,9 +4,6 @@ use super::document::{
     At, Checked, boolean, expect_inner_path, expect_keys, expect_name, expect_plain, for_family, list, optional_string,
     string, take, wrong_type,
 };
-use super::text::Text;
-use super::{Loader, Tweaks};
-use crate::arch::Target;
 use crate::error::Error;
 use crate::recipe::{Dependency, Params, Templates, Toolchain, Value};
 
@@ -28,26 +25,6 @@ pub fn toolchain(value: Value) -> Checked<(Toolchain, bool)> {
     };
     let toolchain = Toolchain::new(&string("a toolchain's name", name)?, &string("a toolchain's version", version)?);
     Ok((toolchain, boolean("`hidden`", hidden)?))
-}
-
-/// The version of a toolchain's CUDA, from its own version or else from its recipe.
-pub fn cuda_in(loader: &Loader, toolchain: &Toolchain, target: &Target) -> Checked<Option<String>> {
-    if let Some((_, version)) = toolchain.version.split_once("-CUDA-") {
-        return Ok(version.split('-').next().map(String::from));
-    }
-    let has_cuda = !toolchain.is_system()
-        && loader.families()?.get(&toolchain.name, &toolchain.version).is_some_and(|family| family.cuda);
-    let search = loader.options.toolchains.as_ref().filter(|_| has_cuda);
-    let Some(origin) = search.and_then(|search| search.find(&toolchain.name, &toolchain.label()[1..])) else {
-        return Ok(None);
-    };
-    // Its faults are reported when it is loaded in its own right.
-    let document = Text::read(&origin).and_then(|text| loader.read(&text, target, &Tweaks::default()));
-    let (parts, _) =
-        document.ok().and_then(|mut document| take_all(&mut document.params, &target.family).ok()).unwrap_or_default();
-    let mut templates = Templates::default();
-    templates.set_dependencies(&parts);
-    Ok(templates.get("cudaver").map(String::from))
 }
 
 /// Takes the lists of dependencies out of `params`, run-time ones first. Their templates are not yet expanded.

@@ -5,9 +5,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::error::{Error, closest};
 use crate::recipe::{Params, Value};
 
-/// Bounds on a document, whichever language it came from.
+/// How deeply a value may be nested, whichever language it came from.
 pub const MAX_DEPTH: usize = 32;
-pub const MAX_BYTES: usize = 64 << 20;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Document {

@@ -7,9 +7,11 @@ use std::time::{Duration, Instant};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use super::python::check_short_cut;
+use super::python::check_fast_path;
 use super::text::Text;
-use super::{LoadOptions, Loader, Tweaks, recipes_below};
+use super::loader::{LoadOptions, Loader};
+use super::search::recipes_below;
+use super::tweaks::Tweaks;
 use crate::easyblock::Library;
 use crate::recipe::Origin;
 
@@ -84,7 +86,7 @@ impl Fuzzer {
             std::fs::write(origin.path(), self.mutant()).unwrap();
             let start = Instant::now();
             let load = || {
-                Text::read(&origin).map(|text| check_short_cut(&text, &host.family))?;
+                Text::read(&origin).map(|text| check_fast_path(&text, &host.family))?;
                 loader.load(&origin, &host, &Tweaks::default())
             };
             let result = std::panic::catch_unwind(AssertUnwindSafe(|| match load() {
@@ -129,9 +131,9 @@ fn the_largest_index_converts() {
 }
 
 #[test]
-fn the_short_cut_agrees_with_the_interpreter_or_gives_up() {
+fn the_fast_path_agrees_with_the_interpreter_or_gives_up() {
     let taken = |source: &str| {
-        check_short_cut(&Text::decode(&Origin::File("a.eb".into()), source.as_bytes()).unwrap(), "x86_64")
+        check_fast_path(&Text::decode(&Origin::File("a.eb".into()), source.as_bytes()).unwrap(), "x86_64")
     };
     for source in [
         "aa = 'x' \"y\" r'\\n\\'' + '\\$\\n\\\\' # note\n  # note\nbb = '''a\n'b\\\nc'''\naa += bb",
@@ -165,8 +167,8 @@ fn the_short_cut_agrees_with_the_interpreter_or_gives_up() {
 fn many_mutants() {
     let setting = |name: &str| std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set"));
     let corpus = recipes_below(setting("FUZZ_CORPUS").as_ref()).unwrap();
-    let plain = corpus.iter().filter(|origin| check_short_cut(&Text::read(origin).unwrap(), "x86_64")).count();
-    println!("the short cut reads {plain} of {} recipes, as the interpreter does", corpus.len());
+    let plain = corpus.iter().filter(|origin| check_fast_path(&Text::read(origin).unwrap(), "x86_64")).count();
+    println!("the fast path reads {plain} of {} recipes, as the interpreter does", corpus.len());
     let corpus =
         corpus.iter().map(|origin| origin.read().unwrap().into_owned()).filter(|text| text.len() < 8000).collect();
     let end = Instant::now() + Duration::from_secs(setting("FUZZ_SECONDS").parse().unwrap());

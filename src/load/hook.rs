@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use super::Loader;
 use super::document::table;
-use super::parameters::Block;
+use super::parameters::Easyblock;
 use super::text::Text;
+use super::vocabulary::Vocabulary;
 use crate::easyblock::{Library, ROOT, Runtime};
 use crate::error::{Error, Result};
 use crate::lua::{from_lua, to_lua};
@@ -34,8 +34,8 @@ impl ParseHook {
         Ok(function.map(|function| Self { runtime: Mutex::new(runtime), function }))
     }
 
-    pub fn run(&self, loader: &Loader, params: &mut Params) -> Result<()> {
-        let root = Block::get(loader, ROOT)?;
+    pub fn run(&self, vocabulary: &Vocabulary, params: &mut Params) -> Result<()> {
+        let root = Easyblock::get(vocabulary, ROOT)?;
         // The hook sees usual names and the general defaults, so that it can append without asking first.
         let defaults = root.defaults();
         let mut recipe = defaults.clone();

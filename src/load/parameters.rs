@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use super::Loader;
 use super::document::{At, Checked, expect_keys, expect_name, for_family, into_items, table, take, wrong_type};
+use super::vocabulary::Vocabulary;
 use crate::easyblock::{ROOT, Schema};
 use crate::error::{Error, Result, closest};
 use crate::recipe::{Blocker, Params, Value};
 
-/// Parameters that the loader itself reads, of the whole recipe only and of any part.
+/// Parameters that the vocabulary itself reads, of the whole recipe only and of any part.
 pub const OF_THE_RECIPE: [&str; 16] = [
     "builddependencies",
     "components",
@@ -32,21 +32,24 @@ pub const OF_ANY_PART: [&str; 8] =
     ["checksums", "easyblock", "nosource", "patches", "postinstallpatches", "source_tmpl", "source_urls", "sources"];
 
 /// The easyblock that a recipe or a part names, whether or not we have it.
-pub struct Block<'a> {
-    loader: &'a Loader,
+pub struct Easyblock<'a> {
+    vocabulary: &'a Vocabulary,
     pub name: Cow<'a, str>,
     /// The root's, for a missing easyblock.
     pub schema: &'a Schema,
     pub is_missing: bool,
 }
 
-impl<'a> Block<'a> {
-    pub fn get(loader: &'a Loader, name: &str) -> Result<Self> {
-        Ok(match loader.library.get(name)? {
-            Some(schema) => Self { loader, name: Cow::Borrowed(&schema.name), schema, is_missing: false },
-            None => {
-                Self { loader, name: name.to_owned().into(), schema: loader.library.require(ROOT)?, is_missing: true }
-            }
+impl<'a> Easyblock<'a> {
+    pub fn get(vocabulary: &'a Vocabulary, name: &str) -> Result<Self> {
+        Ok(match vocabulary.library.get(name)? {
+            Some(schema) => Self { vocabulary, name: Cow::Borrowed(&schema.name), schema, is_missing: false },
+            None => Self {
+                vocabulary,
+                name: name.to_owned().into(),
+                schema: vocabulary.library.require(ROOT)?,
+                is_missing: true,
+            },
         })
     }
 
@@ -72,7 +75,7 @@ impl<'a> Block<'a> {
         }
         match self.schema.parameters.iter().find(|(_, parameter)| parameter.aliases.iter().any(|alias| alias == name)) {
             Some((usual, _)) => Ok(usual),
-            None => Ok(self.loader.upstream()?.renamed(name).unwrap_or(name)),
+            None => Ok(self.vocabulary.easybuild()?.renamed(name).unwrap_or(name)),
         }
     }
 
@@ -85,14 +88,27 @@ impl<'a> Block<'a> {
         if self.declares(name) {
             return Ok(true);
         }
-        let upstream = self.loader.upstream()?;
+        let easybuild = self.vocabulary.easybuild()?;
         Ok(std::iter::once(&*self.name)
             .chain(self.schema.chain.iter().map(String::as_str))
-            .any(|block| upstream.has_parameter(block, name)))
+            .any(|block| easybuild.has_parameter(block, name)))
     }
 
     pub fn closest(&self, name: &str) -> Option<&str> {
         closest(name, self.schema.parameters.keys().map(String::as_str).chain(OF_THE_RECIPE).chain(OF_ANY_PART))
+    }
+
+    /// The parameter, here or in EasyBuild, that `name` is too like to be anything but a mistake for.
+    pub fn misspelt(&self, name: &str) -> Result<Option<&str>> {
+        let ours = self.schema.parameters.keys().map(String::as_str).chain(OF_THE_RECIPE).chain(OF_ANY_PART);
+        let name = name.to_lowercase();
+        let likeness = |other: &str| match other.strip_prefix(&name) {
+            Some("s" | "es") => 1.0,
+            _ => strsim::normalized_damerau_levenshtein(&name, other),
+        };
+        let all = ours.chain(self.vocabulary.easybuild()?.general_parameters()).map(|other| (likeness(other), other));
+        let best = all.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(a.1)));
+        Ok(best.filter(|(likeness, _)| *likeness >= 0.75).map(|(_, meant)| meant))
     }
 
     /// Gives every parameter its usual name.
@@ -127,12 +143,12 @@ impl<'a> Block<'a> {
                     return Err(wrong_type(&format!("`{name}`"), &expected, item.unwrap_or(value))).at(name);
                 }
                 simplify(name, value, family).at(name)?;
-            } else if self.loader.upstream()?.changes_nothing(name, value) {
+            } else if self.vocabulary.easybuild()?.changes_nothing(name, value) {
                 idle.push(name.clone());
-            } else if self.is_missing && !self.loader.upstream()?.has_parameter(ROOT, name) {
+            } else if self.is_missing && !self.vocabulary.easybuild()?.has_parameter(ROOT, name) {
                 // Its own parameters cannot be told from mistakes.
             } else if self.knows(name)? {
-                let is_general = self.loader.upstream()?.has_parameter(ROOT, name);
+                let is_general = self.vocabulary.easybuild()?.has_parameter(ROOT, name);
                 let easyblock = if is_general { ROOT.to_owned() } else { self.name.to_string() };
                 blockers.insert(Blocker::Parameter { name: name.clone(), easyblock });
             } else {
@@ -145,10 +161,10 @@ impl<'a> Block<'a> {
 
     pub fn unknown(&self, name: &str) -> Error {
         let error = Error::new(format!("unknown parameter `{name}` for the easyblock {}", self.name));
-        if let Some(meant) = self.closest(name) {
+        if let Some(meant) = self.misspelt(name).ok().flatten().or(self.closest(name)) {
             return error.help(format!("did you mean `{meant}`?"));
         }
-        let library = &self.loader.library;
+        let library = &self.vocabulary.library;
         let declares = |other: &String| Some(library.get(other).ok()??.parameters.get(name)?.declared_by.clone());
         let owners = Vec::from_iter(library.names().iter().filter_map(declares).collect::<BTreeSet<_>>());
         let hint = match owners.as_slice() {

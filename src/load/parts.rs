@@ -1,103 +1,72 @@
-//! A recipe's extensions and a bundle's components.
+//! Checks the main package, each component and each extension, and finds their files.
 
-use super::Loader;
-use super::assemble::Assembly;
-use super::document::{At, Checked, expect_inner_path, list, optional_string, string, table, take};
-use super::parameters::{Block, OF_ANY_PART, OF_THE_RECIPE, easyblock_named_after};
-use crate::error::{Error, Result};
-use crate::recipe::{Component, Params, Value};
+use std::collections::BTreeSet;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    Main,
-    Component,
-    Extension,
+use super::checksums::{self, ChecksumsFile};
+use super::document::{At, Checked, boolean, expect_inner_path, into_items, list, optional_string, take};
+use super::parameters::{Easyblock, OF_ANY_PART, OF_THE_RECIPE};
+use super::part_list::{PartKind, PartList, split};
+use super::sources::{FileReader, Location};
+use super::vocabulary::Vocabulary;
+use crate::arch::Target;
+use crate::error::{Error, Result, closest};
+use crate::limits;
+use crate::recipe::{Blocker, Component, Params, Recipe, Source, Templates, Value};
+
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub vocabulary: &'a Vocabulary,
+    pub target: &'a Target,
+    pub ignore_checksums: bool,
 }
 
-/// A list of parts, and what the recipe says about all of them.
-pub struct Group {
-    pub kind: Kind,
-    /// The parameters that hold the list, the shared options and the default easyblock.
-    pub list_name: &'static str,
-    pub shared_name: &'static str,
-    default_name: &'static str,
-    pub shared: Params,
-    classmap: Params,
-    default_easyblock: Option<String>,
+/// A recipe while its parts are read.
+pub struct Assembly<'a> {
+    pub context: Context<'a>,
+    /// So far without sources or parts.
+    pub recipe: Recipe,
+    /// As the main package sees them.
+    pub templates: Templates,
+    /// The main package's `source_urls`, as given and as it sees them. Extensions fall back on them.
+    main_urls: (Value, Vec<Location>),
+    pub checksums_file: ChecksumsFile,
+    pub blockers: BTreeSet<Blocker>,
 }
 
-impl Group {
-    pub fn both(params: &Params, main: &Block) -> Checked<[Self; 2]> {
-        let setting =
-            |name: &str| params.get(name).filter(|value| value.is_true()).unwrap_or(main.default(name)).clone();
-        let group = |kind, list_name, shared_name, default_name, classmap| {
-            Checked::Ok(Self {
-                kind,
-                list_name,
-                shared_name,
-                default_name,
-                shared: table(&format!("`{shared_name}`"), setting(shared_name)).at(shared_name)?,
-                classmap,
-                default_easyblock: optional_string(&format!("`{default_name}`"), setting(default_name))
-                    .at(default_name)?,
-            })
-        };
-        let classmap = table("`exts_classmap`", setting("exts_classmap")).at("exts_classmap")?;
-        Ok([
-            group(Kind::Component, "components", "default_component_specs", "default_easyblock", Params::new())?,
-            group(Kind::Extension, "exts_list", "exts_default_options", "exts_defaultclass", classmap)?,
-        ])
+impl<'a> Assembly<'a> {
+    pub fn new(context: Context<'a>, recipe: Recipe) -> Self {
+        let (checksums_file, main_urls) = (ChecksumsFile::beside(&recipe.origin), (Value::None, Vec::new()));
+        Self { context, recipe, templates: Templates::default(), main_urls, checksums_file, blockers: BTreeSet::new() }
     }
 
-    /// The easyblock that the recipe names for this part in particular, or for all by a shared option.
-    pub fn named_easyblock<'a>(&'a self, name: &str, options: &'a Params) -> Option<&'a Value> {
-        options
-            .get("easyblock")
-            .or(self.classmap.get(name))
-            .or(self.shared.get("easyblock"))
-            .filter(|name| name.is_true())
-    }
-
-    pub fn easyblock(&self, loader: &Loader, name: &str, options: &Params) -> Result<Option<String>> {
-        if let Some(named) = self.named_easyblock(name, options) {
-            return string("`easyblock`", named.clone()).map(Some);
+    /// In a Lua recipe, a near miss of one of our easyblocks is a mistake rather than one that we lack.
+    pub fn block(&self, name: &str) -> Checked<Easyblock<'a>> {
+        let block = Easyblock::get(self.context.vocabulary, name)?;
+        if block.is_missing && self.recipe.origin.is_lua() && !name.starts_with("EB_") {
+            let names = self.context.vocabulary.library.names();
+            if let Some(meant) = closest(name, names.iter().map(String::as_str))
+                && !self.context.vocabulary.easybuild()?.has_easyblock(name)
+            {
+                return Err(Error::new(format!("there is no easyblock {name}"))
+                    .help(format!("did you mean {meant}?"))
+                    .into());
+            }
         }
-        let own = easyblock_named_after(name);
-        Ok(if loader.library.get(&own)?.is_some() { Some(own) } else { self.default_easyblock.clone() })
+        Ok(block)
     }
-}
 
-/// A part's name, version and options.
-pub fn split(entry: Value) -> Checked<(String, String, Params)> {
-    let mut fields = match entry {
-        Value::Str(_) => vec![entry].into_iter(),
-        Value::List(fields) if (1..=3).contains(&fields.len()) => fields.into_iter(),
-        other => {
-            return Err(Error::new(
-                "an extension or component must be a list of a name, a version and a table of options",
-            )
-            .help("the options go in a table of their own, as the third item"))
-            .at(other.items().first().and_then(Value::as_str).unwrap_or_default());
-        }
-    };
-    let mut next = || fields.next().unwrap_or(Value::None);
-    let name = string("the name of an extension or component", next())?;
-    let version = optional_string(&format!("the version of {name}"), next()).at(&name)?.unwrap_or_default();
-    let options = table(&format!("the options of {name}"), next()).at(&name)?;
-    Ok((name, version, options))
-}
-
-impl Assembly<'_> {
-    pub fn parts(&mut self, group: &Group, entries: Value, main: &Block) -> Checked<Vec<Component>> {
+    pub fn parts(&mut self, group: &PartList, entries: Value, main: &Easyblock) -> Checked<Vec<Component>> {
         let mut parts = Vec::new();
         for entry in list(&format!("`{}`", group.list_name), entries).at(group.list_name)? {
+            limits::check().at(group.list_name)?;
             let (name, version, options) = split(entry).at(group.list_name)?;
             parts.push(self.part(group, &name, &version, options, main).at(&name).at(group.list_name)?);
         }
         // A shared option reaches the parts whose easyblock knows it, and at least one must.
         let mut easyblocks: Vec<&String> = parts.iter().map(|part| &part.easyblock).collect();
         easyblocks.dedup();
-        let blocks: Vec<Block> = easyblocks.iter().map(|name| Block::get(self.loader, name)).collect::<Result<_>>()?;
+        let blocks: Vec<Easyblock> =
+            easyblocks.iter().map(|name| Easyblock::get(self.context.vocabulary, name)).collect::<Result<_>>()?;
         for name in group.shared.keys() {
             if let Some(first) = blocks.first()
                 && !blocks.iter().any(|block| block.is_missing || block.knows(name) == Ok(true))
@@ -110,11 +79,11 @@ impl Assembly<'_> {
 
     fn part(
         &mut self,
-        group: &Group,
+        group: &PartList,
         name: &str,
         version: &str,
         mut options: Params,
-        main: &Block,
+        main: &Easyblock,
     ) -> Checked<Component> {
         let (name, version) = (self.templates.expand(name)?, self.templates.expand(version)?);
         if let Some(text) =
@@ -125,7 +94,7 @@ impl Assembly<'_> {
                 .into());
         }
         expect_inner_path("the name", &name)?;
-        let easyblock = match group.easyblock(self.loader, &name, &options)? {
+        let easyblock = match group.easyblock(self.context.vocabulary, &name, &options)? {
             Some(easyblock) => easyblock,
             // The missing easyblock may well have had a default.
             None if main.is_missing => main.name.to_string(),
@@ -153,4 +122,144 @@ impl Assembly<'_> {
         self.complete(&mut part, group.kind, &block)?;
         Ok(part)
     }
+
+    /// Turns the parameters that name files into `sources` and `patches`, and checks the others.
+    pub fn complete(&mut self, part: &mut Component, kind: PartKind, block: &Easyblock) -> Checked<()> {
+        let mut templates = self.templates.clone();
+        self.recipe.enter(part, &mut templates);
+        let mut files: Params =
+            ["sources", "source_tmpl", "source_urls", "patches", "postinstallpatches", "checksums", "nosource"]
+                .into_iter()
+                .filter_map(|name| part.params.remove_entry(name))
+                .collect();
+        block.check(&mut part.params, &self.context.target.family, &mut self.blockers)?;
+        for (name, value) in &part.params {
+            self.check_templates(value, &templates).at(name)?;
+        }
+
+        let mut unknown = BTreeSet::new();
+        self.read_files(
+            part,
+            kind,
+            block,
+            &mut files,
+            FileReader { templates: &templates, locations: Vec::new(), unknown: &mut unknown },
+        )?;
+        for name in unknown {
+            let mut written = files.iter().filter(|(_, value)| format!("{value:?}").contains(&format!("%({name})s")));
+            self.lack_template(&name, &templates).at(written.next().map_or("sources", |(key, _)| key))?;
+        }
+        if self.context.ignore_checksums {
+            return Ok(());
+        }
+
+        let mut all: Vec<&mut Source> = Vec::new();
+        // A bundle may list its components' checksums as its own.
+        if kind == PartKind::Main && part.sources.is_empty() && files.contains_key("checksums") {
+            let is_unpinned = |part: &&mut Component| part.sources.iter().all(|source| source.checksums.is_empty());
+            let components = self.recipe.components.iter_mut().filter(is_unpinned);
+            let (sources, patches): (Vec<_>, Vec<_>) =
+                components.map(|part| (&mut part.sources, &mut part.patches)).unzip();
+            all.extend(sources.into_iter().flatten().chain(patches.into_iter().flatten().map(|patch| &mut patch.file)));
+        }
+        all.extend(part.sources.iter_mut().chain(part.patches.iter_mut().map(|patch| &mut patch.file)));
+        let verdict = checksums::bind(&take(&mut files, "checksums"), &mut all, &templates, &self.checksums_file)
+            .at("checksums")?;
+        // An easyblock that we lack may have files of its own, and nothing is built without it.
+        if self.lacks_easyblock() { Ok(()) } else { verdict.at("checksums") }
+    }
+
+    fn read_files(
+        &mut self,
+        part: &mut Component,
+        kind: PartKind,
+        block: &Easyblock,
+        files: &mut Params,
+        mut reader: FileReader,
+    ) -> Checked<()> {
+        let given = |name: &str| files.get(name).filter(|value| **value != Value::None);
+        let default = |name: &str| match block.schema.extension_defaults.get(name) {
+            Some(value) if kind == PartKind::Extension => value,
+            _ => block.default(name),
+        };
+        let setting = |name: &str| given(name).unwrap_or(default(name));
+
+        if kind == PartKind::Extension && given("source_urls").is_none() {
+            // They need not suit it: its version may have fewer parts.
+            let mut trial =
+                FileReader { templates: reader.templates, locations: Vec::new(), unknown: &mut BTreeSet::new() };
+            let locations = trial.read_locations(&self.main_urls.0)?;
+            if trial.unknown.is_empty() {
+                reader.locations = locations;
+            }
+        }
+        let own = reader.read_locations(setting("source_urls"))?;
+        if kind == PartKind::Main {
+            self.main_urls = (given("source_urls").cloned().unwrap_or(Value::None), own.clone());
+        }
+        reader.locations.extend(own);
+        if kind == PartKind::Extension && self.main_urls.0.is_true() {
+            reader.locations.extend(self.main_urls.1.iter().cloned());
+        }
+
+        if boolean("`nosource`", setting("nosource").clone()).at("nosource")? {
+            part.params.insert("nosource".into(), Value::Bool(true));
+        } else if setting("sources").is_true() {
+            for entry in into_items(setting("sources").clone()) {
+                part.sources.push(reader.source(entry).at("sources")?);
+            }
+        } else if let Some(name) =
+            optional_string("`source_tmpl`", given("source_tmpl").cloned().unwrap_or(Value::None)).at("source_tmpl")?
+        {
+            part.sources.push(reader.source(Value::Str(name)).at("source_tmpl")?);
+        } else if kind == PartKind::Extension && !part.version.is_empty() {
+            let name = default("source_tmpl").as_str().unwrap_or("%(name)s-%(version)s.tar.gz");
+            part.sources.push(with_normalised_name(reader.source(name.into())?, &part.name));
+        }
+        for (name, post_install) in [("patches", false), ("postinstallpatches", true)] {
+            for entry in into_items(setting(name).clone()) {
+                part.patches.push(reader.patch(entry, post_install).at(name)?);
+            }
+        }
+        if block.schema.has_sources {
+            reader.locations.clear();
+            for entry in self.context.vocabulary.library.generated_sources(part)? {
+                part.sources.push(Source { generated: true, ..reader.source(entry)? });
+            }
+        }
+        Ok(())
+    }
+
+    fn check_templates(&mut self, value: &Value, templates: &Templates) -> Checked<()> {
+        match value {
+            Value::Str(text) => Templates::used_in(text)
+                .filter(|name| templates.get(name).is_none() && !Templates::is_late(name))
+                .try_for_each(|name| self.lack_template(name, templates)),
+            Value::List(items) => items.iter().try_for_each(|item| self.check_templates(item, templates)),
+            Value::Dict(entries) => entries.values().try_for_each(|item| self.check_templates(item, templates)),
+            _ => Ok(()),
+        }
+    }
+
+    fn lacks_easyblock(&self) -> bool {
+        self.blockers.iter().any(|blocker| matches!(blocker, Blocker::Easyblock(_)))
+    }
+
+    /// A template without a value is a mistake, unless an easyblock that we lack may give it one.
+    fn lack_template(&mut self, name: &str, templates: &Templates) -> Checked<()> {
+        if !self.lacks_easyblock() && !self.context.vocabulary.easybuild()?.has_template(name) {
+            return Err(templates.unknown(name)).at(&format!("({name})s"));
+        }
+        self.blockers.insert(Blocker::Template(name.to_owned()));
+        Ok(())
+    }
+}
+
+/// Newer uploads to the Python index have underscores where the project's name has dashes.
+fn with_normalised_name(mut source: Source, name: &str) -> Source {
+    let url = source.urls.iter().find(|url| url.starts_with("pypi://") && name.contains('-'));
+    if let Some(folder) = url.and_then(|url| url.strip_suffix(&source.filename)) {
+        source.urls.push(format!("{folder}{}", source.filename.replacen(name, &name.replace('-', "_"), 1)));
+    }
+    source
 }

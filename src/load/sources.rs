@@ -38,7 +38,7 @@ impl Location {
 }
 
 /// Reads the files of one part.
-pub struct Reader<'a> {
+pub struct FileReader<'a> {
     pub templates: &'a Templates,
     /// Where to look after a file's own `source_urls`.
     pub locations: Vec<Location>,
@@ -46,7 +46,7 @@ pub struct Reader<'a> {
     pub unknown: &'a mut BTreeSet<String>,
 }
 
-impl Reader<'_> {
+impl FileReader<'_> {
     pub fn expand(&mut self, text: &str) -> String {
         self.templates.try_expand(text).unwrap_or_else(|name| {
             self.unknown.insert(name.to_owned());

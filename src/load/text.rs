@@ -1,15 +1,10 @@
 //! A recipe's text, however it was saved, and errors that point into it.
 
-use std::fs::File;
-use std::io::Read;
-
 use rustc_hash::FxHashMap;
 
 use super::document::Fault;
-use crate::error::{Error, OnPath, Result};
+use crate::error::{Error, Result};
 use crate::recipe::Origin;
-
-const MAX_FILE_BYTES: u64 = 4 << 20;
 
 pub struct Text {
     pub origin: Origin,
@@ -18,15 +13,10 @@ pub struct Text {
 }
 
 pub fn read_bytes(origin: &Origin) -> Result<Vec<u8>> {
-    let Origin::File(path) = origin else { return Ok(origin.read()?.into_owned()) };
-    // With room for most recipes, this takes the fewest system calls.
-    let mut bytes = Vec::with_capacity(8 << 10);
-    File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)).on("read", path)?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(Error::new(format!("{origin} is larger than {} MB", MAX_FILE_BYTES >> 20))
-            .help("check that this file is a recipe"));
+    match origin {
+        Origin::File(path) => crate::text::read_bytes(path),
+        Origin::Embedded(_) => Ok(origin.read()?.into_owned()),
     }
-    Ok(bytes)
 }
 
 impl Text {
@@ -35,13 +25,7 @@ impl Text {
     }
 
     pub fn decode(origin: &Origin, bytes: &[u8]) -> Result<Self> {
-        let mut content = crate::text::decode(bytes).into_owned();
-        if memchr::memchr(b'\r', content.as_bytes()).is_some() {
-            content = content.replace("\r\n", "\n").replace('\r', "\n");
-        }
-        // DOS's end-of-file mark.
-        content.truncate(content.trim_end_matches('\x1a').len());
-        let text = Self { origin: origin.clone(), content };
+        let text = Self { origin: origin.clone(), content: crate::text::decode_lines(bytes) };
         match memchr::memchr(0, text.content.as_bytes()) {
             Some(at) => Err(Error::new(format!("{origin}:{}: the file has a NUL byte in it", text.line_of(at)))
                 .help("check that this file is a recipe, and save it as UTF-8 text")),

@@ -4,7 +4,8 @@
 
 use super::document::Document;
 use super::text::Text;
-use super::{Tweaks, lua, python};
+use super::tweaks::Tweaks;
+use super::{lua, python};
 use crate::error::Result;
 use crate::recipe::{Dependency, Params, Templates, Value};
 

@@ -169,7 +169,7 @@ impl Site {
         let text = std::fs::read(&path).on("read the hooks in", &path)?;
         let text = crate::text::decode(&text).into_owned();
         let hooks = Hooks { path, text };
-        crate::build::check_hooks(&self.library, &hooks)?;
+        crate::limits::bounded(hooks.path.display().to_string(), || crate::build::check_hooks(&self.library, &hooks))?;
         Ok(Some(hooks))
     }
 

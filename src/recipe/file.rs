@@ -5,7 +5,7 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::Params;
+use super::value::Params;
 
 /// The file beside a recipe that maps the names of its sources and patches to checksums.
 pub const CHECKSUMS_FILE: &str = "checksums.json";

@@ -27,7 +27,10 @@ zcat "$SHARED/easybuild/expected.jsonl.gz" | comparable >"$SCRATCH/expected"
 expect_as_easybuild "$UPSTREAM"
 
 # --convert itself fails for a recipe whose Lua would load to anything else.
-ebb --convert="$SCRATCH/lua" --robot-paths="$UPSTREAM" "$UPSTREAM" >/dev/null
+# They stay in their folders, because a few have patches of one name that differ.
+cp -r "$UPSTREAM" "$SCRATCH/lua"
+ebb --convert --robot-paths="$SCRATCH/lua" "$SCRATCH/lua" >/dev/null
+find "$SCRATCH/lua" -name '*.eb' -delete
 expect_as_easybuild "$SCRATCH/lua"
 
 ebb --list-blockers "$UPSTREAM" >"$SCRATCH/blockers"

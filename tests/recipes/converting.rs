@@ -94,3 +94,55 @@ fn nothing_is_overwritten_and_one_bad_recipe_stops_no_other() {
     assert_eq!(site.read("new/demo.lua"), "-- edited");
     site.ebb(&["--convert", "new/demo.lua"]).exits(1).says("is Lua already");
 }
+
+#[test]
+fn a_value_that_depends_on_the_machine_is_never_frozen() {
+    let site = Site::new();
+    for (value, place) in
+        [("ARCH", "ARCH is "), ("HOME", "HOME is "), ("'a' if OS_NAME == 'RHEL' else 'b'", "OS_NAME is RHEL")]
+    {
+        site.write("demo.eb", format!("{}modaliases = {{key: {value} for key in ['k']}}", crate::EB_HEAD));
+        site.ebb(&["--convert", "demo.eb"]).exits(1).says("demo.eb:6: ").says(place);
+        assert!(!site.has("demo.lua"));
+    }
+}
+
+#[test]
+fn a_recipe_never_gets_the_files_of_another() {
+    let site = Site::new();
+    let sums = |digit: &str| format!("{{\"a.tgz\": \"{}\"}}", digit.repeat(64));
+    let files = "sources = ['a.tgz']\npatches = ['fix.patch', '%s.patch' % ARCH, 'elsewhere.patch']";
+    site.write("old/demo.eb", format!("{}{files}", crate::EB_HEAD));
+    site.write("old/checksums.json", sums("1"));
+    for patch in ["fix", "x86_64", "aarch64"] {
+        site.write(&format!("old/{patch}.patch"), "ours");
+    }
+    for (folder, file, content, words) in [
+        ("a", "fix.patch", "theirs", "fix.patch exists, and differs"),
+        ("b", "demo/fix.patch", "theirs", "would not find the same fix.patch"),
+        ("c", "elsewhere.patch", "theirs", "would not find the same elsewhere.patch"),
+        ("d", "checksums.json", &sums("2"), "has another checksum for a.tgz"),
+    ] {
+        site.write(&format!("{folder}/{file}"), content);
+        site.ebb(&[&format!("--convert={folder}"), "--force", "old"]).exits(1).says(words);
+        assert!(!site.has(&format!("{folder}/demo.lua")) && site.read(&format!("{folder}/{file}")) == content);
+    }
+    site.ebb(&["--convert=new", "old"]).ok();
+    assert!(site.has("new/x86_64.patch") && site.has("new/aarch64.patch"));
+    assert!(site.read("new/checksums.json").contains(&"1".repeat(64)));
+}
+
+#[test]
+fn copies_stay_closed_or_executable() {
+    use std::os::unix::fs::PermissionsExt;
+    let site = Site::new();
+    site.write("old/demo.eb", format!("{}sources = ['licensed.tgz', 'install.sh']", crate::EB_HEAD));
+    site.write("old/licensed.tgz", "secret");
+    site.write("old/install.sh", "true");
+    for (file, mode) in [("demo.eb", 0o600), ("licensed.tgz", 0o640), ("install.sh", 0o755)] {
+        std::fs::set_permissions(site.at(&format!("old/{file}")), std::fs::Permissions::from_mode(mode)).unwrap();
+    }
+    site.ebb(&["--convert=new", "old"]).ok();
+    let mode = |file| std::fs::metadata(site.at(&format!("new/{file}"))).unwrap().permissions().mode() & 0o777;
+    assert_eq!(["demo.lua", "licensed.tgz", "install.sh"].map(mode), [0o600, 0o600, 0o755]);
+}

@@ -44,7 +44,7 @@ fn what_is_not_supported_is_refused_with_its_line() {
 }
 
 #[test]
-fn loading_is_bounded_in_time_memory_and_nesting() {
+fn loading_is_bounded_in_memory_and_nesting() {
     let site = Site::new();
     let many = 200_000;
     for (body, words) in [
@@ -53,7 +53,6 @@ fn loading_is_bounded_in_time_memory_and_nesting() {
         ("x = '%999999999999s' % 'a'", "MB of memory"),
         ("x = ('a' * 10 ** 5).replace('a', 'b' * 10 ** 5)", "MB of memory"),
         ("x = 9 ** 9 ** 9", "outside 64 bits"),
-        ("x = [0] * 9000; y = [0 for a in x for b in [-1 in x] for c in x if c]", "takes too long"),
         ("sources = []; sources.append(sources)", "nested too deeply"),
         (&format!("x = {}{}", "[".repeat(many), "]".repeat(many)), "nested too deeply"),
         (&format!("x = 1{}", "+1".repeat(many)), "nested too deeply"),
@@ -63,7 +62,7 @@ fn loading_is_bounded_in_time_memory_and_nesting() {
     ] {
         inspect_eb(&site, body).exits(1).says("demo.eb:6: ").says(words);
     }
-    inspect_eb(&site, "x = []\nfor i in range(100000):\n    x = [x]").ok();
+    inspect_eb(&site, "x = []\nfor i in range(30000):\n    x = [x]").ok();
     inspect_eb(&site, &format!("configopts = 'a'{}", "+'b'".repeat(290))).ok();
     inspect_eb(&site, &format!("x = {}{}", "[".repeat(70), "]".repeat(70))).ok();
 }
@@ -142,4 +141,30 @@ fn files_mean_the_same_however_they_were_saved() {
     }
     site.write("zeros.eb", b"name = 'a'\n\0\0");
     site.ebb(&["--inspect", "zeros.eb"]).exits(1).says("zeros.eb:2: the file has a NUL byte");
+}
+
+#[test]
+fn a_misspelt_option_is_refused_unless_it_cannot_matter() {
+    let site = Site::new();
+    let pinned = format!("'checksums': ['{}']", "0".repeat(64));
+    let extension = |options: &str| format!("exts_list = [('a', '1', {{'easyblock': 'RPackage',\n{options}}})]");
+    for (body, meant) in [
+        (extension("'checksum': ['0']"), "checksums"),
+        (extension("'patch': ['a.patch']"), "patches"),
+        (extension("'source_templ': 'a.zip'"), "source_tmpl"),
+        (extension(&format!("{pinned}, 'preinstalopts': 'x'")), "preinstallopts"),
+        ("\npatch = ['a.patch']".into(), "patches"),
+        ("\nbanned_linked_shared_lib = ['libz.so']".into(), "banned_linked_shared_libs"),
+        (
+            "easyblock = 'Bundle'\ncomponents = [('a', '1', {'easyblock': 'Tarball', 'checksum': []})]".into(),
+            "checksums",
+        ),
+        ("\nsources = [{'filename': 'a', 'extract_cmds': 'x'}]".into(), "extract_cmd"),
+    ] {
+        inspect_eb(&site, &body).exits(1).says("demo.eb:7: ").says(&format!("did you mean `{meant}`?"));
+    }
+    inspect_eb(&site, &extension(&format!("{pinned}, 'source_templ': 'a.zip'")))
+        .ok()
+        .says("`source_templ` is no option");
+    inspect_eb(&site, &extension("'note': 'ours'")).ok().says("`note` is no option");
 }

@@ -114,26 +114,25 @@ fn a_recipe_can_do_no_io_and_cannot_change_the_target() {
 }
 
 #[test]
-fn loading_always_ends() {
+fn what_would_silently_mean_something_else_is_refused() {
     let site = Site::new();
-    let far_border = "local t = {} for i = 62, 0, -1 do t[1 << i] = 1 end";
     for (body, words) in [
-        ("while true do end", "takes too long"),
-        ("local s = 'x' while true do s = s .. s end", "MB of memory"),
-        ("local s = ('x'):rep(1 << 30)", "MB of memory"),
-        ("local s = ('a'):rep(60):find(('a*'):rep(30) .. 'b')", "pattern takes too long"),
-        ("local s = ('a'):rep(1 << 20):gsub('.-b', '')", "pattern takes too long"),
-        ("local s = ('a'):rep(1 << 22):find(('a'):rep(1 << 21) .. 'b', 1, true)", "pattern takes too long"),
-        ("table.move({}, 1, 1 << 60, 2)", "too many items"),
-        (&format!("{far_border} table.insert(t, 1, #t > 1e6 or error('too many items'))"), "too many items"),
-        ("local function f() return 1 + f() end f()", "demo.lua:6: "),
-        (&format!("sources = {}{}", "{".repeat(5000), "}".repeat(5000)), "nested too deeply"),
-        ("sources = {} sources[1] = sources", "nested too deeply"),
-        ("local t = { ('x'):rep(1000) } for _ = 1, 30 do t = { t, t } end sources = t", "too large"),
+        ("configopts = target.features.AVX2 and '-a' or ''", "did you mean `avx2`?"),
+        ("configopts = target.features.avx512fp16 and '-a' or ''", "did you mean `avx512_fp16`?"),
+        (r"configopts = 'caf\xe9'", "not valid UTF-8"),
     ] {
         inspect_lua(&site, body).exits(1).says("demo.lua:6: ").says(words);
     }
-    inspect_lua(&site, "configopts = (''):rep(1 << 60)").ok();
+    let body = "sources = { tostring(target.features.sve and target.features.avx512) }";
+    assert_eq!(meaning(inspect_lua(&site, body))["sources"], json!(["nil"]));
+}
+
+#[test]
+fn the_systems_name_is_the_one_that_easybuild_gives() {
+    let release = std::fs::read_to_string("/etc/os-release").unwrap();
+    let name = release.lines().find_map(|line| line.strip_prefix("NAME=")).unwrap().trim_matches('"');
+    let name = if name.starts_with("Red Hat") { "RHEL" } else { name };
+    assert_eq!(meaning(inspect_lua(&Site::new(), "sources = { OS_NAME }"))["sources"], json!([name]));
 }
 
 #[test]

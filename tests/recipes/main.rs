@@ -8,6 +8,7 @@ mod converting;
 mod easybuild;
 mod finding;
 mod kept;
+mod limits;
 mod lua;
 
 use common::{Run, Site};

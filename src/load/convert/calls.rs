@@ -2,8 +2,8 @@
 
 use ruff_python_ast::{self as ast, Expr};
 
-use super::Translator;
-use super::code::{Binds, Code};
+use super::translator::Translator;
+use crate::load::lua::source::{Binds, Code};
 use crate::load::python::Type;
 
 impl<'a> Translator<'a> {

@@ -3,9 +3,9 @@
 use ruff_python_ast::{self as ast, BoolOp, CmpOp, Expr, Number, Operator, UnaryOp};
 use ruff_text_size::{Ranged, TextRange};
 
-use super::Translator;
-use super::code::{self, Binds, Code};
+use super::translator::Translator;
 use crate::load::checksums::ALL;
+use crate::load::lua::source::{self as code, Binds, Code};
 use crate::load::python::Type;
 use crate::recipe::Value;
 

@@ -2,8 +2,8 @@
 
 use ruff_text_size::{TextRange, TextSize};
 
-use super::Translator;
-use super::code::{self, Binds, Code};
+use super::translator::Translator;
+use crate::load::lua::source::{self as code, Binds, Code};
 
 impl<'a> Translator<'a> {
     pub fn margin(&self) -> String {

@@ -4,54 +4,35 @@
 //! result is then loaded, so a translation that is not exact is mended or refused, never written.
 
 mod calls;
+mod elsewhere;
 mod expression;
 mod layout;
 mod statement;
 mod strings;
+mod translator;
 
 use std::collections::{HashMap, HashSet};
 
-use ruff_python_ast::Expr;
 use ruff_python_ast::token::TokenKind;
-use ruff_text_size::{Ranged, TextRange};
+use ruff_text_size::Ranged;
 
+use super::loader::Loader;
 use super::lua::source as code;
-use super::parameters::Block;
-use super::python::{self, Type, Types};
-use super::text::{self, Text};
-use super::{Loader, Tweaks};
+use super::parameters::Easyblock;
+use super::python;
+use super::text::Text;
+use super::tweaks::Tweaks;
 use crate::arch::Target;
 use crate::error::{Error, Result};
+use crate::limits;
 use crate::recipe::{Origin, Params, Recipe, Value};
-
-/// Branches for other CPUs are translated too.
-const FAMILIES: [&str; 3] = ["x86_64", "aarch64", "ppc64le"];
+use elsewhere::FAMILIES;
+use translator::Translator;
 
 pub struct Conversion {
     pub lua: String,
-    pub recipe: Recipe,
-    /// Some logic had to be replaced by its result, which differs on other kinds of CPU.
-    pub is_tied_to_family: bool,
-}
-
-struct Translator<'a> {
-    text: &'a Text,
-    family: &'a str,
-    types: Types,
-    /// For code that never ran: the type that each variable was last given.
-    variable_types: HashMap<&'a str, Type>,
-    /// What each variable was last assigned.
-    variable_values: HashMap<&'a str, &'a Expr>,
-    /// The parameters that the Lua must give.
-    expected: &'a Params,
-    easyblock: &'a Block<'a>,
-    /// Every word in the file's code, so that a shorter name for a helper clashes with none.
-    words: HashSet<&'a str>,
-    declared: HashSet<&'a str>,
-    comments: Vec<TextRange>,
-    /// How many of them have been written.
-    comments_done: usize,
-    indent: usize,
+    /// The `.eb` file's recipe for this CPU, then for each other family where it may differ.
+    pub recipes: Vec<Recipe>,
 }
 
 impl Loader {
@@ -59,17 +40,21 @@ impl Loader {
         if origin.is_lua() {
             return Err(Error::new(format!("{origin} is Lua already")).help("name an .eb file"));
         }
-        let bytes = text::read_bytes(origin)?;
-        let (text, tweaks) = (Text::decode(origin, &bytes)?, Tweaks::default());
+        limits::bounded(origin.to_string(), || self.convert_unbounded(origin, target))
+    }
+
+    fn convert_unbounded(&self, origin: &Origin, target: &Target) -> Result<Conversion> {
+        let (text, tweaks) = (Text::read(origin)?, Tweaks::default());
         let document = self.read(&text, target, &tweaks)?;
         self.warn(&document);
         let expected = document.params.clone();
-        let mut recipe = self.assemble(&text, document, target)?;
+        let recipe = self.assemble(&text, document, target)?;
 
         let as_lua =
             |content: &str| Text { origin: Origin::File(origin.path().with_extension("lua")), content: content.into() };
         let params_of = |text: &Text, target: &Target| self.read(text, target, &tweaks).map(|document| document.params);
-        let mut lua = translate(&text, &target.family, &expected, &Block::get(self, &recipe.main.easyblock)?)?;
+        let mut lua =
+            translate(&text, &target.family, &expected, &Easyblock::get(&self.vocabulary, &recipe.main.easyblock)?)?;
         match params_of(&as_lua(&lua), target) {
             Ok(params) if params == expected => {}
             result => {
@@ -87,20 +72,22 @@ impl Loader {
             return Err(Error::new(format!("cannot convert {origin}: as Lua it would mean something else"))
                 .help("keep the .eb file"));
         }
-        let is_tied_to_family = text.content.contains("ARCH")
-            && FAMILIES[..2].iter().any(|family| {
-                let mut other = target.clone();
-                other.family = family.to_string();
-                params_of(&text, &other).is_ok_and(|params| params_of(&result, &other) != Ok(params))
-            });
-        recipe.file.bytes = bytes.into();
-        Ok(Conversion { lua, recipe, is_tied_to_family })
+        elsewhere::expect_same(&text, &result, |text| params_of(text, target))?;
+
+        let varies = ["ARCH", "(arch)s", "arch="].iter().any(|word| text.content.contains(word));
+        let others = FAMILIES.iter().filter(|family| varies && **family != target.family).filter_map(|family| {
+            let mut other = target.clone();
+            other.family = family.to_string();
+            self.assemble(&text, self.read(&text, &other, &tweaks).ok()?, &other).ok()
+        });
+        Ok(Conversion { lua, recipes: std::iter::once(recipe).chain(others).collect() })
     }
 }
 
-fn translate(text: &Text, family: &str, expected: &Params, easyblock: &Block) -> Result<String> {
+fn translate(text: &Text, family: &str, expected: &Params, easyblock: &Easyblock) -> Result<String> {
     let parsed = python::parse(text)?;
     let tokens = |kind| parsed.tokens().iter().filter(move |token| token.kind() == kind).map(Ranged::range);
+    // Branches for other CPUs are translated too.
     let families: &[&str] = if text.content.contains("ARCH") { &FAMILIES } else { &[family] };
     let mut translator = Translator {
         text,

@@ -3,10 +3,10 @@
 use ruff_python_ast::{self as ast, Expr, Operator, Stmt};
 use ruff_text_size::{Ranged, TextLen};
 
-use super::Translator;
-use super::code::{self, Binds};
+use super::translator::Translator;
 use crate::error::Result;
 use crate::load::constants;
+use crate::load::lua::source::{self as code, Binds};
 use crate::load::python::{self, Type};
 
 /// The globals of a Lua recipe, which no local may hide.

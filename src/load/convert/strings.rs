@@ -3,8 +3,8 @@
 use ruff_python_ast::{self as ast, Expr, FStringPart, InterpolatedStringElement, Operator};
 use ruff_text_size::{Ranged, TextSize};
 
-use super::Translator;
-use super::code::{self, Binds, Code};
+use super::translator::Translator;
+use crate::load::lua::source::{self as code, Binds, Code};
 use crate::load::python::Type;
 
 pub enum Piece {

@@ -6,8 +6,9 @@ mod tokens;
 use edit::Editor;
 pub use edit::Pin;
 
+use super::loader::Loader;
 use super::text::Text;
-use super::{Loader, Tweaks};
+use super::tweaks::Tweaks;
 use crate::arch::Target;
 use crate::error::{Error, Result};
 use crate::recipe::{Component, Recipe, Source};

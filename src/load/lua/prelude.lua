@@ -1,39 +1,13 @@
--- Makes Lua's libraries safe for recipes, and returns the globals that a recipe may read.
---
--- The loader counts Lua instructions but cannot interrupt a C function. So each C function that can run long is
--- either checked before it starts or written again here.
+-- Makes Lua's libraries give the same result each time, and returns the globals that a recipe may read.
 -- luacheck: globals string table math
-local charge_pattern, MAX_ITEMS = ...
 local string, table, math, type, error, next, select = string, table, math, type, error, next, select
-local find, format, rep, sub = string.find, string.format, string.rep, string.sub
+local find, format, sub = string.find, string.format, string.sub
 local concat, move = table.concat, table.move
-
----@param count number
-local function expect_few(count)
-  if count > MAX_ITEMS then error("a list has too many items", 0) end
-end
 
 --- An address differs from run to run, so it must not reach a recipe's text.
 ---@param value any
 local function expect_printable(value)
   if type(value) == "table" or type(value) == "function" then error("a " .. type(value) .. " is not text", 0) end
-end
-
-for name, repeats in next, { match = false, gmatch = true, gsub = true } do
-  local original = string[name]
-  string[name] = function(text, pattern, third, ...)
-    charge_pattern(text, pattern, name ~= "gsub" and third or 1, repeats, name ~= "gmatch")
-    return original(text, pattern, third, ...)
-  end
-end
-
-function string.find(text, pattern, start, plain)
-  charge_pattern(text, pattern, start or 1, false, true, plain and true)
-  return find(text, pattern, start, plain)
-end
-
-function string.rep(text, count, separator)
-  return rep(text, text == "" and (separator or "") == "" and 0 or count, separator)
 end
 
 function string.format(pattern, ...)
@@ -45,23 +19,9 @@ end
 
 string.dump, math.random, math.randomseed = nil, nil, nil
 
-for _, name in next, { "insert", "remove" } do
-  local original = table[name]
-  table[name] = function(list, ...)
-    if type(list) == "table" then expect_few(#list) end
-    return original(list, ...)
-  end
-end
-
-function table.move(from, first, last, ...)
-  expect_few(last + 0.0 - first)
-  return move(from, first, last, ...)
-end
-
 --- A merge sort: Lua's own picks pivots by the clock, so the order of equal items would vary.
 function table.sort(list, less)
   local count, width = #list, 1
-  expect_few(count)
   less = less or function(a, b) return a < b end
   while width < count do
     local old = move(list, 1, count, 1, {})
@@ -201,8 +161,8 @@ function table.contains(list, wanted)
 end
 
 local tostring = tostring
-return function(target)
-  target.features = read_only(target.features, "target")
+return function(target, lacking_feature)
+  target.features = read_only(target.features, "target", lacking_feature)
   return {
     target = read_only(target, "target", function(_, key)
       error("`target` has name, family and features, but no " .. tostring(key), 0)

@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 
 use ruff_python_ast::{Operator, UnaryOp};
 
-use super::heap::{Heap, Object};
-use super::unsupported;
+use super::heap::{Heap, Object, expect_room_for_items};
+use super::state::unsupported;
 use crate::error::{Error, Result};
 
 pub const NAMES: &str = "abs all any bool chr dict enumerate filter float format globals int isinstance len list locals \
@@ -165,7 +165,7 @@ impl Heap {
             (i128::from(start), i128::from(stop), i128::from(arguments.optional_int("step")?.unwrap_or(1)));
         let count =
             (stop - start + step - step.signum()).checked_div(step).ok_or_else(|| Error::new("the step is zero"))?;
-        self.reserve_items(usize::try_from(count.max(0)).unwrap_or(usize::MAX))?;
+        expect_room_for_items(usize::try_from(count.max(0)).unwrap_or(usize::MAX))?;
         self.list((0..count).map(|at| Object::Int((start + at * step) as i64)).collect())
     }
 
@@ -200,7 +200,6 @@ impl Heap {
                 let middle = low.midpoint(high);
                 if self.compare(&key, &sorted[middle].0)? == goes_before { high = middle } else { low = middle + 1 }
             }
-            self.work((sorted.len() - low) / 64)?;
             sorted.insert(low, (key, item));
         }
         Ok(sorted.into_iter().map(|(_, item)| item).collect())

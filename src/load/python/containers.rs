@@ -3,8 +3,8 @@
 use ruff_python_ast::Operator;
 
 use super::builtins::Arguments;
-use super::heap::{Heap, Object};
-use super::unsupported;
+use super::heap::{Heap, Object, expect_room_for_items};
+use super::state::unsupported;
 use crate::error::{Error, Result};
 
 pub enum Index {
@@ -53,7 +53,6 @@ impl Heap {
                 )
             }
             (Object::Str(text), _) => {
-                self.work(text.len() / 4)?;
                 let chars: Vec<char> = text.chars().collect();
                 let places = match *index {
                     Index::One(ref index) => vec![place(index, chars.len())?],
@@ -88,14 +87,12 @@ impl Heap {
     }
 
     fn splice(&mut self, list: usize, range: std::ops::Range<usize>, items: Vec<Object>) -> Result<()> {
-        self.work((self.sequences[list].len() - range.end) / 16)?;
-        self.reserve_items(items.len())?;
+        expect_room_for_items(items.len())?;
         self.sequences[list].splice(range, items);
         Ok(())
     }
 
     fn remove(&mut self, dict: usize, key: &Object) -> Result<Option<Object>> {
-        self.work(self.dicts[dict].len() / 4)?;
         let key = self.key(key)?;
         Ok(self.dicts[dict].shift_remove(&key).map(|(_, value)| value))
     }

@@ -6,8 +6,7 @@ use ruff_text_size::Ranged;
 use super::builtins::{self, Arguments};
 use super::containers::Index;
 use super::heap::Object;
-use super::statement::Binding;
-use super::{Interpreter, unsupported};
+use super::state::{Binding, Interpreter, unsupported};
 use crate::error::{Error, Result, closest};
 use crate::load::constants;
 
@@ -16,10 +15,7 @@ const MAX_CLAUSES: usize = 8;
 
 impl<'a> Interpreter<'a> {
     pub fn expression(&mut self, expression: &'a Expr) -> Result<Object> {
-        let result = self.compute(expression).and_then(|object| {
-            // Whatever is done to a string next takes time in proportion to its length.
-            self.heap.work(1 + if let Object::Str(text) = &object { text.len() / 64 } else { 0 }).map(|()| object)
-        });
+        let result = crate::limits::check().and_then(|()| self.compute(expression));
         match &result {
             Ok(object) => self.note_type(expression, object),
             Err(_) => drop(self.failed_at.get_or_insert(expression.start().into())),
@@ -157,7 +153,6 @@ impl<'a> Interpreter<'a> {
     ) -> Result<()> {
         let Some((clause, inner)) = clauses.split_first() else {
             for part in key.into_iter().chain([value]) {
-                self.heap.reserve_items(1)?;
                 results.push(self.expression(part)?);
             }
             return Ok(());

@@ -2,9 +2,10 @@
 
 use super::builtins::Arguments;
 use super::containers::Index;
-use super::heap::{Heap, Object};
-use super::unsupported;
+use super::heap::{Heap, Object, float_text, with_long_exponent};
+use super::state::unsupported;
 use crate::error::{Error, Result};
+use crate::limits::expect_room;
 
 #[derive(Default)]
 struct Spec {
@@ -143,7 +144,6 @@ impl Heap {
     }
 
     fn field_value(&mut self, field: &mut Cursor, arguments: &Arguments, next: &mut usize) -> Result<Object> {
-        self.work(1 + arguments.named.len())?;
         let name = field.until(|c| ".[!:".contains(c));
         let value = match name.parse::<usize>() {
             _ if name.is_empty() => arguments.positional.get(std::mem::replace(next, *next + 1)),
@@ -177,11 +177,9 @@ impl Heap {
     }
 
     fn render(&mut self, value: &Object, spec: &Spec) -> Result<String> {
-        self.work(1)?;
-        self.reserve(spec.width.saturating_mul(4))?;
+        expect_room(spec.width.saturating_mul(4))?;
         let fill = spec.fill.unwrap_or(if spec.pads_with_zeros { '0' } else { ' ' });
         if let (Object::Str(text), None | Some('s')) = (value, spec.kind) {
-            self.reserve(text.len())?;
             let text: String = text.chars().take(spec.precision.unwrap_or(usize::MAX)).collect();
             return Ok(pad(&text, spec.width, fill, spec.align.unwrap_or('<')));
         }
@@ -271,19 +269,6 @@ fn general(number: f64, significant: usize) -> Option<String> {
         }
         _ => with_long_exponent(&format!("{}e{exponent}", trim(mantissa))),
     })
-}
-
-/// Python's `repr`.
-pub fn float_text(number: f64) -> String {
-    with_long_exponent(&format!("{number:?}").to_lowercase())
-}
-
-/// `1e5` as `1e+05`.
-fn with_long_exponent(text: &str) -> String {
-    match text.split_once('e').and_then(|(mantissa, power)| Some((mantissa, power.parse::<i32>().ok()?))) {
-        Some((mantissa, power)) => format!("{mantissa}e{power:+03}"),
-        None => text.to_owned(),
-    }
 }
 
 /// `align` is one of `<`, `>`, `^` and `=`, which pads after a sign.

@@ -5,11 +5,9 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 
-use super::format::float_text;
 use crate::error::{Error, Result};
-use crate::load::document::{MAX_BYTES, MAX_DEPTH};
-
-const MAX_STEPS: usize = 5_000_000;
+use crate::limits::{self, expect_room};
+use crate::load::document::MAX_DEPTH;
 
 #[derive(Clone, Debug)]
 pub enum Object {
@@ -99,40 +97,20 @@ pub type Dict = IndexMap<Key, (Object, Object)>;
 pub struct Heap {
     pub sequences: Vec<Vec<Object>>,
     pub dicts: Vec<Dict>,
-    steps: usize,
-    bytes: usize,
+}
+
+pub fn expect_room_for_items(count: usize) -> Result<()> {
+    expect_room(count.saturating_mul(size_of::<Object>()))
 }
 
 impl Heap {
-    pub fn work(&mut self, steps: usize) -> Result<()> {
-        self.steps = self.steps.saturating_add(steps);
-        if self.steps > MAX_STEPS {
-            return Err(Error::new("the recipe takes too long to load").help("look for a loop over a great many items"));
-        }
-        Ok(())
-    }
-
-    /// To be called before making anything that could be much larger than what it is made from.
-    pub fn reserve(&mut self, bytes: usize) -> Result<()> {
-        self.bytes = self.bytes.saturating_add(bytes);
-        if self.bytes > MAX_BYTES {
-            return Err(Error::new(format!("the recipe needs more than {} MB of memory", MAX_BYTES >> 20))
-                .help("look for a string or a list that keeps growing"));
-        }
-        Ok(())
-    }
-
-    pub fn reserve_items(&mut self, count: usize) -> Result<()> {
-        self.reserve(count.saturating_mul(size_of::<Object>()))
-    }
-
     pub fn string(&mut self, text: &str) -> Result<Object> {
-        self.reserve(text.len() + 16)?;
+        expect_room(text.len())?;
         Ok(Object::Str(text.into()))
     }
 
     pub fn strings<'t>(&mut self, texts: impl IntoIterator<Item = &'t str>) -> Result<Vec<Object>> {
-        texts.into_iter().map(|text| self.reserve_items(1).and_then(|()| self.string(text))).collect()
+        texts.into_iter().map(|text| self.string(text)).collect()
     }
 
     pub fn list(&mut self, items: Vec<Object>) -> Result<Object> {
@@ -149,13 +127,12 @@ impl Heap {
     }
 
     fn sequence(&mut self, items: Vec<Object>) -> Result<usize> {
-        self.reserve_items(items.len() + 1)?;
+        limits::check()?;
         self.sequences.push(items);
         Ok(self.sequences.len() - 1)
     }
 
     pub fn dict(&mut self, entries: impl IntoIterator<Item = (Object, Object)>) -> Result<usize> {
-        self.reserve_items(4)?;
         self.dicts.push(Dict::new());
         let id = self.dicts.len() - 1;
         entries.into_iter().try_for_each(|(key, value)| self.insert(id, key, value))?;
@@ -167,7 +144,6 @@ impl Heap {
     }
 
     pub fn insert(&mut self, dict: usize, key: Object, value: Object) -> Result<()> {
-        self.reserve_items(4)?;
         let hashed = self.key(&key)?;
         self.dicts[dict].entry(hashed).or_insert((key, Object::None)).1 = value;
         Ok(())
@@ -180,7 +156,7 @@ impl Heap {
 
     pub fn key(&mut self, object: &Object) -> Result<Key> {
         Ok(match object {
-            Object::Str(text) => self.work(text.len() / 64).map(|()| Key::Text(text.clone()))?,
+            Object::Str(text) => Key::Text(text.clone()),
             Object::Bool(_) | Object::Int(_) => Key::Number(object.int()?),
             Object::Float(number) if number.fract() == 0.0 => Key::Number(*number as i64),
             Object::List(_) | Object::Set(_) | Object::Dict(_) => {
@@ -191,7 +167,7 @@ impl Heap {
     }
 
     pub fn entries(&mut self, dict: usize) -> Result<Vec<(Object, Object)>> {
-        self.work(self.dicts[dict].len())?;
+        limits::check()?;
         Ok(self.dicts[dict].values().cloned().collect())
     }
 
@@ -203,7 +179,7 @@ impl Heap {
             Object::Str(text) => self.strings(text.split_inclusive(|_| true))?,
             other => return Err(other.expected("a list or something else with items")),
         };
-        self.work(items.len())?;
+        limits::check()?;
         Ok(items)
     }
 
@@ -225,7 +201,7 @@ impl Heap {
     }
 
     pub fn descend(&mut self, depth: usize) -> Result<usize> {
-        self.work(1)?;
+        limits::check()?;
         if depth >= MAX_DEPTH {
             return Err(Error::new("a value is nested too deeply, or in itself").help("give plain lists and dicts"));
         }
@@ -248,7 +224,7 @@ impl Heap {
             (Object::None, Object::None) => Some(Ordering::Equal),
             (Object::Builtin(a), Object::Builtin(b)) => (a == b).then_some(Ordering::Equal),
             (Object::Int(a), Object::Int(b)) => Some(a.cmp(b)),
-            (Object::Str(a), Object::Str(b)) => self.work(a.len().min(b.len()) / 64).map(|()| Some(a.cmp(b)))?,
+            (Object::Str(a), Object::Str(b)) => Some(a.cmp(b)),
             (Object::List(_), Object::List(_)) | (Object::Tuple(_), Object::Tuple(_)) => {
                 let (a, b) = (self.items(a)?, self.items(b)?);
                 for (a, b) in a.iter().zip(&b) {
@@ -275,7 +251,7 @@ impl Heap {
     /// Python's `str`.
     pub fn show(&mut self, object: &Object) -> Result<String> {
         match object {
-            Object::Str(text) => self.reserve(text.len()).map(|()| text.to_string()),
+            Object::Str(text) => expect_room(text.len()).map(|()| text.to_string()),
             other => self.repr(other),
         }
     }
@@ -312,7 +288,7 @@ impl Heap {
                 format!("{{{}}}", entries.collect::<Result<Vec<_>>>()?.join(", "))
             }
         };
-        self.reserve(text.len()).map(|()| text)
+        expect_room(text.len()).map(|()| text)
     }
 }
 
@@ -329,4 +305,17 @@ pub fn quoted(text: &str) -> String {
     }
     result.push(quote);
     result
+}
+
+/// Python's `repr`.
+pub fn float_text(number: f64) -> String {
+    with_long_exponent(&format!("{number:?}").to_lowercase())
+}
+
+/// `1e5` as `1e+05`.
+pub fn with_long_exponent(text: &str) -> String {
+    match text.split_once('e').and_then(|(mantissa, power)| Some((mantissa, power.parse::<i32>().ok()?))) {
+        Some((mantissa, power)) => format!("{mantissa}e{power:+03}"),
+        None => text.to_owned(),
+    }
 }

@@ -3,53 +3,35 @@
 mod builtins;
 mod containers;
 mod expression;
+mod fast_path;
 mod format;
 mod heap;
 mod operators;
-mod plain;
+mod state;
 mod statement;
 mod strings;
 mod syntax;
 mod values;
 
 use ruff_python_ast::Stmt;
-use ruff_text_size::TextRange;
-use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use heap::Type;
+pub use state::Types;
 pub use syntax::parse;
 pub use values::literal;
 
-use super::Tweaks;
 use super::document::{At, Document};
 use super::text::Text;
+use super::tweaks::Tweaks;
 use crate::arch::Target;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::recipe::Value;
-use heap::{Heap, Object};
-
-/// The type that each expression had when it ran; `None` if that varied.
-pub type Types = FxHashMap<TextRange, Option<Type>>;
+use state::{Interpreter, is_helper_name};
 
 static NO_TWEAKS: Tweaks = Tweaks { toolchain: None, name: None, version: None, amend: Vec::new() };
 
-struct Interpreter<'a> {
-    heap: Heap,
-    family: &'a str,
-    tweaks: &'a Tweaks,
-    /// Each with the offset of its last assignment.
-    globals: FxHashMap<&'a str, (Object, usize)>,
-    /// The variables of comprehensions, innermost last.
-    locals: Vec<(&'a str, Object)>,
-    used: FxHashSet<&'a str>,
-    has_new_version: bool,
-    /// The offset of the innermost construct that failed.
-    failed_at: Option<usize>,
-    types: Option<Types>,
-}
-
 pub fn evaluate(text: &Text, target: &Target, tweaks: &Tweaks) -> Result<Document> {
-    let plain = (*tweaks == NO_TWEAKS).then(|| plain::evaluate(&text.content, &target.family)).flatten();
+    let plain = (*tweaks == NO_TWEAKS).then(|| fast_path::evaluate(&text.content, &target.family)).flatten();
     plain.map_or_else(|| interpret(text, &target.family, tweaks), Ok)
 }
 
@@ -58,11 +40,11 @@ fn interpret(text: &Text, family: &str, tweaks: &Tweaks) -> Result<Document> {
     Interpreter::new(family, tweaks).run(text, parsed.suite())
 }
 
-/// Whether the short cut takes this file. If so, it must give what the interpreter gives.
+/// Whether the fast path takes this file. If so, it must give what the interpreter gives.
 #[cfg(test)]
-pub fn check_short_cut(text: &Text, family: &str) -> bool {
+pub fn check_fast_path(text: &Text, family: &str) -> bool {
     let compare = |plain| assert_eq!(Ok(plain), interpret(text, family, &NO_TWEAKS), "{}", text.content);
-    plain::evaluate(&text.content, family).map(compare).is_some()
+    fast_path::evaluate(&text.content, family).map(compare).is_some()
 }
 
 /// The types of a file's expressions, as far as it runs for any of these CPU families.
@@ -85,11 +67,6 @@ pub fn variables<'a>(text: &Text, body: &'a [Stmt], family: &'a str) -> Result<V
     globals.sort_by_key(|(_, (_, offset))| *offset);
     let export = |(name, (object, _))| Some((name, interpreter.heap.export(name, &object, 0).ok()?));
     Ok(globals.into_iter().filter_map(export).collect())
-}
-
-/// EasyBuild takes no notice of these.
-fn is_helper_name(name: &str) -> bool {
-    name.starts_with("local_") || name.starts_with('_') || name.len() == 1
 }
 
 impl<'a> Interpreter<'a> {
@@ -116,9 +93,4 @@ impl<'a> Interpreter<'a> {
         }
         Ok(document)
     }
-}
-
-fn unsupported(what: &str) -> Error {
-    Error::new(format!("{what} is not supported in a recipe"))
-        .help("ebb reads the part of Python that docs/from-easybuild.md lists; write the value out instead")
 }

@@ -2,9 +2,10 @@
 
 use ruff_python_ast::{CmpOp, Operator, UnaryOp};
 
-use super::heap::{Heap, Object};
-use super::unsupported;
+use super::heap::{Heap, Object, expect_room_for_items};
+use super::state::unsupported;
 use crate::error::{Error, Result};
+use crate::limits::expect_room;
 
 impl Heap {
     pub fn binary(&mut self, operator: Operator, left: &Object, right: &Object) -> Result<Object> {
@@ -41,11 +42,11 @@ impl Heap {
     fn repeat(&mut self, object: &Object, count: i64) -> Result<Object> {
         let count = usize::try_from(count).unwrap_or(0);
         if let Object::Str(text) = object {
-            return self.reserve(text.len().saturating_mul(count)).and_then(|()| self.string(&text.repeat(count)));
+            return expect_room(text.len().saturating_mul(count)).and_then(|()| self.string(&text.repeat(count)));
         }
         let items = self.items(object)?;
         let length = items.len().saturating_mul(count);
-        self.reserve_items(length)?;
+        expect_room_for_items(length)?;
         self.like(object, items.iter().cycle().take(length).cloned().collect())
     }
 

@@ -4,7 +4,7 @@ use ruff_python_ast::{self as ast, Expr, Operator, Stmt};
 use ruff_text_size::Ranged;
 
 use super::heap::Object;
-use super::{Interpreter, unsupported};
+use super::state::{Binding, Interpreter, unsupported};
 use crate::error::{Error, Result};
 
 #[derive(PartialEq)]
@@ -12,15 +12,6 @@ enum Flow {
     Next,
     Break,
     Continue,
-}
-
-/// What kind of statement gives a name its value.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Binding {
-    Assignment,
-    /// A loop or an unpacking, whose names are never meant as parameters.
-    Helper,
-    Comprehension,
 }
 
 impl<'a> Interpreter<'a> {
@@ -36,7 +27,7 @@ impl<'a> Interpreter<'a> {
 
     fn block(&mut self, body: &'a [Stmt]) -> Result<Flow> {
         for statement in body {
-            match self.heap.work(1).and_then(|()| self.statement(statement)) {
+            match self.statement(statement) {
                 Ok(Flow::Next) => {}
                 Ok(flow) => return Ok(flow),
                 Err(error) => {

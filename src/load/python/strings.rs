@@ -5,11 +5,11 @@ use super::containers::clamp;
 use super::format::pad;
 use super::heap::{Heap, Object};
 use crate::error::{Error, Result};
+use crate::limits::expect_room;
 
 impl Heap {
     /// `None` if there is no such method.
     pub fn string_method(&mut self, text: &str, name: &str, arguments: &mut Arguments) -> Result<Option<Object>> {
-        self.work(text.len() / 8)?;
         if let Some(holds) = classify(text, name) {
             return Ok(Some(Object::Bool(holds)));
         }
@@ -29,7 +29,6 @@ impl Heap {
             }
             "strip" | "lstrip" | "rstrip" => {
                 let chars = arguments.optional_text("chars")?;
-                self.work(text.len().saturating_mul(chars.as_ref().map_or(0, String::len)) / 256)?;
                 let goes = |c: char| chars.as_ref().map_or(c.is_whitespace(), |chars| chars.contains(c));
                 let text = if name == "rstrip" { text } else { text.trim_start_matches(goes) };
                 if name == "lstrip" { text } else { text.trim_end_matches(goes) }.into()
@@ -40,13 +39,13 @@ impl Heap {
                 let (old, new) = (arguments.required("old")?, arguments.required("new")?);
                 let (old, new) = (old.text()?, new.text()?);
                 let count = text.matches(old).count().min(arguments.limit("count")?);
-                self.reserve(count.saturating_mul(new.len()))?;
+                expect_room(count.saturating_mul(new.len()))?;
                 text.replacen(old, new, count)
             }
             "join" => {
                 let items = self.items(&arguments.required("iterable")?)?;
                 let pieces = items.iter().map(Object::text).collect::<Result<Vec<_>>>()?;
-                self.reserve(pieces.iter().map(|piece| piece.len() + text.len()).sum())?;
+                expect_room(pieces.iter().map(|piece| piece.len() + text.len()).sum())?;
                 pieces.join(text)
             }
             "ljust" | "rjust" | "center" | "zfill" => self.justify(text, name, arguments)?,
@@ -98,7 +97,6 @@ impl Heap {
         let found = match name {
             "startswith" | "endswith" => {
                 let choices = if let Object::Tuple(_) = wanted { self.items(&wanted)? } else { vec![wanted] };
-                self.work(choices.len().saturating_mul(part.len()) / 256)?;
                 let fits =
                     |choice| if name == "startswith" { part.starts_with(choice) } else { part.ends_with(choice) };
                 return Ok(Object::Bool(
@@ -118,7 +116,7 @@ impl Heap {
 
     fn justify(&mut self, text: &str, name: &str, arguments: &mut Arguments) -> Result<String> {
         let width = usize::try_from(arguments.required("width")?.int()?).unwrap_or(0);
-        self.reserve(width.saturating_mul(4))?;
+        expect_room(width.saturating_mul(4))?;
         if name == "zfill" {
             return Ok(pad(text, width, '0', '='));
         }

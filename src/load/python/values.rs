@@ -53,7 +53,6 @@ impl Heap {
         inner: fn(&mut Self, &str, &Object, usize) -> Result<Value>,
     ) -> Result<Value> {
         let depth = self.descend(depth)?;
-        self.reserve_items(2)?;
         Ok(match object {
             Object::None => Value::None,
             Object::Bool(value) => Value::Bool(*value),

@@ -1,19 +1,20 @@
 //! Makes explicit what an `.eb` file leaves to EasyBuild's habits, so that it reads as a Lua recipe would.
 
 use super::document::Document;
-use super::parameters::{Block, easyblock_named_after};
-use super::parts::{Group, Kind};
+use super::parameters::{Easyblock, easyblock_named_after};
+use super::part_list::{PartKind, PartList};
 use super::text::Text;
-use super::{Loader, Tweaks};
+use super::tweaks::Tweaks;
+use super::vocabulary::Vocabulary;
 use crate::error::Result;
 use crate::recipe::{Params, Value};
 
-pub fn modernise(loader: &Loader, text: &Text, document: &mut Document, tweaks: &Tweaks) -> Result<()> {
+pub fn make_explicit(vocabulary: &Vocabulary, text: &Text, document: &mut Document, tweaks: &Tweaks) -> Result<()> {
     let params = &mut document.params;
     let given = |name: &str| params.get(name).and_then(Value::as_str);
     let easyblock =
         given("easyblock").map_or_else(|| easyblock_named_after(given("name").unwrap_or_default()), String::from);
-    let main = Block::get(loader, &easyblock)?;
+    let main = Easyblock::get(vocabulary, &easyblock)?;
     let mut warn = |name: &str, message: String| {
         document.warnings.push(format!("{}:{}: {message}", text.origin, document.lines.get(name).unwrap_or(&1)));
     };
@@ -25,7 +26,7 @@ pub fn modernise(loader: &Loader, text: &Text, document: &mut Document, tweaks: 
         }
         if document.used.contains(name) {
             helpers.push(name.clone());
-        } else if is_fully_known(loader, &main)? && !main.closest(name).is_some_and(|meant| is_typo(name, meant)) {
+        } else if is_fully_known(vocabulary, &main)? && main.misspelt(name)?.is_none() {
             warn(name, format!("`{name}` is no parameter of {easyblock} and is never used, so it is ignored"));
             helpers.push(name.clone());
         }
@@ -38,14 +39,14 @@ pub fn modernise(loader: &Loader, text: &Text, document: &mut Document, tweaks: 
     }
 
     // What is malformed is left for the checks that follow.
-    for group in Group::both(params, &main).into_iter().flatten() {
+    for group in PartList::both(params, &main).into_iter().flatten() {
         let Some(Value::List(parts)) = params.get_mut(group.list_name) else { continue };
         for part in parts {
             if let Value::List(fields) = part
                 && fields.len() >= 2
                 && let Some(name) = fields[0].as_str().map(String::from)
             {
-                for key in modernise_part(loader, &group, &name, fields)? {
+                for key in make_part_explicit(vocabulary, &group, &name, fields)? {
                     warn(group.list_name, format!("`{key}` is no option of the extension {name}, so it is ignored"));
                 }
             }
@@ -54,8 +55,13 @@ pub fn modernise(loader: &Loader, text: &Text, document: &mut Document, tweaks: 
     Ok(())
 }
 
-/// Gives the options that EasyBuild would pass over, which are removed.
-fn modernise_part(loader: &Loader, group: &Group, name: &str, fields: &mut Vec<Value>) -> Result<Vec<String>> {
+/// Removes the options that EasyBuild would pass over, and gives their names. A misspelt one stays, to be refused.
+fn make_part_explicit(
+    vocabulary: &Vocabulary,
+    group: &PartList,
+    name: &str,
+    fields: &mut Vec<Value>,
+) -> Result<Vec<String>> {
     let mut options = match fields.get_mut(2) {
         Some(Value::Dict(options)) => std::mem::take(options),
         Some(other) if other.is_true() => return Ok(Vec::new()),
@@ -63,16 +69,21 @@ fn modernise_part(loader: &Loader, group: &Group, name: &str, fields: &mut Vec<V
     };
     // EasyBuild prefers the easyblock that is named after a part to the default one.
     let own = easyblock_named_after(name);
-    if group.named_easyblock(name, &options).is_none() && loader.upstream()?.has_easyblock(&own) {
+    if group.named_easyblock(name, &options).is_none() && vocabulary.easybuild()?.has_easyblock(&own) {
         options.insert("easyblock".into(), Value::Str(own));
     }
     let mut ignored = Vec::new();
-    if group.kind == Kind::Extension
-        && let Ok(Some(easyblock)) = group.easyblock(loader, name, &options)
+    if group.kind == PartKind::Extension
+        && let Ok(Some(easyblock)) = group.easyblock(vocabulary, name, &options)
     {
-        let block = Block::get(loader, &easyblock)?;
+        let block = Easyblock::get(vocabulary, &easyblock)?;
         for key in options.keys() {
-            if !block.knows(key)? && is_fully_known(loader, &block)? {
+            if block.knows(key)? || !is_fully_known(vocabulary, &block)? {
+                continue;
+            }
+            // Whatever a file is called and wherever it comes from, its checksum proves that it is the right one.
+            let is_pinned = options.get("checksums").is_some_and(Value::is_true);
+            if block.misspelt(key)?.is_none_or(|meant| is_pinned && ["source_tmpl", "source_urls"].contains(&meant)) {
                 ignored.push(key.clone());
             }
         }
@@ -89,7 +100,7 @@ fn modernise_part(loader: &Loader, group: &Group, name: &str, fields: &mut Vec<V
 }
 
 /// EasyBuild checks few types, so recipes have `'True'` for a boolean and lists, often by a stray comma, for text.
-fn loosen_types(block: &Block, params: &mut Params) {
+fn loosen_types(block: &Easyblock, params: &mut Params) {
     for (name, value) in params {
         if block.schema.parameters.get(name).is_none_or(|parameter| parameter.accepts(value)) {
             continue;
@@ -113,10 +124,6 @@ fn unquote_true(value: &mut Value) {
 }
 
 /// False for a site's own Python easyblock, whose parameters could be anything.
-fn is_fully_known(loader: &Loader, block: &Block) -> Result<bool> {
-    Ok(!block.is_missing || loader.upstream()?.has_easyblock(&block.name))
-}
-
-fn is_typo(name: &str, meant: &str) -> bool {
-    strsim::normalized_damerau_levenshtein(&name.to_lowercase(), meant) >= 0.75
+fn is_fully_known(vocabulary: &Vocabulary, block: &Easyblock) -> Result<bool> {
+    Ok(!block.is_missing || vocabulary.easybuild()?.has_easyblock(&block.name))
 }

@@ -1,4 +1,4 @@
-//! A short cut for the recipes that only assign literals, joined by `+` and `%s`. Most do.
+//! A fast path for the recipes that only assign literals, joined by `+` and `%s`. Most do.
 //!
 //! It goes from text straight to values, with no syntax tree and no objects. At anything else, and at every fault, it
 //! gives up with `None` and leaves the whole file to the interpreter. The fuzzer checks that the two agree.
@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use super::heap::Type;
-use super::is_helper_name;
+use super::state::is_helper_name;
 use super::values::all_of;
 use crate::load::constants;
 use crate::load::document::Document;

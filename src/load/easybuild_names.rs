@@ -6,7 +6,7 @@ use crate::easyblock::Library;
 use crate::error::Result;
 use crate::recipe::{Params, Value};
 
-pub struct Upstream {
+pub struct EasyBuildNames {
     /// Each easyblock's parents and own parameters, as words.
     easyblocks: FxHashMap<String, String>,
     renamed: FxHashMap<String, String>,
@@ -17,7 +17,7 @@ pub struct Upstream {
     templates: FxHashSet<String>,
 }
 
-impl Upstream {
+impl EasyBuildNames {
     pub fn read(library: &Library) -> Result<Self> {
         let data = library.data("lib/easybuild_names")?;
         let field = |name: &str| data.as_dict().and_then(|data| data.get(name)).unwrap_or(&Value::None);
@@ -44,6 +44,10 @@ impl Upstream {
 
     pub fn has_parameter(&self, easyblock: &str, name: &str) -> bool {
         self.parameters.contains(name) || self.adds(easyblock, name)
+    }
+
+    pub fn general_parameters(&self) -> impl Iterator<Item = &str> {
+        self.parameters.iter().map(String::as_str)
     }
 
     pub fn has_toolchain_option(&self, name: &str) -> bool {
