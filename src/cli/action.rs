@@ -9,8 +9,10 @@ use std::path::PathBuf;
 use super::flags::Args;
 use crate::build::{Goal, Step};
 use crate::checksum::Algorithm;
-use crate::config::Settings;
+use crate::config::{self, Settings, Unsupported};
 use crate::error::{Error, Result};
+use crate::event::Reporter;
+use crate::ui;
 
 #[derive(Clone, Debug)]
 pub enum Action {
@@ -77,6 +79,20 @@ impl Action {
         };
         action.refuse_unused(flag, args, settings)?;
         Ok(action)
+    }
+
+    /// Settings that ebb would pass over stop what makes an install or an image. Anything else goes on with a warning.
+    pub fn judge(&self, settings: &[Unsupported]) -> Result<()> {
+        use Action::*;
+        match self {
+            Build(_) | Submit(_) | CheckReproducible | Containerize => return config::expect_harmless(settings),
+            // They were judged when the job was submitted.
+            RunJob(_) | AwaitJob(_) => return Ok(()),
+            _ => {}
+        }
+        let shown = settings.iter().filter(|setting| !setting.is_harmless || matches!(self, ShowConfig { .. }));
+        shown.for_each(|setting| ui::Plain.warn(setting.warning()));
+        Ok(())
     }
 
     fn refuse_unused(&self, flag: &str, args: &Args, settings: &Settings) -> Result<()> {

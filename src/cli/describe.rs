@@ -14,7 +14,7 @@ use crate::ui::{Config, Setting};
 /// The settings that decide what is built, and so go into a definition. Each entry is the start of flags' names.
 const DECIDING_FLAGS: &str = "try- map-toolchains filter- hide- hidden minimal-toolchains add-system module-naming \
     module-syntax optarch rpath cuda- skip-test ignore-test ignore-osdeps easyblock-setting enforce-checksums \
-    extra-source-urls registry";
+    extra-source-urls registry ignore-settings";
 const PATH_FLAGS: [&str; 3] = ["include-easyblocks", "hooks", "easystack"];
 
 pub fn completions(shell: clap_complete::Shell) -> String {

@@ -13,7 +13,6 @@ use clap::FromArgMatches;
 use crate::config::{self, Failure, Settings};
 use crate::env::Env;
 use crate::error::{Error, Exit, Result};
-use crate::event::Reporter;
 use crate::ui;
 use action::Action;
 use flags::Args;
@@ -42,15 +41,15 @@ pub fn main() -> ExitCode {
 }
 
 /// Gives the exit code of a failure that has been reported already.
-fn run(mut settings: Settings, env: Env) -> Result<Option<Exit>> {
-    settings.warnings.drain(..).for_each(|warning| ui::Plain.warn(warning));
+fn run(settings: Settings, env: Env) -> Result<Option<Exit>> {
     let args = Args::from_arg_matches(&settings.matches).map_err(|cause| Error::bad_option(cause.to_string()))?;
     let action = Action::choose(&args, &settings)?;
+    action.judge(&settings.unsupported)?;
     // Whatever we make is for all users of the tree, whatever the caller's own umask.
     rustix::process::umask(rustix::fs::Mode::from_raw_mode(args.building.umask));
     // It lasts as long as the process, which need not wait for its Lua states to be freed.
     let site = ManuallyDrop::new(args.site(env)?);
-    match (Performer { site: &site, args: &args, settings: &settings }).perform(action) {
+    match (Performer { site: &site, args: &args, settings: &settings, action: &action }).perform() {
         Ok(Some(_)) if site.cancel.is_requested() => Err(Error::interrupted()),
         Err(error) if site.cancel.is_requested() => Err(error.exit(Exit::Interrupted)),
         result => result,

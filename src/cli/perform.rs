@@ -27,14 +27,15 @@ pub struct Performer<'a> {
     pub site: &'a Site,
     pub args: &'a Args,
     pub settings: &'a Settings,
+    pub action: &'a Action,
 }
 
 impl Performer<'_> {
     /// Gives the exit code of a failure that has been reported already.
-    pub fn perform(&self, action: Action) -> Result<Option<Exit>> {
-        let Self { site, args, settings } = *self;
+    pub fn perform(&self) -> Result<Option<Exit>> {
+        let Self { site, args, settings, action } = *self;
         let (names, pause) = (&args.names, args.jobs.job_polling_interval);
-        Ok(match action {
+        Ok(match action.clone() {
             Action::Completions(shell) => print(&describe::completions(shell)),
             Action::ManPage => print(&describe::man_page()?),
             Action::ShowConfig { full } => self.show(&describe::config(site, settings, full)),
@@ -131,7 +132,7 @@ impl Performer<'_> {
     }
 
     fn wanted(&self) -> Result<Wanted> {
-        self.args.wanted(&self.site.env)
+        self.args.wanted(&self.site.env, |options| self.action.judge(&self.settings.not_ignored(options)))
     }
 
     /// The process is about to end, and freeing a large plan takes time.

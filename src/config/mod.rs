@@ -1,33 +1,31 @@
 //! Settings. Every long flag can also be set by a variable or a file; this merges them into one command line.
 
+mod easybuild;
 mod file;
+mod setting;
+mod unsupported;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command};
 
-use crate::env::Env;
-use crate::error::{Error, Result, closest};
+pub use setting::{Setting, is_switch};
+pub use unsupported::{Unsupported, expect_harmless};
 
-/// A setting as it was written.
-struct Setting {
-    name: String,
-    value: String,
-    /// A variable's name, or a file and line.
-    origin: String,
-    /// It was written for EasyBuild, which has settings that we lack and lacks some of ours.
-    foreign: bool,
-}
+use crate::env::Env;
+use crate::error::{Error, Result};
+use setting::{can_be_off, find};
 
 pub struct Settings {
     pub matches: ArgMatches,
     /// Where each option that is not at its default was set, by its long name.
     pub origins: BTreeMap<String, String>,
-    pub warnings: Vec<String>,
+    /// Less those that `--ignore-settings` names.
+    pub unsupported: Vec<Unsupported>,
 }
 
 pub enum Failure {
@@ -36,7 +34,6 @@ pub enum Failure {
     Setting(Error),
 }
 
-const SHARED_OPTIONS: &str = include_str!("shared_options.txt");
 pub const COMMAND_LINE: &str = "command line";
 
 pub fn read(mut command: Command, arguments: Vec<OsString>, env: &Env) -> Result<Settings, Failure> {
@@ -54,28 +51,39 @@ pub fn read(mut command: Command, arguments: Vec<OsString>, env: &Env) -> Result
         .map(|name| (name.to_owned(), COMMAND_LINE.to_owned()))
         .collect();
 
-    let (mut added, mut warnings) = (Vec::new(), Vec::new());
-    for setting in lower_layers(&given, env).map_err(Failure::Setting)? {
-        let (name, argument) = match as_argument(&command, &setting) {
-            Ok(Meaning::Unsupported(warning)) => {
-                warnings.push(warning);
-                continue;
+    let (mut added, mut unsupported) = (Vec::new(), Vec::<Unsupported>::new());
+    for mut setting in lower_layers(&given, env).map_err(Failure::Setting)? {
+        let arg = find(&command, &setting.name).or_else(|| find(&command, setting.bare_name().0));
+        let Some((arg, long)) = arg.and_then(|arg| Some((arg, arg.get_long()?))) else {
+            if !unsupported.iter().any(|higher| higher.name == setting.bare_name().0) {
+                unsupported.push(Unsupported::lacking(&setting, &command));
             }
-            Ok(Meaning::Option { name, argument }) => (name, argument),
-            Err(error) => return Err(Failure::Setting(error)),
+            continue;
         };
-        if origins.contains_key(&name) {
+        if origins.contains_key(long) {
             continue;
         }
-        origins.insert(name.clone(), setting.origin.clone());
-        match argument {
-            Some(argument) => added.push((argument, setting.origin)),
-            None => disabled.push(name),
+        if setting.origin.starts_with("EASYBUILD_") && !easybuild::has_option(long) {
+            let ours = setting.origin.replacen("EASYBUILD_", "EBB_", 1);
+            unsupported
+                .push(Unsupported::new(&setting, format!("EasyBuild would stop at this variable; write {ours}")));
+            continue;
         }
+        if let Some(python) = unsupported::take_python(&mut setting) {
+            unsupported.push(python);
+            if setting.value.is_empty() {
+                continue;
+            }
+        }
+        let words = setting.arguments(arg, &command, env).map_err(Failure::Setting)?;
+        origins.insert(long.to_owned(), setting.origin.clone());
+        disabled.extend(words.is_empty().then(|| long.to_owned()));
+        added.extend(words.into_iter().map(|word| (word, setting.origin.clone())));
     }
 
+    let finish = |matches| Settings { matches, origins, unsupported }.finish(env).map_err(Failure::Setting);
     if is_complete && added.is_empty() && disabled.is_empty() {
-        return Ok(Settings { matches: given, origins, warnings });
+        return finish(given);
     }
     command = command.mut_args(|arg| {
         let off = is_switch(&arg) && arg.get_long().is_some_and(|long| disabled.iter().any(|name| name == long));
@@ -84,8 +92,48 @@ pub fn read(mut command: Command, arguments: Vec<OsString>, env: &Env) -> Result
     let after_program = arguments.len().min(1);
     arguments.splice(after_program..after_program, added.iter().map(|(argument, _)| argument.into()));
     match command.try_get_matches_from_mut(arguments) {
-        Ok(matches) => Ok(Settings { matches, origins, warnings }),
+        Ok(matches) => finish(matches),
         Err(error) => Err(blame(&mut command, &added).map_or(Failure::CommandLine(error), Failure::Setting)),
+    }
+}
+
+impl Settings {
+    /// The settings among these that `--ignore-settings` does not name.
+    pub fn not_ignored(&self, mut settings: Vec<Unsupported>) -> Vec<Unsupported> {
+        let ignored = self.ignored();
+        settings.retain(|setting| !ignored.contains(&setting.name));
+        settings
+    }
+
+    fn ignored(&self) -> Vec<String> {
+        let names = self.matches.get_many::<String>("ignore_settings").into_iter().flatten();
+        names.map(|name| name.trim().to_lowercase().replace('_', "-")).collect()
+    }
+
+    fn finish(mut self, env: &Env) -> Result<Self> {
+        let mut unsupported = std::mem::take(&mut self.unsupported);
+        for path in self.matches.get_many::<PathBuf>("include_easyblocks").into_iter().flatten() {
+            let in_home =
+                path.strip_prefix("~").ok().zip(env.get("HOME")).map(|(rest, home)| Path::new(home).join(rest));
+            let origin = &self.origins["include-easyblocks"];
+            unsupported.extend(unsupported::python_in_folder(in_home.as_ref().unwrap_or(path), origin));
+        }
+        // The first two may be set in Lua for ebb and in Python for EasyBuild. An easystack may set any other.
+        let may_be_ignored = |name: &str| {
+            ["hooks", "include-easyblocks"].contains(&name)
+                || self.origins.contains_key("easystack")
+                || unsupported.iter().any(|setting| setting.name == name)
+        };
+        for name in self.ignored().iter().filter(|name| !may_be_ignored(name)) {
+            if let Some(origin) = self.origins.get(name) {
+                return Err(Error::bad_option(format!(
+                    "--ignore-settings: ebb has the setting {name}, and applies it"
+                ))
+                .help(format!("remove it from the list; to do without {name}, unset it in {origin}")));
+            }
+        }
+        self.unsupported = self.not_ignored(unsupported);
+        Ok(self)
     }
 }
 
@@ -112,12 +160,14 @@ fn take_negations(command: &Command, arguments: Vec<OsString>) -> (Vec<OsString>
 /// Everything below the command line, highest first.
 fn lower_layers(given: &ArgMatches, env: &Env) -> Result<Vec<Setting>> {
     let mut settings = Vec::new();
-    for (prefix, foreign) in [("EBB_", false), ("EASYBUILD_", true)] {
+    for (prefix, is_for_easybuild) in [("EBB_", false), ("EASYBUILD_", true)] {
         settings.extend(env.0.iter().filter_map(|(variable, value)| {
             let name = variable.strip_prefix(prefix)?.to_lowercase().replace('_', "-");
-            Some(Setting { name, value: value.clone(), origin: variable.clone(), foreign })
+            Some(Setting { name, value: value.clone(), origin: variable.clone(), is_for_easybuild })
         }));
     }
+    // To EasyBuild, EASYBUILD_DISABLE_REBUILD=0 says nothing; it does not ask for a rebuild.
+    settings.retain(|setting| !(setting.is_for_easybuild && setting.bare_name().1 && setting.is_on() == Some(true)));
     let named: Vec<PathBuf> = match given.get_raw("configfiles") {
         Some(paths) => paths.map(PathBuf::from).collect(),
         None => {
@@ -125,54 +175,9 @@ fn lower_layers(given: &ArgMatches, env: &Env) -> Result<Vec<Setting>> {
             variable.iter().flat_map(|setting| setting.value.split_terminator(',')).map(PathBuf::from).collect()
         }
     };
-    for path in named.iter().rev() {
-        settings.extend(file::read(path, env, false)?);
-    }
-    for (path, foreign) in file::standard_files(env) {
-        settings.extend(file::read(&path, env, foreign)?);
-    }
+    let files = named.into_iter().rev().map(|path| (path, false)).chain(file::standard_files(env));
+    settings.extend(file::read(&files.collect::<Vec<_>>(), env)?);
     Ok(settings)
-}
-
-enum Meaning {
-    /// No argument means that the option is off.
-    Option {
-        name: String,
-        argument: Option<String>,
-    },
-    Unsupported(String),
-}
-
-fn as_argument(command: &Command, setting: &Setting) -> Result<Meaning> {
-    let Setting { name, value, origin, foreign } = setting;
-    let (arg, negated) = match (find(command, name), name.strip_prefix("disable-")) {
-        (None, Some(rest)) => (find(command, rest).filter(|arg| can_be_off(arg)), true),
-        (arg, _) => (arg, false),
-    };
-    let Some((arg, long)) = arg.and_then(|arg| Some((arg, arg.get_long()?))) else {
-        let near = closest(name, command.get_arguments().filter_map(Arg::get_long)).filter(|_| !foreign);
-        let hint = near.map(|near| format!("; did you mean {near}?")).unwrap_or_default();
-        return Ok(Meaning::Unsupported(format!(
-            "{origin}: ebb does not support the setting {name}, so it is ignored{hint}"
-        )));
-    };
-    let mut shared = SHARED_OPTIONS.lines().skip(1).flat_map(str::split_whitespace);
-    if origin.starts_with("EASYBUILD_") && !shared.any(|option| option == long) {
-        let ours = origin.replacen("EASYBUILD_", "EBB_", 1);
-        return Ok(Meaning::Unsupported(format!("{origin} is ignored, and EasyBuild would stop at it; write {ours}")));
-    }
-    if ["hooks", "include-easyblocks"].contains(&long) && value.ends_with(".py") {
-        return Ok(Meaning::Unsupported(format!("{origin}: {name} names Python, and ebb needs Lua, so it is ignored")));
-    }
-    let argument = match (truth(value), can_be_off(arg)) {
-        (Some(on), true) => (on != negated).then(|| format!("--{long}")),
-        (None, _) if negated || is_switch(arg) => {
-            return Err(Error::bad_option(format!("{origin}: {name} is on or off, not `{value}`")).help("write 1 or 0"));
-        }
-        _ if value.is_empty() => None,
-        _ => Some(format!("--{long}={value}")),
-    };
-    Ok(Meaning::Option { name: long.to_owned(), argument })
 }
 
 /// Finds the setting whose value the parser refused, so that the error can say where it was written.
@@ -185,27 +190,4 @@ fn blame(command: &mut Command, added: &[(String, String)]) -> Option<Error> {
             Error::bad_option(format!("{origin}: {cause}")).help("correct it there, or override it with the flag")
         })
     })
-}
-
-fn find<'a>(command: &'a Command, long: &str) -> Option<&'a Arg> {
-    command
-        .get_arguments()
-        .find(|arg| arg.get_long() == Some(long) || arg.get_all_aliases().is_some_and(|all| all.contains(&long)))
-}
-
-pub fn is_switch(arg: &Arg) -> bool {
-    !arg.get_action().takes_values()
-}
-
-/// A switch, or an option such as `--robot` whose value may be left out.
-fn can_be_off(arg: &Arg) -> bool {
-    is_switch(arg) || arg.get_num_args().is_some_and(|range| range.min_values() == 0)
-}
-
-fn truth(value: &str) -> Option<bool> {
-    match value.to_lowercase().as_str() {
-        "1" | "true" | "yes" | "on" => Some(true),
-        "" | "0" | "false" | "no" | "off" => Some(false),
-        _ => None,
-    }
 }

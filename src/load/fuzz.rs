@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use super::python::check_fast_path;
-use super::text::Text;
 use super::loader::{LoadOptions, Loader};
+use super::python::check_fast_path;
 use super::search::recipes_below;
+use super::text::Text;
 use super::tweaks::Tweaks;
 use crate::easyblock::Library;
 use crate::recipe::Origin;

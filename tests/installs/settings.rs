@@ -39,6 +39,8 @@ fn switches_turn_on_and_off_in_every_layer() {
     assert_eq!(setting(&site, "rpath", &[], &[("EASYBUILD_DISABLE_RPATH", "1")]), "false");
     assert_eq!(setting(&site, "rpath", &[], &[("EASYBUILD_RPATH", "False")]), "false");
     assert_eq!(setting(&site, "rebuild", &[], &[("EASYBUILD_REBUILD", "1")]), "true");
+    assert_eq!(setting(&site, "rebuild", &[], &[("EASYBUILD_ENABLE_REBUILD", "1")]), "true");
+    assert_eq!(setting(&site, "rebuild", &[], &[("EASYBUILD_DISABLE_REBUILD", "0")]), "false");
     assert_eq!(setting(&site, "rebuild", &["--disable-rebuild"], &[("EASYBUILD_REBUILD", "1")]), "false");
 }
 
@@ -74,15 +76,85 @@ fn what_we_do_not_support_is_named() {
 }
 
 #[test]
+fn a_setting_that_could_change_the_result_stops_a_build() {
+    let site = Site::new();
+    site.recipe("demo", "1", "easyblock = 'Bundle'");
+    site.write("blocks/tarball.py", "from easybuild.framework.easyblock import EasyBlock\n");
+    for (line, name, words) in [
+        ("sysroot = /other", "sysroot", "does not support the setting sysroot"),
+        ("banned-linked-shared-libs = libz.so.1", "banned-linked-shared-libs", "does not support"),
+        ("groups = staff", "groups", "did you mean group?"),
+        ("module-depends-on = False", "module-depends-on", "does not support"),
+        ("disable-lib64-lib-symlink = 1", "lib64-lib-symlink", "does not support"),
+        ("suffix-modules-path = ours", "suffix-modules-path", "does not support"),
+        ("hooks = /site/hooks.py", "hooks", "names Python (/site/hooks.py)"),
+        ("include-easyblocks = blocks/*.py,recipes", "include-easyblocks", "names Python (blocks/*.py)"),
+        ("include-easyblocks = blocks", "include-easyblocks", "holds Python (blocks/tarball.py)"),
+    ] {
+        site.write("home/.config/easybuild/config.cfg", format!("[config]\n{line}\n"));
+        let way_out = format!("--ignore-settings={name}");
+        site.ebb(&["demo-1"]).exits(2).says("config.cfg:2: ").says(words).says(&way_out);
+        site.ebb(&["demo-1", "-D"]).ok().prints("demo/1").says(words);
+        site.ebb(&["demo-1", "-D", &way_out]).ok().lacks("warning");
+    }
+    run(site.ebb_command(&["demo-1"]).env("EASYBUILD_ARCH", "nehalem")).exits(2).says("write EBB_ARCH");
+    site.ebb(&["demo-1", "--ignore-settings=prefix"]).exits(2).says("ebb has the setting prefix");
+    assert!(!site.has("prefix/software"));
+    site.write("home/.config/ebb/config.cfg", "ignore-settings = include-easyblocks");
+    site.ebb(&["demo-1"]).ok().prints("module load demo/1");
+}
+
+#[test]
+fn a_harmless_setting_does_not() {
+    let site = Site::new();
+    site.recipe("demo", "1", "easyblock = 'Bundle'");
+    let text = "[config]\nrepositorypath = %(DEFAULT_REPOSITORYPATH)s\nmodule-depends-on = True\nsysroot = /other\n\
+                suffix-modules-path = all\nset-default-module = False\nhooks = hooks.py\n";
+    site.write("xdg/easybuild.d/site.cfg", text);
+    site.write("hooks.lua", "");
+    let variables = [("EASYBUILD_SYSROOT", ""), ("EASYBUILD_DISABLE_TRACE", "1"), ("EBB_HOOKS", "hooks.lua")];
+    run(site.ebb_command(&["demo-1"]).envs(variables)).ok().lacks("setting").prints("module load demo/1");
+}
+
+#[test]
+fn a_file_has_lists_on_several_lines_and_variables() {
+    let site = Site::new();
+    site.write(
+        "xdg/easybuild.d/site.cfg",
+        "[DEFAULT]\nROOT = /site\nUNUSED = 1\nprefix = /p\ninstallpath = /i\n\
+        [config]\ninstallpath-modules = %(installpath)s/%(ROOT)s\n",
+    );
+    let text = "[DEFAULT]\nROOT = mine\n[config]\nfilter-deps =\n  zlib  # the system's\n  CMake=3.1\nhide-deps = a, b\n\
+                sourcepath = $HOME/s\n  ${LANG}/t\noptarch = $ORIGIN\n";
+    site.write("home/.config/easybuild/config.cfg", text);
+    assert_eq!(setting(&site, "filter-deps", &[], &[]), "zlib,CMake=3.1");
+    assert_eq!(setting(&site, "hide-deps", &[], &[]), "a,b");
+    assert_eq!(setting(&site, "sourcepath", &[], &[("LANG", "/l")]), format!("{}:/l/t", site.at("home/s")));
+    assert_eq!(setting(&site, "optarch", &[], &[]), "$ORIGIN");
+    assert_eq!(setting(&site, "installpath", &[], &[]), "/i");
+    assert_eq!(setting(&site, "installpath-modules", &[], &[]), "/i/mine");
+    site.ebb(&["--show-config"]).ok().lacks("warning");
+}
+
+#[test]
 fn a_bad_value_is_traced_to_where_it_was_set() {
     let site = Site::new();
     run(site.ebb_command(&["--show-config"]).env("EASYBUILD_MODULE_SYNTAX", "Perl"))
         .exits(2)
         .says("EASYBUILD_MODULE_SYNTAX");
+    let levels: String = (1..8).map(|i| format!("a{i} = {}\n", format!("%(a{})s", i - 1).repeat(30))).collect();
     for (text, message) in [
         ("rpath = maybe", "bad.cfg:2: rpath is on or off"),
         ("words", "bad.cfg:2: cannot read"),
         ("prefix = %(x)s", "%(x)s is not defined"),
+        ("buildpath = $ABSENT/build", "bad.cfg:2: buildpath uses the variable $ABSENT"),
+        ("buildpath = /b/$(whoami)", "bad.cfg:2: buildpath holds `$(whoami)`"),
+        ("filter-deps = zlib CMake", "put commas between names"),
+        ("hide-deps = ['zlib', 'CMake']", "put commas between names"),
+        ("hide-toolchains = GCC;foss", "put commas between names"),
+        ("buildpath = /a\n  sourcepath = /b", "bad.cfg:2: the indented line `sourcepath = /b`"),
+        ("hide-deps = a\n  group = b", "bad.cfg:2: the indented line `group = b`"),
+        (&format!("buildpath = %(a7)s\n[DEFAULT]\na0 =\n{levels}"), "bad.cfg:2: the value would be longer"),
     ] {
         site.write("bad.cfg", format!("[config]\n{text}\n"));
         site.ebb(&["--show-config", "--configfiles=bad.cfg"]).exits(2).says(message);

@@ -35,11 +35,34 @@ fn what_an_entry_cannot_do_is_refused_by_name() {
     let site = Site::new();
     simple(&site, "app", &[]);
     let option = |line: &str| with_stack(&site, &format!("easyconfigs:\n- app-1:\n    options:\n      {line}\n"), &[]);
-    option("from-pr: 1234").exits(2).says("stack.yml: entry 1: app-1: option from-pr");
+    option("from-pr: 1234").exits(2).says("stack.yml: entry 1: app-1: ebb does not support the setting from-pr");
+    option("parallel: 1").exits(2).says("ebb takes parallel only for a whole command");
     option("try-software-version: 1.10").exits(2).says("quotes");
     option("rebuild: sometimes").exits(2).says("True or False");
     with_stack(&site, "easyconfigs:\n- app-1:\n  options:\n    rebuild: True\n", &[]).exits(1).says("indent");
     with_stack(&site, "easyconfigs: app-1\n", &[]).exits(1).says("no list called easyconfigs");
     with_stack(&site, "easyconfigs: [\n", &[]).exits(1).says("stack.yml: not valid YAML");
     assert!(!site.has("prefix"));
+}
+
+#[test]
+fn an_option_that_ebb_lacks_stops_only_a_build_that_it_could_change() {
+    let site = Site::new();
+    simple(&site, "app", &[]);
+    let stack = "easyconfigs:\n- app-1:\n    options: { debug: True, accept-eula-for: [CUDA], sysroot: /other }\n";
+    with_stack(&site, stack, &["-D"]).ok().prints("app/1").says("sysroot").lacks("debug");
+    with_stack(&site, stack, &[]).exits(2).says("--ignore-settings=sysroot\n");
+    with_stack(&site, stack, &["--ignore-settings=sysroot"]).ok().lacks("sysroot");
+    assert!(site.has("prefix/software/app/1"));
+}
+
+#[test]
+fn entries_share_an_anchor_and_versions_stay_as_written() {
+    let site = Site::new();
+    simple(&site, "app", &[]);
+    for version in ["2020_3", "007"] {
+        let entries = "- app-1: { options: *usual }\n".repeat(120);
+        let stack = format!("common: &usual {{ try-software-version: {version} }}\neasyconfigs:\n{entries}");
+        assert_eq!(listed(with_stack(&site, &stack, &["-D"])), [format!("[ ] app/{version}")]);
+    }
 }

@@ -2,54 +2,75 @@
 
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::planning::{PlanningArgs, parse_amendment, parse_toolchain};
-use crate::error::{Error, OnPath, Result};
+use super::planning::{PlanningArgs, parse_amendment, parse_filter, parse_name, parse_toolchain};
+use crate::config::{Setting, Unsupported};
+use crate::error::{Error, Result};
+use crate::text;
 
 const SHAPE: &str = "write `easyconfigs:`, then a line `  - RECIPE` for each recipe";
 
-/// Each recipe's name, with the command's options as its entry changes them.
-pub fn read(file: &Path, command: &PlanningArgs) -> Result<Vec<(String, PlanningArgs)>> {
-    let bytes = std::fs::read(file).on("read", file)?;
-    entries(&decode(&bytes), command).map_err(|error| error.within(file.display()))
+#[derive(Default)]
+pub struct Stack {
+    /// Each recipe's name, with the command's options as its entry changes them.
+    pub entries: Vec<(String, PlanningArgs)>,
+    /// The options that no entry can have.
+    pub unsupported: Vec<Unsupported>,
 }
 
-/// Editors on Windows save UTF-16 or a byte-order mark. Other encodings can only matter in comments.
-fn decode(bytes: &[u8]) -> String {
-    let wide = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes[2..].as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    match bytes {
-        [0xff, 0xfe, ..] => wide(u16::from_le_bytes),
-        [0xfe, 0xff, ..] => wide(u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned(),
+pub fn read(file: &Path, command: &PlanningArgs) -> Result<Stack> {
+    let text = text::decode_lines(&text::read_bytes(file)?);
+    let (items, command) = top_level(&text, command).map_err(|error| error.within(file.display()))?;
+    let mut stack = Stack::default();
+    for (item, number) in items.iter().zip(1..) {
+        let place = format!("{}: entry {number}", file.display());
+        let (name, options) = entry(item).map_err(|error| error.within(&place))?;
+        let (mut args, place) = (command.clone(), format!("{place}: {name}"));
+        for (option, value) in options.into_iter().flatten() {
+            let is_applied = apply(&mut args, option, value)
+                .map_err(|why| Error::bad_option(format!("{place}: option {option}: {why}")))?;
+            stack.unsupported.extend((!is_applied).then(|| unsupported(option, value, &place)));
+        }
+        stack.entries.push((name.to_owned(), args));
     }
+    Ok(stack)
 }
 
-fn entries(text: &str, command: &PlanningArgs) -> Result<Vec<(String, PlanningArgs)>> {
-    let document: Value =
-        serde_saphyr::from_str(text).map_err(|cause| Error::new("not valid YAML").detail(cause.to_string()))?;
+/// The entries, and the command's options as the file changes them for all.
+fn top_level(text: &str, command: &PlanningArgs) -> Result<(Vec<Value>, PlanningArgs)> {
+    // The versions 2020_3 and 007 are text, and any number of entries may share one anchor.
+    let options = serde_saphyr::options! {
+        allow_numeric_underscores: false,
+        leading_zero_numbers_as_strings: true,
+        budget: serde_saphyr::budget! { enforce_alias_anchor_ratio: false },
+    };
+    let document: Value = serde_saphyr::from_str_with_options(text, options)
+        .map_err(|cause| Error::new("not valid YAML").detail(cause.to_string()))?;
     let Some(Value::Array(items)) = document.get("easyconfigs") else {
         return Err(Error::new("there is no list called easyconfigs").help(SHAPE));
+    };
+    let holds_anchor = |key: &str| {
+        let mut values = text.lines().filter_map(|line| line.strip_prefix(key)?.strip_prefix(':'));
+        values.any(|value| value.trim_start().starts_with('&'))
     };
     let mut command = command.clone();
     for (key, value) in document.as_object().into_iter().flatten() {
         match key.as_str() {
             "easyconfigs" | "easybuild_version" => {}
             "robot" if *value == false => {}
-            "robot" => apply(&mut command, key, value).map_err(|why| Error::bad_option(format!("robot: {why}")))?,
+            "robot" => _ = apply(&mut command, key, value).map_err(|why| Error::bad_option(format!("robot: {why}")))?,
+            _ if holds_anchor(key) => {}
             _ => return Err(Error::new(format!("unknown key {key}")).help("the keys are easyconfigs and robot")),
         }
     }
-    let numbered = |(at, item)| entry(item, &command).map_err(|error: Error| error.within(format!("entry {}", at + 1)));
-    items.iter().enumerate().map(numbered).collect()
+    Ok((items.clone(), command))
 }
 
-fn entry(item: &Value, command: &PlanningArgs) -> Result<(String, PlanningArgs)> {
-    let mut args = command.clone();
+/// The recipe's name, and its options.
+fn entry(item: &Value) -> Result<(&str, Option<&Map<String, Value>>)> {
     let (name, body) = match item {
-        Value::String(name) => return Ok((name.trim().to_owned(), args)),
+        Value::String(name) => return Ok((name.trim(), None)),
         Value::Object(keys) => match Vec::from_iter(keys)[..] {
             [only] => only,
             _ => {
@@ -59,22 +80,31 @@ fn entry(item: &Value, command: &PlanningArgs) -> Result<(String, PlanningArgs)>
         },
         _ => return Err(Error::new(format!("{item} is not the name of a recipe")).help(SHAPE)),
     };
-    let options = match (body, body.get("options")) {
-        (Value::Null, _) => None,
-        (Value::Object(keys), Some(Value::Null)) if keys.len() == 1 => None,
-        (Value::Object(keys), Some(Value::Object(options))) if keys.len() == 1 => Some(options),
-        _ => {
-            return Err(Error::new(format!("{name} has {body}"))
-                .help("an entry takes only `options:`, with `NAME: VALUE` lines"));
+    match (body, body.get("options")) {
+        (Value::Null, _) => Ok((name, None)),
+        (Value::Object(keys), Some(options @ (Value::Null | Value::Object(_)))) if keys.len() == 1 => {
+            Ok((name, options.as_object()))
         }
-    };
-    for (option, value) in options.into_iter().flatten() {
-        apply(&mut args, option, value).map_err(|why| Error::bad_option(format!("{name}: option {option}: {why}")))?;
+        _ => {
+            Err(Error::new(format!("{name} has {body}"))
+                .help("an entry takes only `options:`, with `NAME: VALUE` lines"))
+        }
     }
-    Ok((name.clone(), args))
 }
 
-fn apply(args: &mut PlanningArgs, option: &str, value: &Value) -> Result<(), String> {
+fn unsupported(option: &str, value: &Value, place: &str) -> Unsupported {
+    let value = match value {
+        Value::Null => "1".to_owned(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    };
+    let name = option.trim_start_matches('-').to_owned();
+    let setting = Setting { name, value, origin: place.to_owned(), is_for_easybuild: true };
+    Unsupported::in_easystack(&setting, &super::command())
+}
+
+/// An entry can have the options that choose recipes. For any other, this gives false.
+fn apply(args: &mut PlanningArgs, option: &str, value: &Value) -> Result<bool, String> {
     let option = option.trim_start_matches('-');
     let (option, negated) = option.strip_prefix("disable-").map_or((option, false), |rest| (rest, true));
     let on = || match value {
@@ -93,7 +123,7 @@ fn apply(args: &mut PlanningArgs, option: &str, value: &Value) -> Result<(), Str
         items.iter().map(word).collect()
     };
     let text = || words().map(|words| words.join(","));
-    let list = || text().map(|text| text.split(',').map(str::to_owned).collect::<Vec<_>>());
+    let names = || text()?.split(',').map(parse_name).collect::<Result<_, _>>();
     match option {
         "robot" | "r" if value.is_string() => args.robot = Some(Some(text()?)),
         "robot" | "r" => args.robot = on()?.then(|| args.robot.clone().flatten()),
@@ -104,9 +134,9 @@ fn apply(args: &mut PlanningArgs, option: &str, value: &Value) -> Result<(), Str
         "use-existing-modules" => args.use_existing_modules = on()?,
         "add-system-to-minimal-toolchains" => args.add_system_to_minimal_toolchains = on()?,
         "map-toolchains" => args.map_toolchains = on()?,
-        "filter-deps" => args.filter_deps = list()?.iter().map(|filter| filter.parse()).collect::<Result<_, _>>()?,
-        "hide-deps" => args.hide_deps = list()?,
-        "hide-toolchains" => args.hide_toolchains = list()?,
+        "filter-deps" => args.filter_deps = text()?.split(',').map(parse_filter).collect::<Result<_, _>>()?,
+        "hide-deps" => args.hide_deps = names()?,
+        "hide-toolchains" => args.hide_toolchains = names()?,
         "try-toolchain" => args.try_toolchain = Some(parse_toolchain(&text()?)?),
         "try-toolchain-name" => args.try_toolchain_name = Some(text()?),
         "try-toolchain-version" => args.try_toolchain_version = Some(text()?),
@@ -115,11 +145,7 @@ fn apply(args: &mut PlanningArgs, option: &str, value: &Value) -> Result<(), Str
         "try-amend" => {
             args.try_amend.extend(words()?.iter().map(|word| parse_amendment(word)).collect::<Result<Vec<_>, _>>()?)
         }
-        _ => {
-            return Err("an entry takes only the options that choose recipes, such as robot, rebuild, filter-deps \
-                        and try-toolchain; if ebb has this one, give it on the command line"
-                .into());
-        }
+        _ => return Ok(false),
     }
-    Ok(())
+    Ok(true)
 }

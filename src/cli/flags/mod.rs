@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 use clap::{Command, CommandFactory, Parser};
 
+use crate::config::Unsupported;
 use crate::easyblock::Library;
 use crate::env::Env;
 use crate::error::Result;
@@ -103,9 +104,12 @@ impl Args {
         !self.names.is_empty() || self.planning.easystack.is_some() || self.planning.rebuild_stale
     }
 
-    pub fn wanted(&self, env: &Env) -> Result<Wanted> {
+    /// `judge` is given the options of the easystack that ebb cannot apply.
+    pub fn wanted(&self, env: &Env, judge: impl Fn(Vec<Unsupported>) -> Result<()>) -> Result<Wanted> {
         let read = |file: std::path::PathBuf| {
-            let entries = easystack::read(&file, &self.planning)?.into_iter();
+            let stack = easystack::read(&file, &self.planning)?;
+            judge(stack.unsupported)?;
+            let entries = stack.entries.into_iter();
             let entries = entries.map(|(name, args)| Ok((name, args.options(env)?))).collect::<Result<_>>()?;
             Result::<_>::Ok(Easystack { file, entries })
         };

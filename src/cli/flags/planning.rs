@@ -47,15 +47,15 @@ pub struct PlanningArgs {
     pub inspect: bool,
 
     /// Dependencies to take from the system: NAME, NAME=VERSION, or a range such as NAME=[1.2:2.0[
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = parse_filter)]
     pub filter_deps: Vec<Filter>,
 
     /// Dependencies whose modules are hidden
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = parse_name)]
     pub hide_deps: Vec<String>,
 
     /// Toolchains whose modules are hidden
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = parse_name)]
     pub hide_toolchains: Vec<String>,
 
     /// Hide the modules of the named recipes
@@ -107,6 +107,21 @@ pub struct PlanningArgs {
     pub module_naming_scheme: Naming,
 }
 
+/// One item of a list of software. Written any other way, it would match nothing and so have no effect.
+pub fn parse_name(text: &str) -> Result<String, String> {
+    match text.trim() {
+        name if name.contains(|c: char| c.is_whitespace() || "\"';:[]".contains(c)) => {
+            Err(format!("`{name}` is not the name of any software; put commas between names, and no quotes"))
+        }
+        name => Ok(name.to_owned()),
+    }
+}
+
+pub fn parse_filter(text: &str) -> Result<Filter, String> {
+    parse_name(text.split('=').next().unwrap_or_default())?;
+    text.parse()
+}
+
 pub fn parse_toolchain(text: &str) -> Result<(String, String), String> {
     match text.split(',').map(str::trim).collect::<Vec<_>>()[..] {
         [name] if name.eq_ignore_ascii_case("system") => Ok(("system".into(), "system".into())),
@@ -122,15 +137,14 @@ pub fn parse_amendment(text: &str) -> Result<(String, String), String> {
 
 impl PlanningArgs {
     pub fn choices(&self) -> Choices {
-        let names = |list: &[String]| list.iter().map(|name| name.trim().to_owned()).collect();
         let (name, version) = self.try_toolchain.clone().unzip();
         let (toolchain_name, toolchain_version) =
             (name.or(self.try_toolchain_name.clone()), version.or(self.try_toolchain_version.clone()));
         Choices {
             naming: self.module_naming_scheme,
             filter_deps: self.filter_deps.clone(),
-            hide_deps: names(&self.hide_deps),
-            hide_toolchains: names(&self.hide_toolchains),
+            hide_deps: self.hide_deps.clone(),
+            hide_toolchains: self.hide_toolchains.clone(),
             minimal_toolchains: self.minimal_toolchains,
             use_existing_modules: self.use_existing_modules,
             add_system_to_minimal_toolchains: self.add_system_to_minimal_toolchains,

@@ -50,6 +50,10 @@ pub struct SettingsArgs {
     #[arg(long, value_name = "FILE")]
     pub hooks: Option<PathBuf>,
 
+    /// Build although these settings, which ebb lacks, are set
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    ignore_settings: Vec<String>,
+
     /// Read settings from these files too; a later one wins
     #[arg(long, value_name = "FILE[,FILE...]", value_delimiter = ',')]
     pub configfiles: Vec<PathBuf>,
