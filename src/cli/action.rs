@@ -51,6 +51,8 @@ pub enum Action {
     AwaitJob(PathBuf),
 }
 
+const REHEARSALS: [&str; 2] = ["dry-run", "extended-dry-run"];
+
 /// An action, with the long flag that asked for it.
 type Asked = (&'static str, Action);
 
@@ -59,7 +61,8 @@ impl Action {
         // A batch job inherits its submitter's settings, `--job` among them, and does only what its order says.
         let (run, wait) = (args.jobs.job_run.clone(), args.jobs.job_await.clone());
         if let Some(action) = run.map(Self::RunJob).or(wait.map(Self::AwaitJob)) {
-            return Ok(action);
+            let rehearsal = REHEARSALS.into_iter().find(|flag| is_typed(settings, flag) && !is_turned_off(settings, flag));
+            return rehearsal.map_or(Ok(action), |flag| Err(conflict(settings, flag, "job-run")));
         }
         let mut asked = named_actions(args);
         // `--show-config` is how a user finds out where an action was set.
@@ -103,8 +106,13 @@ impl Action {
             return Err(Error::bad_option(format!("--{flag} takes no recipe or module, but {name} was named"))
                 .help("leave it out, or make it a command of its own"));
         }
+        if matches!(self, Self::Submit(_)) && !args.running.keep_going && is_typed(settings, "keep-going") {
+            return Err(Error::bad_option("--disable-keep-going has no effect on batch jobs")
+                .detail("a job that fails stops only the jobs that depend on it")
+                .help("leave it out; --job-cancel stops the others"));
+        }
         let mut typed = settings.origins.keys().filter(|name| is_typed(settings, name) && *name != flag);
-        let Some(unused) = typed.find(|name| !self.takes(name) && !is_turned_off(settings, name)) else {
+        let Some(unused) = typed.find(|name| !self.takes(name, args) && !is_turned_off(settings, name)) else {
             return Ok(());
         };
         Err(match unused.as_str() {
@@ -125,7 +133,7 @@ impl Action {
     }
 
     /// Whether this long flag has an effect on the action. The modifiers are listed; any other flag is a setting.
-    fn takes(&self, flag: &str) -> bool {
+    fn takes(&self, flag: &str, args: &Args) -> bool {
         use Action::*;
         let previews = matches!(self, DryRun | Rehearse | MissingModules | DepGraph(_));
         let runs = matches!(self, Build(_) | Submit(_));
@@ -139,7 +147,7 @@ impl Action {
             "rebuild" | "rebuild-stale" => builds,
             "force" => plans || matches!(self, Convert(_) | InjectChecksums(_)),
             "force-download" => builds || matches!(self, InjectChecksums(_) | Containerize),
-            "stop" => previews || installs || matches!(self, Fetch),
+            "stop" => previews || installs || matches!(self, Fetch) && args.building.stop == Some(Step::Fetch),
             "skip" => previews || installs,
             "timeline" => previews || runs || matches!(self, JobWait),
             "job" | "job-wait" => previews || matches!(self, Submit(_) | JobWait),
@@ -217,15 +225,15 @@ fn default_action(args: &Args) -> Asked {
 
 /// `-D` and `-x` never change anything, wherever they were set. An action that cannot be rehearsed is refused.
 fn as_rehearsal(args: &Args, settings: &Settings, (flag, action): Asked) -> Result<Asked> {
-    let rehearsals = [("dry-run", args.planning.dry_run), ("extended-dry-run", args.building.extended_dry_run)];
+    let rehearsals = REHEARSALS.into_iter().zip([args.planning.dry_run, args.building.extended_dry_run]);
     let counts = |name: &str| is_typed(settings, name) || !action.is_query();
-    let given: Vec<_> = rehearsals.into_iter().filter(|(name, on)| *on && counts(name)).map(|(name, _)| name).collect();
+    let given: Vec<_> = rehearsals.filter(|(name, on)| *on && counts(name)).map(|(name, _)| name).collect();
     match (&given[..], action) {
         ([], action) | (_, action @ Action::ShowConfig { .. }) => Ok((flag, action)),
         ([first, second, ..], _) => Err(conflict(settings, first, second)),
         (_, Action::Uninstall { .. }) => Ok((flag, Action::Uninstall { dry_run: true })),
         (["dry-run"], Action::Build(_)) => Ok((given[0], Action::DryRun)),
-        (_, Action::Build(Goal::Install)) => Ok((given[0], Action::Rehearse)),
+        (_, Action::Build(Goal::Install)) if args.building.stop != Some(Step::Fetch) => Ok((given[0], Action::Rehearse)),
         ([rehearsal], _) => Err(conflict(settings, rehearsal, flag).detail("nothing was changed")),
     }
 }

@@ -50,7 +50,7 @@ fn run(settings: Settings, env: Env) -> Result<Option<Exit>> {
     // It lasts as long as the process, which need not wait for its Lua states to be freed.
     let site = ManuallyDrop::new(args.site(env)?);
     match (Performer { site: &site, args: &args, settings: &settings, action: &action }).perform() {
-        Ok(Some(_)) if site.cancel.is_requested() => Err(Error::interrupted()),
+        Ok(_) if site.cancel.is_requested() => Err(Error::interrupted()),
         Err(error) if site.cancel.is_requested() => Err(error.exit(Exit::Interrupted)),
         result => result,
     }
