@@ -32,6 +32,8 @@ pub enum Event {
     Waiting {
         holder: String,
     },
+    /// How many of the jobserver's tokens the builder itself now holds, for tools that cannot take their own.
+    TokensHeld(usize),
     /// The build's log has been opened.
     Log(PathBuf),
     /// A step began; `detail` names the component, as in `six 1.16.0 (3/12)`.

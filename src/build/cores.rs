@@ -7,11 +7,15 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use super::Allotment;
+use super::relay::Parent;
+use crate::event::{Event, Reporter};
 
 pub struct Cores {
     jobserver: Option<(PathBuf, File)>,
     /// Whether the build's own core is free, and how many more it may still take.
     free: Mutex<(bool, usize)>,
+    /// The most that it may take beside its own.
+    most: usize,
 }
 
 /// Gives its core back when it is dropped.
@@ -25,9 +29,11 @@ impl Cores {
         let open = |path: &PathBuf| {
             Some((path.clone(), File::options().read(true).write(true).custom_flags(libc::O_NONBLOCK).open(path).ok()?))
         };
+        let most = allotment.cores.saturating_sub(1);
         Self {
             jobserver: allotment.jobserver.as_ref().and_then(open),
-            free: Mutex::new((true, allotment.cores.saturating_sub(1))),
+            free: Mutex::new((true, most)),
+            most,
         }
     }
 
@@ -47,8 +53,16 @@ impl Cores {
         let has_token = || self.jobserver.as_ref().is_none_or(|(_, fifo)| (&*fifo).read_exact(&mut [0]).is_ok());
         (free.1 > 0 && has_token()).then(|| {
             free.1 -= 1;
+            self.declare(free.1);
             Core { pool: self, own: false }
         })
+    }
+
+    /// The scheduler would otherwise take a token for lost while no process works on it.
+    fn declare(&self, untaken: usize) {
+        if self.jobserver.is_some() {
+            Parent.report(Event::TokensHeld(self.most - untaken));
+        }
     }
 
     /// Does `work` for each item, on as many cores as are idle, and keeps the order.
@@ -82,6 +96,7 @@ impl Drop for Core<'_> {
             free.1 += 1;
             // The scheduler makes up for a token that is lost.
             let _ = self.pool.jobserver.as_ref().map(|(_, fifo)| (&*fifo).write_all(b"+"));
+            self.pool.declare(free.1);
         }
     }
 }

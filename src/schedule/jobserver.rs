@@ -7,6 +7,7 @@ use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use rustix::fs::{CWD, Mode, OFlags};
 
@@ -48,12 +49,53 @@ impl Jobserver {
         let _ = (&self.fifo).write(&vec![b'+'; tokens]);
     }
 
-    /// Mends the count after builds that died with tokens, or gave back too many. `unheld` tokens should be idle or
-    /// borrowed, and no more than `borrowed` can be borrowed.
-    pub fn mend(&self, unheld: usize, borrowed: usize) {
-        let idle = self.idle();
-        self.take(idle.saturating_sub(unheld));
-        self.give(unheld.saturating_sub(idle + borrowed));
+    /// Makes `unheld` tokens idle, for when no build can have borrowed any.
+    pub fn reset(&self, unheld: usize) {
+        self.trim(unheld);
+        self.give(unheld.saturating_sub(self.idle()));
+    }
+
+    /// Takes away the idle tokens beyond `unheld`, such as those that came back after they were given up for lost.
+    pub fn trim(&self, unheld: usize) {
+        self.take(self.idle().saturating_sub(unheld));
+    }
+}
+
+/// Finds the tokens that a process took with it when it was killed. Its build may well go on, and even succeed.
+pub struct Census {
+    next: Instant,
+    /// How many tokens each of the last counts could not explain.
+    unexplained: Vec<usize>,
+}
+
+impl Census {
+    /// Counting reads all of `/proc`.
+    const PAUSE: Duration = Duration::from_secs(1);
+    /// A token is also unexplained between two of make's commands, so it must be missed several times in a row.
+    const COUNTS: usize = 3;
+    const PAUSE_IN_DOUBT: Duration = Duration::from_millis(150);
+
+    pub fn new() -> Self {
+        Self { next: Instant::now(), unexplained: Vec::new() }
+    }
+
+    /// How many of the tokens that are `out` are lost. `in_use` gives the most that the builds can be using.
+    pub fn lost(&mut self, out: usize, in_use: impl FnOnce() -> usize) -> usize {
+        if out == 0 {
+            self.unexplained.clear();
+        }
+        if out == 0 || Instant::now() < self.next {
+            return 0;
+        }
+        self.unexplained.push(out.saturating_sub(in_use()));
+        let least = self.unexplained.iter().copied().min().unwrap_or(0);
+        let is_settled = least == 0 || self.unexplained.len() == Self::COUNTS;
+        self.next = Instant::now() + if is_settled { Self::PAUSE } else { Self::PAUSE_IN_DOUBT };
+        if !is_settled {
+            return 0;
+        }
+        self.unexplained.clear();
+        least
     }
 }
 

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::gpus::{self, Gpus, Grant};
-use super::jobserver::{self, Jobserver, Loans};
+use super::jobserver::{self, Census, Jobserver, Loans};
 use super::machine::Budget;
 use super::policy::{Choice, Policy, Room};
 use super::report::{self, Abort, End, Report, Trace, Watcher};
@@ -26,7 +26,7 @@ pub const DOWNLOADS_AT_ONCE: usize = 4;
 const GRACE: Duration = Duration::from_millis(5);
 /// How often idle tokens move between the shared FIFO and those of builds with a limit.
 const LOAN_TERM: Duration = Duration::from_millis(25);
-/// How often lost tokens are looked for after a failure, and a request to stop is noticed. Nothing else waits for it.
+/// How often lost tokens are looked for, and a request to stop is noticed. Nothing else waits for it.
 const TICK: Duration = Duration::from_millis(200);
 
 /// How the worker's error begins when a build reaches its time limit.
@@ -68,8 +68,8 @@ struct Shared<S> {
     by_urgency: Vec<usize>,
     next_to_supply: AtomicUsize,
     stop_supplying: Cancel,
-    /// A build has failed, or warned as it does before it tries a killed command again. It may have lost tokens.
-    doubt: AtomicBool,
+    /// For each job, the tokens that its builder says it holds.
+    tokens_held: Vec<AtomicUsize>,
 }
 
 impl<S> Shared<S> {
@@ -103,7 +103,7 @@ impl<B: Builder> Local<'_, B> {
             by_urgency: policy.by_urgency(),
             next_to_supply: AtomicUsize::new(0),
             stop_supplying: Cancel::default(),
-            doubt: AtomicBool::new(false),
+            tokens_held: jobs().map(|_| AtomicUsize::new(0)).collect(),
         };
         let mut state = State {
             local: self,
@@ -113,7 +113,7 @@ impl<B: Builder> Local<'_, B> {
             loans: Loans::default(),
             in_hand: 0,
             offered_at: None,
-            last_count: Instant::now(),
+            census: Census::new(),
             gpus: Gpus::new(&self.budget.gpus, folder.path())?,
             supplies: jobs().map(|_| None).collect(),
             reports: jobs().map(|_| None).collect(),
@@ -174,7 +174,7 @@ struct State<'a, B: Builder> {
     in_hand: usize,
     /// Since when idle tokens have been on offer to the running builds.
     offered_at: Option<Instant>,
-    last_count: Instant,
+    census: Census,
     gpus: Gpus,
     supplies: Vec<Option<B::Supply>>,
     reports: Vec<Option<Report>>,
@@ -192,14 +192,15 @@ impl<'a, B: Builder> State<'a, B> {
     fn count_tokens(&mut self) {
         let unheld = self.policy.free_cores().saturating_sub(self.in_hand + self.loans.lent());
         if self.running == 0 {
-            self.tokens.mend(unheld, 0);
+            return self.tokens.reset(unheld);
         }
-        if self.tokens.idle() == unheld {
-            self.shared.doubt.store(false, Ordering::SeqCst);
-        } else if self.shared.doubt.load(Ordering::SeqCst) && self.last_count.elapsed() >= TICK {
-            self.tokens.mend(unheld, jobserver::working_threads().saturating_sub(self.running));
-            self.last_count = Instant::now();
-        }
+        self.tokens.trim(unheld);
+        let in_use = || {
+            let declared: usize = self.shared.tokens_held.iter().map(|held| held.load(Ordering::SeqCst)).sum();
+            // Each build's first thread needs no token.
+            declared + jobserver::working_threads().saturating_sub(self.running)
+        };
+        self.tokens.give(self.census.lost(unheld.saturating_sub(self.tokens.idle()), in_use));
     }
 
     fn start_jobs<'scope>(&mut self, scope: &'scope Scope<'scope, 'a>) -> Awaited {
@@ -238,11 +239,12 @@ impl<'a, B: Builder> State<'a, B> {
         local.watcher.started(job, report::now());
         scope.spawn(move || {
             let _gpus = gpus::hold(&gpu_locks);
-            let reporter = |event: Event| {
-                shared.doubt.fetch_or(matches!(event, Event::Warning(_)), Ordering::SeqCst);
-                local.reporter(shared, job).report(event);
+            let reporter = |event: Event| match event {
+                Event::TokensHeld(count) => shared.tokens_held[job].store(count, Ordering::SeqCst),
+                other => local.reporter(shared, job).report(other),
             };
             let outcome = local.builder.build(&local.work.jobs[job], supply, allotment, &reporter);
+            shared.tokens_held[job].store(0, Ordering::SeqCst);
             shared.send(Message::Built(job, outcome));
         });
     }
@@ -306,7 +308,6 @@ impl<'a, B: Builder> State<'a, B> {
                     Err(error) if error.message.starts_with(TIMED_OUT) => End::Aborted(Abort::TimedOut, error),
                     Err(error) => End::Failed(error),
                 };
-                self.shared.doubt.fetch_or(!end.is_success(), Ordering::SeqCst);
                 self.end(job, end);
                 if self.policy.choose(self.began.elapsed().as_secs_f64()).is_some_and(|choice| choice.yields) {
                     self.tokens.give(std::mem::take(&mut self.in_hand));

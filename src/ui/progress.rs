@@ -115,6 +115,7 @@ impl Watcher for Progress {
                 lock(&self.board).downloads.entry(file).and_modify(|(so_far, _)| *so_far = bytes);
             }
             Event::DownloadEnded { file, .. } => drop(lock(&self.board).downloads.remove(&file)),
+            Event::TokensHeld(_) => {}
             Event::Waiting { holder } => doing(format!("waiting for {holder}")),
             Event::Log(path) => self.plain(format!("== {label}: log in {}", path.display())),
             Event::Step { step, detail: Some(detail) } => doing(format!("{step} {detail}")),

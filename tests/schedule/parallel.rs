@@ -139,6 +139,33 @@ z: ; {again}; await x; await y; arrive killed; kill -9 $$PPID
     }
 }
 
+#[test]
+fn cores_come_back_from_a_killed_make_whose_build_goes_on_without_a_word() {
+    let site = site();
+    let careless = "makefile = [[
+all: ; $(MAKE) x y z || true; arrive killed; await survivor-z
+x y: ; arrive $@; echo $$$$ >$@.pid; await never
+z: ; await x; await y; until test -s x.pid -a -s y.pid; do sleep 0.02; done; kill -9 $$PPID `cat x.pid y.pid`
+]]";
+    package(&site, "careless", &[], "", careless);
+    package(&site, "survivor", &[], "await killed", THREE_AT_ONCE);
+    site.ebb(&["careless-1", "survivor-1", "--parallel=4"]).ok().lacks("warning");
+}
+
+#[test]
+fn cores_that_a_tool_was_given_are_not_taken_for_lost_while_it_idles() {
+    let site = site();
+    // A Ninja that cannot join a jobserver gets the idle cores as its -j.
+    let ninja = "[ $1 = -j ] || exec echo 1.11.1\necho $2 >$MEET/given; touch $MEET/holding
+until [ -e $MEET/counted ]; do sleep 0.02; done";
+    site.write("bin/ninja", format!("#!/bin/sh\n{ninja}\n"));
+    package(&site, "holder", &[], "await other", "ninja = true");
+    let script = "arrive other; await holding; sleep 2";
+    package(&site, "other", &[], script, &format!("{COUNTED}\ntest_script = 'arrive counted'"));
+    site.sh("PATH=$PWD/bin:$PATH $EBB holder-1 other-1 --parallel=5").ok();
+    assert_eq!((site.read("meet/given"), most_at_once(&site)), ("4\n".to_owned(), 1));
+}
+
 fn failing_graph() -> Site {
     let site = site();
     package(&site, "base", &[], "", "");
