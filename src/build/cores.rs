@@ -30,11 +30,7 @@ impl Cores {
             Some((path.clone(), File::options().read(true).write(true).custom_flags(libc::O_NONBLOCK).open(path).ok()?))
         };
         let most = allotment.cores.saturating_sub(1);
-        Self {
-            jobserver: allotment.jobserver.as_ref().and_then(open),
-            free: Mutex::new((true, most)),
-            most,
-        }
+        Self { jobserver: allotment.jobserver.as_ref().and_then(open), free: Mutex::new((true, most)), most }
     }
 
     pub fn jobserver(&self) -> Option<&Path> {

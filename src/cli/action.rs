@@ -61,7 +61,8 @@ impl Action {
         // A batch job inherits its submitter's settings, `--job` among them, and does only what its order says.
         let (run, wait) = (args.jobs.job_run.clone(), args.jobs.job_await.clone());
         if let Some(action) = run.map(Self::RunJob).or(wait.map(Self::AwaitJob)) {
-            let rehearsal = REHEARSALS.into_iter().find(|flag| is_typed(settings, flag) && !is_turned_off(settings, flag));
+            let rehearsal =
+                REHEARSALS.into_iter().find(|flag| is_typed(settings, flag) && !is_turned_off(settings, flag));
             return rehearsal.map_or(Ok(action), |flag| Err(conflict(settings, flag, "job-run")));
         }
         let mut asked = named_actions(args);
@@ -233,7 +234,9 @@ fn as_rehearsal(args: &Args, settings: &Settings, (flag, action): Asked) -> Resu
         ([first, second, ..], _) => Err(conflict(settings, first, second)),
         (_, Action::Uninstall { .. }) => Ok((flag, Action::Uninstall { dry_run: true })),
         (["dry-run"], Action::Build(_)) => Ok((given[0], Action::DryRun)),
-        (_, Action::Build(Goal::Install)) if args.building.stop != Some(Step::Fetch) => Ok((given[0], Action::Rehearse)),
+        (_, Action::Build(Goal::Install)) if args.building.stop != Some(Step::Fetch) => {
+            Ok((given[0], Action::Rehearse))
+        }
         ([rehearsal], _) => Err(conflict(settings, rehearsal, flag).detail("nothing was changed")),
     }
 }

@@ -214,6 +214,101 @@ fn a_job_refuses_the_wrong_node_and_a_dependency_that_is_gone() {
 }
 
 #[test]
+fn a_changed_recipe_or_option_replaces_the_queued_job_and_those_that_wait_for_it() {
+    let cluster = Cluster::new();
+    cluster.write("upstream/base.txt", "hello");
+    let unpinned = format!("sources = {{ 'base.txt' }}\nsource_urls = {{ 'file://{}' }}", cluster.at("upstream"));
+    package(&cluster, "base", &[], "arrive old", &unpinned);
+    package(&cluster, "top", &["base"], "", "");
+    let held = "$EBB -r --job --job-option=--hold";
+    cluster.login(&format!("{held} top-1; {held} top-1 --job-cores=2")).ok().says("submitted 0 jobs; 2 queued already");
+
+    package(&cluster, "base", &[], "arrive new", &unpinned);
+    cluster
+        .login(&format!("{held} base-1"))
+        .exits(1)
+        .says("nothing was submitted")
+        .says("(top/1 for")
+        .says("waits for");
+    assert_eq!(cluster.jobs("%T"), ["PENDING"; 2]);
+    cluster.login(&format!("{held} top-1")).ok().says("== replaced job").says("submitted 2 jobs; 0");
+    cluster.login(&format!("{held} top-1 --stop=build")).ok().says("submitted 1 job; 1 queued already");
+
+    // This changes the module alone.
+    package(&cluster, "base", &[], "arrive new", &format!("{unpinned}\ndescription = 'Better'"));
+    cluster.login("$EBB top-1 -r --job --job-wait").ok().says("submitted 2 jobs; 0");
+    assert!(cluster.has("meet/new") && !cluster.has("meet/old"));
+    assert!(cluster.read("prefix/modules/all/base/1.lua").contains("Better"));
+    assert_eq!(cluster.jobs("%T").iter().filter(|state| *state == "CANCELLED").count(), 5);
+}
+
+#[test]
+fn a_changed_recipe_is_refused_while_its_job_runs() {
+    let cluster = Cluster::new();
+    package(&cluster, "a", &[], "arrive a; await go", "");
+    cluster.login("$EBB a-1 --job").ok();
+    await_mark(&cluster, "a");
+    package(&cluster, "a", &[], "", "");
+    package(&cluster, "b", &[], "", "");
+    let way_out = format!("--job-cancel {}", cluster.status("a/1", "id"));
+    cluster.login("$EBB a-1 b-1 --job").exits(1).says("is running").says(&way_out);
+    assert_eq!(cluster.jobs("%T"), ["RUNNING"]);
+
+    arrive(&cluster, "go");
+    cluster.login("$EBB --job-wait; $EBB a-1 b-1 --job").ok().says("is stale").says("submitted 1 job;");
+}
+
+#[test]
+fn a_job_refuses_to_build_with_other_inputs_than_it_was_submitted_with() {
+    let cluster = Cluster::new();
+    package(&cluster, "a", &[], "", "");
+    let order_file = "$(ls -t prefix/software/.ebb/jobs/*/order.json | head -1)";
+    for (options, meanwhile, cause) in [
+        ("", "sed -i s/made/built/ easyblocks/Script.lua".to_owned(), "site easyblock Script"),
+        ("", format!("sed -i 's/\"release\":\"/&0/' {order_file}"), "another version of ebb"),
+        ("--pass-env-vars=TOKEN --job-option=--export=NONE", "true".to_owned(), "TOKEN of --pass-env-vars"),
+    ] {
+        cluster.login(&format!("TOKEN=1 $EBB a-1 --job --job-option=--hold {options}; {meanwhile}")).ok();
+        let release = format!("scontrol release {}; $EBB --job-wait", cluster.status("a/1", "id"));
+        cluster.login(&release).exits(1).says(cause).says("submit it again");
+    }
+    assert_eq!(order(&cluster), "");
+}
+
+#[test]
+fn a_damaged_job_record_stands_in_no_other_jobs_way() {
+    let cluster = Cluster::new();
+    ["a", "b", "c"].iter().for_each(|name| package(&cluster, name, &[], "", ""));
+    cluster.login("$EBB a-1 b-1 c-1 --job --job-option=--hold; $EBB --job-cancel a/1 b/1 c/1").ok();
+    cluster
+        .sh("cd prefix/software/.ebb/jobs; truncate -s0 a-*/ticket.json b-*/verdict.json; touch $(echo c-*)/note.json")
+        .ok();
+    cluster.login("$EBB --job-status").ok().says("ticket.json is damaged").prints("b/1").prints("c/1");
+    cluster.login("$EBB a-1 b-1 c-1 --job --job-wait").ok().says("submitted 3 jobs");
+}
+
+#[test]
+fn no_password_is_on_a_command_line_or_in_a_job_file_that_others_can_read() {
+    let cluster = Cluster::new();
+    let url = "http://me:s3cret@127.0.0.1:1";
+    cluster.write("recipes/a.txt", "hello");
+    let source = format!("sources = {{ 'a.txt' }}\nsource_urls = {{ '{url}' }}");
+    package(&cluster, "a", &[], "arrive a; await go; exit 1", &source);
+    let cache = format!("--binary-cache={url}/cache --trusted-key=k.pub --pass-env-vars=TOKEN");
+    cluster.login(&format!("$EBB --generate-key=k; TOKEN=s3cret $EBB a-1 --job {cache}")).ok();
+    await_mark(&cluster, "a");
+    let shown = "scontrol show job; scontrol write batch_script $(squeue -ho %i) -; ps -ww -o args -C ebb";
+    let shown = cluster.login(shown).ok().prints("#!/bin/sh\nexec ").stdout;
+    assert!(!shown.contains(url), "{shown}");
+
+    arrive(&cluster, "go");
+    cluster.login("$EBB --job-wait").exits(16).lacks("s3cret");
+    let holders = "grep -rl s3cret *.out prefix/software/.ebb/jobs | xargs stat -c '%a %n'";
+    let holders = cluster.sh(holders).ok().stdout;
+    assert!(holders.lines().all(|line| line.starts_with("600 ") && line.ends_with("/order.json")), "{holders}");
+}
+
+#[test]
 fn jobs_fill_and_use_the_binary_cache() {
     let cluster = Cluster::new();
     package(&cluster, "a", &[], "", "");

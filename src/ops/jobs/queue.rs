@@ -23,7 +23,7 @@ pub fn status(site: &Site, names: &[String]) -> Result<Vec<Status>> {
 /// Gives the jobs that were cancelled.
 pub fn cancel(site: &Site, names: &[String]) -> Result<Vec<Ticket>> {
     let statuses = latest(site, names)?;
-    let cancelled = cluster::cancel(&statuses, |ticket| is_chosen(names, ticket), &site.env)?;
+    let cancelled = cluster::cancel(&statuses, |ticket| is_chosen(names, ticket), "by ebb --job-cancel", &site.env)?;
     if cancelled.is_empty() {
         site.reporter.note(format!("no such job of {} is in the queue", site.layout.installpath.display()));
     }
@@ -84,7 +84,7 @@ fn trees(site: &Site) -> Result<Vec<Tree>> {
 /// The latest job of each install, oldest first.
 fn latest(site: &Site, names: &[String]) -> Result<Vec<Status>> {
     let ledgers: BTreeSet<Ledger> = trees(site)?.iter().map(Ledger::of).collect();
-    let mut statuses = cluster::survey(&Ledger::tickets(&ledgers)?, &site.env)?;
+    let mut statuses = cluster::survey(&Ledger::tickets(&ledgers, site.reporter)?, &site.env)?;
     let last: BTreeMap<_, _> = statuses.iter().map(|status| (status.ticket.install(), &status.ticket.folder)).collect();
     let last: BTreeSet<_> = last.into_values().cloned().collect();
     statuses.retain(|status| last.contains(&status.ticket.folder));

@@ -8,12 +8,12 @@ use crate::build::{Allotment, Goal, Task};
 use crate::error::{Error, Result};
 use crate::event::Reporter;
 use crate::ops::install::{self, Installer};
-use crate::ops::summary::{Summary, modulepath, modules_to_load, summary};
+use crate::ops::summary::{Entry, Summary, modulepath, modules_to_load, summary};
 use crate::ops::wanted::{self, Wanted};
 use crate::ops::{Site, fetch, maintaining};
 use crate::plan::{Job, Plan};
-use crate::schedule::cluster::{JobOptions, Parcel, Place, Submitter, System, Ticket};
-use crate::schedule::{now, units};
+use crate::schedule::cluster::{Earlier, JobOptions, Order, Parcel, Place, Submitter, System, Ticket};
+use crate::schedule::units;
 
 pub struct Submit {
     pub wanted: Wanted,
@@ -35,12 +35,7 @@ pub fn submit(site: &Site, Submit { wanted, goal, options, wait }: &Submit) -> R
         return Err(Error::bad_option("--timeline with --job needs --job-wait")
             .help("or draw it later, with --job-wait --timeline FILE"));
     }
-    if !site.running.keep_going {
-        site.reporter
-            .warn("--disable-keep-going has no effect on batch jobs: a failure stops only its dependents".into());
-    }
     maintaining::recover(site)?;
-    let planned = now();
     let plan = wanted::plan(site, wanted)?;
     let work = install::work(site, &plan, goal)?;
     warn_of_any_node(site, &plan, options);
@@ -59,14 +54,22 @@ pub fn submit(site: &Site, Submit { wanted, goal, options, wait }: &Submit) -> R
         let job = &work.jobs[index];
         let (task, prefetch) = prepare(site, &installer, job, reporter)?;
         let load = loads.get(&(&job.module, &job.target.name)).cloned().unwrap_or_default();
-        Ok(Parcel { task, prefetch, modulepath: modulepath(&job.tree, &job.module), load })
+        let lua = Order::lua_of(&job.recipe, &site.library)?;
+        Ok(Parcel { task, prefetch, lua, modulepath: modulepath(&job.tree, &job.module), load })
     };
     let parcels = fetch::gather(site, work.jobs.iter().map(install::label).collect(), pack)
         .map_err(|error| error.within("nothing was submitted"))?;
-    let queue = submitter.queue(planned, site.reporter, &site.cancel)?;
-    let is_new: Vec<bool> = queue.earlier.iter().map(Option::is_none).collect();
-    install::write_init_scripts(&plan, |_| true)?;
+    let queue = submitter.queue(&parcels, site.reporter, &site.cancel)?;
+    let is_new: Vec<bool> = queue.earlier.iter().map(|earlier| earlier.serving().is_none()).collect();
+    let outdated: Vec<Ticket> = queue.earlier.iter().filter_map(Earlier::outdated).cloned().collect();
+    if *goal != Goal::SanityCheckOnly {
+        install::write_init_scripts(&plan, |_| true)?;
+    }
     let tickets = submitter.submit(queue, parcels)?;
+    for Ticket { id, module, target, .. } in outdated {
+        site.reporter
+            .note(format!("== replaced job {id} ({module} for {target}), which had another recipe or options"));
+    }
     let added = is_new.iter().filter(|is_new| **is_new).count();
     site.reporter.note(format!(
         "== submitted {}; {} queued already",
@@ -75,7 +78,20 @@ pub fn submit(site: &Site, Submit { wanted, goal, options, wait }: &Submit) -> R
     ));
     match wait {
         Some(pause) => summary(&plan, &work, &queue::follow(site, &tickets, *pause)?).map(Submitted::Over),
-        None => Ok(Submitted::Queued(tickets.into_iter().zip(is_new).collect())),
+        None => {
+            warn_of_stale(site, &summary(&plan, &work, &[])?, &tickets);
+            Ok(Submitted::Queued(tickets.into_iter().zip(is_new).collect()))
+        }
+    }
+}
+
+/// The list of jobs does not show the installs that stay as they are.
+fn warn_of_stale(site: &Site, installed: &Summary, tickets: &[Ticket]) {
+    for Entry { module, target, stale, .. } in installed.entries.iter().filter(|entry| !entry.stale.is_empty()) {
+        if !tickets.iter().any(|ticket| ticket.module == *module && ticket.target == *target) {
+            let reasons = stale.join(", ");
+            site.reporter.warn(format!("{module} for {target} is stale ({reasons}); --rebuild-stale builds it again"));
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Backend, Needs, Seen, Submission, Ticket};
+use super::{Backend, Needs, Seen, Submission, Ticket, answer_of};
 use crate::arch::Target;
 use crate::env::Env;
 use crate::error::{Error, Exit, Result};
@@ -44,8 +44,8 @@ impl Condor {
 
     /// Writes the job's script, and gives its submit description.
     fn describe(&self, job: &Submission) -> Result<String> {
-        let Submission { ticket, request, command, .. } = job;
-        let Needs { resources, options, .. } = request;
+        let Submission { ticket, needs, command, .. } = job;
+        let Needs { resources, options, .. } = needs;
         let host = PASSED_WITHOUT_IMAGE.iter().filter(|_| options.image.is_none());
         let variables =
             PASSED.iter().chain(host).map(|name| (*name).to_owned()).chain(options.passed_variables.clone());
@@ -60,7 +60,7 @@ impl Condor {
             format!("description = {}", ticket.name),
             "should_transfer_files = NO".to_owned(),
             "transfer_executable = false".to_owned(),
-            format!("requirements = {}", requirements(request)),
+            format!("requirements = {}", requirements(needs)),
             format!("request_cpus = {}", resources.cores.unwrap_or(1)),
             format!("periodic_remove = {HOPELESS}"),
         ];
@@ -91,7 +91,7 @@ impl Condor {
         }
         // A graph cannot name another's nodes, so a node that runs nothing stands in for each, until that one is over.
         for (earlier, node) in awaited {
-            let command = [jobs[0].request.options.binary.clone(), format!("--job-await={}", earlier.display())];
+            let command = [jobs[0].needs.options.binary.clone(), format!("--job-await={}", earlier.display())];
             let variables = ["HOME", "PATH", "CONDOR_CONFIG"].map(str::to_owned).into_iter();
             self.script(&folder.join(format!("w{node}.sh")), variables, &command)?;
             graph.push(format!("JOB w{node} n0.sub NOOP\nSCRIPT DEFER {NOT_YET} 10 PRE w{node} w{node}.sh"));
@@ -104,12 +104,12 @@ impl Condor {
 
 fn output_file(job: &Submission) -> PathBuf {
     let name = job.ticket.folder.file_name().unwrap_or_default().to_string_lossy();
-    job.request.options.output_dir.join(format!("{name}.out"))
+    job.needs.options.output_dir.join(format!("{name}.out"))
 }
 
-fn requirements(request: &Needs) -> String {
-    let constraint = request.place.constraint.iter().map(|constraint| format!("({constraint})"));
-    cpu_requirements(request.target).into_iter().chain(constraint).collect::<Vec<_>>().join(" && ")
+fn requirements(needs: &Needs) -> String {
+    let constraint = needs.place.constraint.iter().map(|constraint| format!("({constraint})"));
+    cpu_requirements(needs.target).into_iter().chain(constraint).collect::<Vec<_>>().join(" && ")
 }
 
 fn cpu_requirements(target: &Target) -> Vec<String> {
@@ -127,16 +127,16 @@ fn graph_of(ticket: &Ticket) -> &str {
 }
 
 impl Backend for Condor {
-    fn refusal(&self, request: &Needs) -> Result<Option<String>> {
-        let resources = &request.resources;
-        let mut needs = vec![requirements(request), format!("TotalSlotCpus >= {}", resources.cores.unwrap_or(1))];
-        needs.extend(resources.memory.map(|bytes| format!("TotalSlotMemory >= {}", bytes.div_ceil(MIB))));
-        needs.extend((resources.most_gpus() > 0).then(|| format!("TotalSlotGPUs >= {}", resources.most_gpus())));
+    fn refusal(&self, needs: &Needs) -> Result<Option<String>> {
+        let resources = &needs.resources;
+        let mut terms = vec![requirements(needs), format!("TotalSlotCpus >= {}", resources.cores.unwrap_or(1))];
+        terms.extend(resources.memory.map(|bytes| format!("TotalSlotMemory >= {}", bytes.div_ceil(MIB))));
+        terms.extend((resources.most_gpus() > 0).then(|| format!("TotalSlotGPUs >= {}", resources.most_gpus())));
         // Here the machine is not the other side of a match.
-        let needs =
-            ["TARGET.", "Target.", "target."].iter().fold(needs.join(" && "), |text, side| text.replace(side, ""));
-        let machines = Cmd::args(["condor_status", "-constraint", &needs, "-af", "Name"], &self.env).text()?;
-        Ok(machines.trim().is_empty().then(|| format!("no machine has {needs}")))
+        let terms =
+            ["TARGET.", "Target.", "target."].iter().fold(terms.join(" && "), |text, side| text.replace(side, ""));
+        let machines = Cmd::args(["condor_status", "-constraint", &terms, "-af", "Name"], &self.env).text()?;
+        Ok(machines.trim().is_empty().then(|| format!("no machine has {terms}")))
     }
 
     fn submit(
@@ -178,10 +178,8 @@ impl Backend for Condor {
             _ => format!("ClusterId == {}", graph_of(ticket)),
         };
         let constraint = Vec::from_iter(tickets.iter().map(which).collect::<BTreeSet<_>>()).join(" || ");
-        match Cmd::args(["condor_rm", "-constraint", &constraint], &self.env).text() {
-            Err(error) if error.details.iter().any(|line| line.contains("Couldn't find/remove all jobs")) => Ok(()),
-            other => other.map(drop),
-        }
+        let remove = Cmd::args(["condor_rm", "-constraint", &constraint], &self.env);
+        answer_of(&remove, "Couldn't find/remove all jobs").map(drop)
     }
 }
 

@@ -6,7 +6,9 @@
 //! | `note.json` | the job, at each step and at its end |
 //! | `verdict.json` | whoever cancels the job or learns that it was killed, since batch systems soon forget |
 
+use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -22,12 +24,28 @@ use crate::schedule::report::{Abort, End, Trace};
 use crate::schedule::resources::Resources;
 use crate::store::Tree;
 
+/// Of tickets, notes and verdicts.
 pub const FORMAT: u32 = 1;
+pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
+
+/// Who can carry an order out. An order is a plan's result, and another release might have planned otherwise.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Edition {
+    format: u32,
+    release: Option<String>,
+}
+
+impl Edition {
+    pub fn current() -> Self {
+        Self { format: Order::FORMAT, release: Some(RELEASE.to_owned()) }
+    }
+}
 
 /// All that a job needs to know.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Order {
-    pub format: u32,
+    #[serde(flatten)]
+    pub edition: Edition,
     /// Its allotment is made on the node.
     pub task: Task,
     pub resources: Resources,
@@ -37,6 +55,10 @@ pub struct Order {
     pub after: Vec<PathBuf>,
     pub image: Option<PathBuf>,
     pub cache: CacheOptions,
+    /// The revisions and hashes of the Lua that the job was planned with, which the node reads anew.
+    pub lua: BTreeMap<String, String>,
+    /// Those of `--pass-env-vars` that the submitter had set.
+    pub variables: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,7 +70,7 @@ pub struct Ticket {
     pub name: String,
     pub module: String,
     pub target: String,
-    /// The digest of the job's inputs.
+    /// The digest of what the job leaves behind.
     pub hash: String,
     pub submitted: f64,
     /// Its place in the submission, after the jobs that it waits for.
@@ -80,10 +102,11 @@ pub struct Verdict {
 /// One of the files in a job's folder.
 pub trait Record: Serialize + DeserializeOwned {
     const FILE: &str;
+    const FORMAT: u32 = FORMAT;
     const MODE: u32 = 0o644;
 
     fn read(folder: &Path) -> Result<Option<Self>> {
-        files::read_versioned(&folder.join(Self::FILE), FORMAT)
+        files::read_versioned(&folder.join(Self::FILE), Self::FORMAT)
     }
 
     fn write(&self, folder: &Path) -> Result<()> {
@@ -92,8 +115,14 @@ pub trait Record: Serialize + DeserializeOwned {
     }
 }
 
+impl Record for Edition {
+    const FILE: &str = Order::FILE;
+    const FORMAT: u32 = u32::MAX;
+}
+
 impl Record for Order {
     const FILE: &str = "order.json";
+    const FORMAT: u32 = 2;
     /// A recipe's URLs and the cache's may hold credentials.
     const MODE: u32 = 0o600;
 }
@@ -116,6 +145,11 @@ impl Ticket {
         Ok(ticket.map(|ticket| Self { folder: folder.to_owned(), ..ticket }))
     }
 
+    pub fn is_ours(&self) -> bool {
+        let user = rustix::process::geteuid();
+        user.is_root() || self.folder.join(Self::FILE).metadata().is_ok_and(|file| file.uid() == user.as_raw())
+    }
+
     /// The same for every submission of one install.
     pub fn install(&self) -> (Option<&Path>, &str) {
         (self.folder.parent(), &self.module)
@@ -131,12 +165,15 @@ impl Ledger {
         Self(tree.state().join("jobs"))
     }
 
-    /// The tickets of all these ledgers, oldest first.
-    pub fn tickets<'a>(ledgers: impl IntoIterator<Item = &'a Self>) -> Result<Vec<Ticket>> {
+    /// The tickets of all these ledgers, oldest first. One that cannot be read stands in no other job's way.
+    pub fn tickets<'a>(ledgers: impl IntoIterator<Item = &'a Self>, reporter: &dyn Reporter) -> Result<Vec<Ticket>> {
         let mut tickets = Vec::new();
         for Self(folder) in ledgers.into_iter().filter(|ledger| ledger.0.is_dir()) {
             for entry in fs::read_dir(folder).on("read", folder)? {
-                tickets.extend(Ticket::open(&entry.on("read", folder)?.path())?);
+                match Ticket::open(&entry.on("read", folder)?.path()) {
+                    Ok(ticket) => tickets.extend(ticket),
+                    Err(error) => reporter.warn(format!("passing over a job: {error}")),
+                }
             }
         }
         tickets.sort_by(|a, b| a.submitted.total_cmp(&b.submitted).then(a.position.cmp(&b.position)));

@@ -4,6 +4,7 @@
 //! shell can read.
 
 mod condor;
+mod earlier;
 mod ledger;
 mod node;
 mod slurm;
@@ -18,7 +19,9 @@ use super::report::Abort;
 use super::resources::Resources;
 use crate::arch::Target;
 use crate::env::Env;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::process::Cmd;
+pub use earlier::Earlier;
 pub use ledger::{Ledger, Order, Ticket};
 pub use node::Node;
 pub use status::{State, Status, cancel, follow, survey};
@@ -53,7 +56,7 @@ struct Needs<'a> {
 /// A job that is about to be submitted. Its ticket has no id and no output file yet.
 struct Submission<'a> {
     ticket: Ticket,
-    request: Needs<'a>,
+    needs: Needs<'a>,
     /// Jobs earlier in this submission, by index.
     after_new: Vec<usize>,
     /// Jobs that are queued already.
@@ -77,7 +80,7 @@ enum Seen {
 
 trait Backend {
     /// Why no node could ever run this, if so. An error means that the batch system gave no answer.
-    fn refusal(&self, request: &Needs) -> Result<Option<String>>;
+    fn refusal(&self, needs: &Needs) -> Result<Option<String>>;
 
     /// Submits in order, and calls `accepted` with each job's index, id and output file as soon as they are known.
     fn submit(&self, jobs: &[Submission], accepted: &mut dyn FnMut(usize, String, PathBuf) -> Result<()>)
@@ -87,4 +90,15 @@ trait Backend {
 
     /// `staying` are the other jobs that are still alive.
     fn cancel(&self, tickets: &[&Ticket], staying: &[&Ticket]) -> Result<()>;
+}
+
+/// What a batch system's command prints. These commands exit with 1 whatever went wrong, so only their words,
+/// `no_such_job`, tell a job that has left the queue from a batch system that does not answer.
+fn answer_of(command: &Cmd, no_such_job: &str) -> Result<String> {
+    let output = command.output()?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    if output.status.success() || complaint.contains(no_such_job) {
+        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+    }
+    Err(Error::new(format!("`{}` failed ({})", command.line, output.status)).detail(complaint.trim()))
 }

@@ -1,12 +1,15 @@
 //! A batch job's own side: what it checks before it builds, and the note that it keeps for those who follow it.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use super::ledger::{FORMAT, Note, Order, Record, Verdict};
+use super::ledger::{Edition, FORMAT, Note, Order, Record, Verdict};
+use crate::easyblock::Library;
 use crate::env::Env;
 use crate::error::{Error, Exit, Result};
 use crate::event::Event;
+use crate::recipe::Recipe;
 use crate::schedule::machine::Budget;
 use crate::schedule::report::{self, End, Report, Trace, Watcher};
 
@@ -18,13 +21,41 @@ pub struct Node<'a> {
 }
 
 impl Order {
-    pub fn open(folder: &Path) -> Result<Self> {
-        let order =
-            Self::read(folder).map_err(|error| error.help("if ebb was upgraded since, submit the job again"))?;
-        order.ok_or_else(|| {
-            Error::new(format!("there is no job in {}", folder.display()))
-                .help("the install tree must be on a file system that this node shares")
-        })
+    /// Gives `None` if there is no job in `folder`.
+    pub fn open(folder: &Path) -> Result<Option<Self>> {
+        let order = Edition::read(folder).and_then(|edition| match edition {
+            Some(edition) if edition != Edition::current() => Err(Error::new("another version of ebb queued this job")),
+            _ => Self::read(folder),
+        });
+        order.map_err(|error| error.help("submit it again"))
+    }
+
+    /// What the Lua that builds `recipe` adds to its inputs.
+    pub fn lua_of(recipe: &Recipe, library: &Library) -> Result<BTreeMap<String, String>> {
+        let mut lua = library.toolchain_identity()?.inputs.clone();
+        for part in recipe.parts() {
+            lua.extend(
+                library.get(&part.easyblock)?.into_iter().flat_map(|block| library.identity_of(block).inputs.clone()),
+            );
+        }
+        Ok(lua)
+    }
+
+    /// The install would otherwise be recorded, and pushed, as made from what the submitter had.
+    fn check_inputs(&self, env: &Env) -> Result<()> {
+        let now = Self::lua_of(&self.task.job.recipe, &Library::new(&self.task.options.easyblock_paths)?)?;
+        let changed = now.keys().chain(self.lua.keys()).filter(|name| now.get(*name) != self.lua.get(*name));
+        let changed: BTreeSet<String> = changed.cloned().collect();
+        if !changed.is_empty() {
+            return Err(Error::new("its easyblocks have changed since it was submitted")
+                .details(changed)
+                .help("submit it again"));
+        }
+        match self.variables.iter().find(|name| env.get(name).is_none()) {
+            Some(name) => Err(Error::new(format!("the variable {name} of --pass-env-vars did not reach the job"))
+                .help("submit it again with --job-option=--export=ALL")),
+            None => Ok(()),
+        }
     }
 
     /// What the batch system gave this job. What it was asked for counts, whatever the node looks like.
@@ -66,6 +97,7 @@ impl<'a> Node<'a> {
             help: vec![format!("send its jobs to the right nodes with --job-constraint={}:EXPR", job.target.name)],
             ..error.within("the job landed on the wrong kind of node")
         })?;
+        order.check_inputs(env)?;
         let missing = |what: String| {
             Error::new(what).exit(Exit::MissingDependency).help("submit again, with --robot, to build what is missing")
         };
@@ -118,7 +150,13 @@ impl Watcher for Node<'_> {
     }
 
     fn ended(&self, job: usize, report: &Report) {
-        self.update(|note| (note.trace, note.end) = (report.trace.clone(), Some(report.end.clone())));
+        let mut end = report.end.clone();
+        // Anyone may read the note, and a failed command may quote a URL.
+        if let End::Failed(error) | End::Aborted(_, error) = &mut end {
+            let lines = error.details.iter_mut().chain(&mut error.help).chain([&mut error.message]);
+            lines.for_each(|line| *line = crate::source::redact(line));
+        }
+        self.update(|note| (note.trace, note.end) = (report.trace.clone(), Some(end)));
         self.printer.ended(job, report);
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::{Backend, Needs, Seen, Submission, Ticket};
+use super::{Backend, Needs, Seen, Submission, Ticket, answer_of};
 use crate::env::Env;
 use crate::error::{Error, Result};
 use crate::process::{Cmd, CommandLine};
@@ -26,8 +26,8 @@ impl Slurm {
     }
 
     /// All that sbatch printed, or else its complaint.
-    fn sbatch(&self, request: &Needs, more: Vec<String>, command: &str) -> Result<Result<String, String>> {
-        let Needs { resources, place, options, .. } = request;
+    fn sbatch(&self, needs: &Needs, more: Vec<String>, command: &str) -> Result<Result<String, String>> {
+        let Needs { resources, place, options, .. } = needs;
         let asked = [
             resources.cores.map(|cores| format!("--cpus-per-task={cores}")),
             resources.memory.map(|bytes| format!("--mem={}M", bytes.div_ceil(MIB))),
@@ -52,13 +52,13 @@ impl Slurm {
     }
 
     /// Slurm accepts a job that asks for more time than its partition allows, and then never starts it.
-    fn over_time_limit(&self, request: &Needs, forecast: &str) -> Result<Option<String>> {
+    fn over_time_limit(&self, needs: &Needs, forecast: &str) -> Result<Option<String>> {
         let chosen = forecast.split_once(" in partition ").and_then(|(_, rest)| rest.split_whitespace().next());
         // A quality of service may lift the limit.
         let has_qos = self.env.get("SBATCH_QOS").is_some()
-            || request.options.passed_on.iter().any(|text| text.starts_with("--qos"));
-        let partition = request.place.partition.as_deref().or(chosen).filter(|_| !has_qos);
-        let Some((seconds, partition)) = request.resources.seconds.zip(partition) else { return Ok(None) };
+            || needs.options.passed_on.iter().any(|text| text.starts_with("--qos"));
+        let partition = needs.place.partition.as_deref().or(chosen).filter(|_| !has_qos);
+        let Some((seconds, partition)) = needs.resources.seconds.zip(partition) else { return Ok(None) };
         let limits = Cmd::args(["sinfo", "--noheader", "--format=%l", "--partition", partition], &self.env).text()?;
         let longest = limits.lines().map(|limit| (parse_time(limit).unwrap_or(u64::MAX), limit)).max();
         let passed = longest.filter(|(longest, _)| seconds > *longest);
@@ -71,11 +71,8 @@ impl Slurm {
         let mut jobs = BTreeMap::new();
         for chunk in tickets.chunks(5000) {
             let ids = format!("--jobs={}", chunk.iter().map(|ticket| ticket.id.as_str()).collect::<Vec<_>>().join(","));
-            let listing =
-                match Cmd::args(["squeue", "--noheader", "--all", "--states=all", columns, &ids], &self.env).text() {
-                    Err(error) if error.details.iter().any(|line| line.contains("Invalid job id")) => String::new(),
-                    other => other?,
-                };
+            let squeue = Cmd::args(["squeue", "--noheader", "--all", "--states=all", columns, &ids], &self.env);
+            let listing = answer_of(&squeue, "Invalid job id")?;
             for line in listing.lines() {
                 if let [id, name, state, reason, status, ..] = line.split('|').map(str::trim).collect::<Vec<_>>()[..] {
                     jobs.insert((id.to_owned(), name.to_owned()), [state, reason, status].map(str::to_owned));
@@ -87,9 +84,9 @@ impl Slurm {
 }
 
 impl Backend for Slurm {
-    fn refusal(&self, request: &Needs) -> Result<Option<String>> {
-        match self.sbatch(request, vec!["--test-only".to_owned()], "true")? {
-            Ok(forecast) => self.over_time_limit(request, &forecast),
+    fn refusal(&self, needs: &Needs) -> Result<Option<String>> {
+        match self.sbatch(needs, vec!["--test-only".to_owned()], "true")? {
+            Ok(forecast) => self.over_time_limit(needs, &forecast),
             Err(complaint) => Ok(Some(complaint)),
         }
     }
@@ -100,8 +97,8 @@ impl Backend for Slurm {
         accepted: &mut dyn FnMut(usize, String, PathBuf) -> Result<()>,
     ) -> Result<()> {
         let mut ids: Vec<String> = Vec::new();
-        for (position, Submission { ticket, request, after_new, after_queued, command }) in jobs.iter().enumerate() {
-            let folder = &request.options.output_dir;
+        for (position, Submission { ticket, needs, after_new, after_queued, command }) in jobs.iter().enumerate() {
+            let folder = &needs.options.output_dir;
             let mut args = vec![
                 format!("--job-name={}", ticket.name),
                 format!("--output={}/{}-%j.out", folder.to_string_lossy().replace('%', "%%"), ticket.name),
@@ -113,9 +110,8 @@ impl Backend for Slurm {
                 args.push(format!("--dependency=afterok:{}", before.join(":")));
             }
             let refused = |why| Error::new(format!("Slurm refused the job for {}", ticket.module)).detail(why);
-            let answer =
-                self.sbatch(request, args, &CommandLine::Args(command.clone()).to_string())?.map_err(refused)?;
-            // A options's submit filter may print before the id.
+            let answer = self.sbatch(needs, args, &CommandLine::Args(command.clone()).to_string())?.map_err(refused)?;
+            // A site's submit filter may print before the id.
             let id = answer.lines().filter_map(|line| line.split(';').next()?.trim().parse::<u64>().ok()).next_back();
             let id = id.ok_or_else(|| refused(format!("sbatch gave no job id: {answer}")))?.to_string();
             accepted(position, id.clone(), folder.join(format!("{}-{id}.out", ticket.name)))?;

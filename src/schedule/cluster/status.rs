@@ -54,7 +54,7 @@ pub fn survey(tickets: &[Ticket], env: &Env) -> Result<Vec<Status>> {
     let mut statuses = Vec::new();
     for ticket in tickets {
         let cause = ticket.after.iter().find_map(|folder| causes.get(folder.as_path())).cloned();
-        let status = judge(ticket, seen.remove(ticket.folder.as_path()).unwrap_or(Seen::Gone), cause)?;
+        let status = judge(ticket, seen.remove(ticket.folder.as_path()).unwrap_or(Seen::Gone), cause);
         match status.end() {
             Some(End::Skipped(cause)) => causes.insert(&ticket.folder, cause.clone()),
             Some(end) if !end.is_success() => causes.insert(&ticket.folder, ticket.module.clone()),
@@ -73,10 +73,15 @@ fn is_settled(ticket: &Ticket) -> bool {
 
 /// `cause` is the failed module that this job waits for, if any. The note is read after the batch system was asked,
 /// so a job that is gone has written all that it ever will.
-fn judge(ticket: &Ticket, seen: Seen, cause: Option<String>) -> Result<Status> {
-    let Note { host, mut trace, end, .. } = Note::read(&ticket.folder)?.unwrap_or_default();
+fn judge(ticket: &Ticket, seen: Seen, cause: Option<String>) -> Status {
+    // A damaged file costs only what it had to say of this job.
+    let note = Note::read(&ticket.folder)
+        .unwrap_or_else(|error| Some(Note { end: Some(End::Failed(error)), ..Note::default() }));
+    let verdict = Verdict::read(&ticket.folder)
+        .unwrap_or_else(|error| Some(Verdict { format: FORMAT, abort: Abort::Killed, words: error.message }));
+    let Note { host, mut trace, end, .. } = note.unwrap_or_default();
     let aborted = |abort: Abort, words: &str| State::Over(aborted(ticket, &host, &trace, abort, words));
-    let state = match (end, Verdict::read(&ticket.folder)?, seen, cause) {
+    let state = match (end, verdict, seen, cause) {
         (Some(end @ End::Done(_)), ..) => State::Over(end),
         (_, Some(verdict), ..) => aborted(verdict.abort, &verdict.words),
         (None, _, _, Some(cause)) if trace.started.is_none() => State::Over(End::Skipped(cause)),
@@ -90,7 +95,7 @@ fn judge(ticket: &Ticket, seen: Seen, cause: Option<String>) -> Result<Status> {
             let _ = Verdict { format: FORMAT, abort, words }.write(&ticket.folder);
             state
         }
-        (Some(End::Failed(error)), ..) => {
+        (Some(End::Failed(error)), ..) if !host.is_empty() => {
             State::Over(End::Failed(error.detail(format!("in job {} on {host}", ticket.id))))
         }
         (Some(End::Cancelled), ..) => aborted(Abort::Killed, "it was told to stop by a signal"),
@@ -101,7 +106,7 @@ fn judge(ticket: &Ticket, seen: Seen, cause: Option<String>) -> Result<Status> {
     if matches!(state, State::Over(_)) && trace.ended.is_none() {
         trace.ended = trace.steps.last().map(|(time, _)| *time).or(trace.started);
     }
-    Ok(Status { ticket: ticket.clone(), state, host, trace })
+    Status { ticket: ticket.clone(), state, host, trace }
 }
 
 fn aborted(ticket: &Ticket, host: &str, trace: &Trace, abort: Abort, words: &str) -> End {
@@ -133,8 +138,13 @@ fn never_started(ticket: &Ticket) -> Error {
         )
 }
 
-/// Cancels the `chosen` among the jobs that are alive, and gives their tickets.
-pub fn cancel<'a>(statuses: &'a [Status], chosen: impl Fn(&Ticket) -> bool, env: &Env) -> Result<Vec<&'a Ticket>> {
+/// Cancels the `chosen` among the jobs that are alive, and gives their tickets. `why` is kept for their status.
+pub fn cancel<'a>(
+    statuses: &'a [Status],
+    chosen: impl Fn(&Ticket) -> bool,
+    why: &str,
+    env: &Env,
+) -> Result<Vec<&'a Ticket>> {
     let alive = statuses.iter().filter(|status| status.end().is_none()).map(|status| &status.ticket);
     let (going, staying): (Vec<&Ticket>, Vec<&Ticket>) = alive.partition(|ticket| chosen(ticket));
     for system in SYSTEMS {
@@ -143,8 +153,7 @@ pub fn cancel<'a>(statuses: &'a [Status], chosen: impl Fn(&Ticket) -> bool, env:
             system.backend(env).cancel(&tickets, &staying)?;
         }
         for ticket in tickets {
-            let words = "by ebb --job-cancel".to_owned();
-            Verdict { format: FORMAT, abort: Abort::Cancelled, words }.write(&ticket.folder)?;
+            Verdict { format: FORMAT, abort: Abort::Cancelled, words: why.to_owned() }.write(&ticket.folder)?;
         }
     }
     Ok(going)

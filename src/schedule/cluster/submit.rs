@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::PathBuf;
 
-use super::ledger::{FORMAT, Ledger, Order, Record, Ticket};
+use super::earlier::{self, Earlier};
+use super::ledger::{Edition, FORMAT, Ledger, Order, Record, Ticket};
 use super::status::{self, Status};
 use super::{Backend, Needs, Submission, System};
 use crate::build::Task;
@@ -12,7 +13,7 @@ use crate::cache::CacheOptions;
 use crate::env::Env;
 use crate::error::{Error, OnPath, Result};
 use crate::event::{Cancel, Reporter};
-use crate::plan::{Job, Work};
+use crate::plan::Work;
 use crate::schedule::history;
 use crate::schedule::report;
 use crate::schedule::resources::Resources;
@@ -64,6 +65,8 @@ pub struct Parcel {
     pub task: Task,
     /// Whether the easyblock's own downloads are left to the job.
     pub prefetch: bool,
+    /// As in its order.
+    pub lua: BTreeMap<String, String>,
     /// As in its ticket.
     pub modulepath: PathBuf,
     pub load: Vec<String>,
@@ -74,13 +77,14 @@ pub struct Submitter<'a> {
     options: &'a JobOptions,
     env: &'a Env,
     backend: Box<dyn Backend>,
-    requests: Vec<Needs<'a>>,
+    needs_by_job: Vec<Needs<'a>>,
 }
 
 /// What is in the queue, while nobody else can add to it.
 pub struct Queue {
-    /// For each job of the work, its ticket if an earlier submission has seen to it.
-    pub earlier: Vec<Option<Ticket>>,
+    /// One for each job of the work.
+    pub earlier: Vec<Earlier>,
+    statuses: Vec<Status>,
     _locks: Vec<File>,
 }
 
@@ -89,14 +93,14 @@ impl<'a> Submitter<'a> {
     pub fn new(work: &'a Work, options: &'a JobOptions, env: &'a Env, reporter: &dyn Reporter) -> Result<Self> {
         let backend = options.system.backend(env);
         let mut answers: BTreeMap<(Resources, &str), Option<String>> = BTreeMap::new();
-        let (mut requests, mut refusals, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut needs_by_job, mut refusals, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
         for (job, past) in work.jobs.iter().zip(history::recall(&work.jobs)) {
-            let request =
+            let needs =
                 |resources| Needs { resources, target: &job.target, place: options.place(&job.target.name), options };
             let mut refusal = |resources: Resources| -> Result<Option<String>> {
                 let key = (resources, job.target.name.as_str());
                 if let std::collections::btree_map::Entry::Vacant(entry) = answers.entry(key) {
-                    entry.insert(backend.refusal(&request(resources))?);
+                    entry.insert(backend.refusal(&needs(resources))?);
                 }
                 Ok(answers[&key].clone())
             };
@@ -112,7 +116,7 @@ impl<'a> Submitter<'a> {
             let sized = Resources { memory, ..resources };
             resources = if refusal(sized)?.is_none() { sized } else { resources };
             warnings.extend(waste(&resources).map(|why| format!("{} {why}", job.module)));
-            requests.push(request(resources));
+            needs_by_job.push(needs(resources));
         }
         if !refusals.is_empty() {
             return Err(Error::new("no node of the cluster can run these jobs, so nothing was submitted")
@@ -120,58 +124,55 @@ impl<'a> Submitter<'a> {
                 .help("check the recipe's `resources`, and --job-cores, --job-constraint and their kin"));
         }
         without_repeats(warnings).into_iter().for_each(|warning| reporter.warn(warning));
-        Ok(Self { work, options, env, backend, requests })
+        Ok(Self { work, options, env, backend, needs_by_job })
     }
 
-    /// Finds the jobs that are queued or running, or that succeeded since `planned`.
-    pub fn queue(&self, planned: f64, reporter: &dyn Reporter, cancel: &Cancel) -> Result<Queue> {
+    /// Finds the earlier job for each parcel, and refuses the work if an outdated one cannot be replaced.
+    pub fn queue(&self, parcels: &[Parcel], reporter: &dyn Reporter, cancel: &Cancel) -> Result<Queue> {
         let ledgers: BTreeSet<Ledger> = self.work.jobs.iter().map(|job| Ledger::of(&job.tree)).collect();
         let locks = ledgers.iter().map(|ledger| ledger.lock(reporter, cancel)).collect::<Result<_>>()?;
-        let statuses = status::survey(&Ledger::tickets(&ledgers)?, self.env)?;
+        let statuses = status::survey(&Ledger::tickets(&ledgers, reporter)?, self.env)?;
         for status in statuses.iter().filter(|status| status.end().is_some()) {
             if report::now() - status.trace.ended.unwrap_or(status.ticket.submitted) > KEPT_SECONDS {
                 // What another user's job left may not be ours to remove.
                 let _ = crate::files::remove_all(&status.ticket.folder);
             }
         }
-        let latest: BTreeMap<_, &Status> = statuses.iter().map(|status| (status.ticket.install(), status)).collect();
-        let earlier = |job: &Job| {
-            let (ledger, module) = (Ledger::of(&job.tree), job.module.to_string());
-            let status = *latest.get(&(Some(ledger.0.as_path()), module.as_str()))?;
-            let just_ended = status.trace.ended.is_some_and(|ended| ended > planned);
-            let counts = status.end().is_none_or(|end| end.is_success() && just_ended);
-            if counts && status.ticket.hash != job.inputs.digest() {
-                let id = &status.ticket.id;
-                reporter.warn(format!("{module} has changed since job {id} was queued; --job-cancel and submit again"));
-            }
-            counts.then(|| status.ticket.clone())
-        };
-        Ok(Queue { earlier: self.work.jobs.iter().map(earlier).collect(), _locks: locks })
+        let tasks: Vec<&Task> = parcels.iter().map(|parcel| &parcel.task).collect();
+        let earlier = earlier::match_up(&tasks, self.options.cache.push, &statuses)?;
+        Ok(Queue { earlier, statuses, _locks: locks })
     }
 
-    /// Submits each job that has no earlier ticket. Takes a parcel, and gives a ticket, for every job of the work.
+    /// Submits each job that no earlier one serves for. Takes a parcel, and gives a ticket, for every job of the work.
     pub fn submit(&self, queue: Queue, parcels: Vec<Parcel>) -> Result<Vec<Ticket>> {
         let output_dir = &self.options.output_dir;
         fs::create_dir_all(output_dir).on("create", output_dir)?;
         tempfile::tempfile_in(output_dir).on("write the jobs' output to", output_dir)?;
+        let outdated: BTreeSet<_> = queue.earlier.iter().filter_map(Earlier::outdated).map(|old| &old.folder).collect();
+        let why = "a later submission took its place";
+        status::cancel(&queue.statuses, |ticket| outdated.contains(&ticket.folder), why, self.env)?;
+        let serving = |index: usize| queue.earlier[index].serving().cloned();
         let submitted = report::now();
         let mut submissions: Vec<Submission> = Vec::new();
         let mut positions: BTreeMap<usize, usize> = BTreeMap::new();
-        for (index, parcel) in parcels.into_iter().enumerate().filter(|(index, _)| queue.earlier[*index].is_none()) {
+        for (index, parcel) in parcels.into_iter().enumerate().filter(|(index, _)| serving(*index).is_none()) {
             let waits_for = || self.work.waits_for[index].iter();
             let after_new: Vec<usize> = waits_for().filter_map(|job| positions.get(job).copied()).collect();
-            let after_queued: Vec<Ticket> = waits_for().filter_map(|&job| queue.earlier[job].clone()).collect();
+            let after_queued: Vec<Ticket> = waits_for().filter_map(|&job| serving(job)).collect();
             let before = after_new.iter().map(|&position| &submissions[position].ticket).chain(&after_queued);
             let after: Vec<PathBuf> = before.map(|ticket| ticket.folder.clone()).collect();
             let ticket = self.ticket(&parcel, submitted, submissions.len(), after.clone());
-            let request = self.requests[index].clone();
-            let Parcel { task, prefetch, .. } = parcel;
-            let (resources, image) = (request.resources, self.options.image.clone());
-            Order { format: FORMAT, task, resources, prefetch, after, image, cache: self.options.cache.clone() }
+            let needs = self.needs_by_job[index].clone();
+            let Parcel { mut task, prefetch, lua, .. } = parcel;
+            // The outdated job may yet have installed the module.
+            task.job.rebuild |= queue.earlier[index].outdated().is_some();
+            let (image, cache, variables) = (self.options.image.clone(), self.options.cache.clone(), self.variables());
+            let resources = needs.resources;
+            Order { edition: Edition::current(), task, resources, prefetch, after, image, cache, lua, variables }
                 .write(&ticket.folder)?;
             let command = vec![self.options.binary.clone(), format!("--job-run={}", ticket.folder.display())];
             positions.insert(index, submissions.len());
-            submissions.push(Submission { ticket, request, after_new, after_queued, command });
+            submissions.push(Submission { ticket, needs, after_new, after_queued, command });
         }
         let mut accepted: Vec<Ticket> = Vec::new();
         let result = self.backend.submit(&submissions, &mut |position, id, output| {
@@ -188,7 +189,14 @@ impl<'a> Submitter<'a> {
             return Err(error.detail(progress).help("the same command again submits only the rest"));
         }
         let mut accepted = accepted.into_iter();
-        Ok(queue.earlier.into_iter().filter_map(|earlier| earlier.or_else(|| accepted.next())).collect())
+        Ok((0..queue.earlier.len()).filter_map(|index| serving(index).or_else(|| accepted.next())).collect())
+    }
+
+    /// The variables of `--pass-env-vars` that are set here, less those that the batch system sets for each job.
+    fn variables(&self) -> Vec<String> {
+        let is_the_jobs = |name: &str| name == "CUDA_VISIBLE_DEVICES" || name.starts_with("SLURM_");
+        let passed = self.options.passed_variables.iter();
+        passed.filter(|name| self.env.get(name).is_some() && !is_the_jobs(name)).cloned().collect()
     }
 
     fn ticket(&self, parcel: &Parcel, submitted: f64, position: usize, after: Vec<PathBuf>) -> Ticket {
@@ -201,7 +209,7 @@ impl<'a> Submitter<'a> {
             id: String::new(),
             module: job.module.to_string(),
             target: job.target.name.clone(),
-            hash: job.inputs.digest(),
+            hash: earlier::outcome_digest(&parcel.task, self.options.cache.push),
             submitted,
             position,
             after,
@@ -215,7 +223,7 @@ impl<'a> Submitter<'a> {
 }
 
 /// Twice the last peak, and more for more cores, since a job that passes its request is killed. Whole powers of two
-/// keep the number of different requests small.
+/// keep the number of different needs_by_job small.
 fn memory_after(past: history::Record, cores: Option<usize>) -> u64 {
     let growth = cores.unwrap_or(1).div_ceil(past.cores.max(1)) as u64;
     past.usage.peak_memory.saturating_mul(2 * growth).clamp(GIB, 1 << 50).next_power_of_two()
