@@ -44,3 +44,18 @@ pub fn decode_lines(bytes: &[u8]) -> String {
     let text = text.trim_end_matches('\x1a');
     if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() }
 }
+
+/// Describes the first character that a word processor or a web page may have put in place of a plain one.
+pub fn lookalike(text: &str) -> Option<String> {
+    text.chars().find_map(|c| {
+        let what = match c {
+            '‘' | '’' | '“' | '”' => "a typographic quote; use ' or \"",
+            '\u{a0}' | '\u{2000}'..='\u{200f}' | '\u{202f}' | '\u{3000}' | '\u{feff}' => {
+                "a no-break or invisible space; use a plain one"
+            }
+            '\x1b' => "a terminal's colour code; remove it",
+            _ => return None,
+        };
+        Some(format!("U+{:04X}, {what}", c as u32))
+    })
+}

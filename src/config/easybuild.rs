@@ -2,7 +2,7 @@
 
 /// ebb has these too.
 const SHARED: &str = "add-system-to-minimal-toolchains allow-use-as-root-and-accept-consequences \
-    avail-easyconfig-params buildpath cleanup-builddir configfiles container-build-image container-config \
+    avail-easyconfig-params buildpath cleanup-builddir configfiles container-config \
     container-image-format container-image-name container-type containerize containerpath cuda-compute-capabilities \
     dep-graph download-timeout dry-run dry-run-short easyblock easystack enforce-checksums experimental \
     extended-dry-run extra-source-urls fetch fetch-all filter-deps filter-env-vars force force-download group \
@@ -23,10 +23,10 @@ const HARMLESS: [&str; 6] = [
      logfile-format logtostdout module-extensions output-format output-style quiet repository repositorypath \
      show-progress-bar silence-deprecation-warnings silence-hook-trigger terse testoutput tmp-logdir trace \
      unittest-file zip-logs",
-    // Locks, caches, indexes and temporary files, which ebb handles in its own way.
-    "cleanup-tmpdir container-tmpdir cuda-cache-dir cuda-cache-maxsize ignore-dirs ignore-index ignore-locks \
-     index-max-age locks-dir pre-create-installdir remove-ghost-install-dirs search-paths tmpdir use-f90cache \
-     wait-on-lock-interval wait-on-lock-limit",
+    // Locks, caches, indexes, images and temporary files, which ebb handles in its own way.
+    "cleanup-tmpdir container-build-image container-tmpdir cuda-cache-dir cuda-cache-maxsize ignore-dirs ignore-index \
+     ignore-locks index-max-age locks-dir pre-create-installdir remove-ghost-install-dirs search-paths tmpdir \
+     use-f90cache wait-on-lock-interval wait-on-lock-limit",
     // The user's shell, which ebb's builds do not see.
     "allow-loaded-modules allow-modules-tool-mismatch check-ebroot-env-vars detect-loaded-modules \
      modules-tool-version-check",

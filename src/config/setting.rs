@@ -48,6 +48,7 @@ impl Setting {
         }
         let mut lines = self.lines(arg, command)?;
         if ["DIR", "FILE", "PATH"].iter().any(|word| value_name(arg).starts_with(word)) {
+            lines.iter().try_for_each(|line| self.expect_bare_path(line))?;
             lines = lines.iter().map(|line| self.with_variables(line, env)).collect::<Result<_>>()?;
         }
         if let Some(separator) = separator(arg).filter(|_| !lines.is_empty()) {
@@ -71,6 +72,18 @@ impl Setting {
                 .help("if it is a setting of its own, remove the indentation; otherwise write the value on one line")),
             None => Ok(lines),
         }
+    }
+
+    /// Any text is a valid path, so a stray quote or a comment would become part of a new folder's name.
+    fn expect_bare_path(&self, path: &str) -> Result<()> {
+        let (stray, help) = match path {
+            _ if path.starts_with(['"', '\'', '‘', '“', '[']) => {
+                ("a quote or a bracket", "write the path without it")
+            }
+            _ if path.contains(" ;") || path.contains("\t;") => ("a semicolon", "start a comment with #"),
+            _ => return Ok(()),
+        };
+        Err(self.error(format!("{} has {stray} in its path: {path}", self.name)).help(help))
     }
 
     /// Replaces `$NAME` and `${NAME}`, as a shell would have.

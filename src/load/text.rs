@@ -54,17 +54,9 @@ impl Text {
 
     /// Like `on_line`, and names a character that a word processor or a web page may have put there.
     pub fn syntax_error(&self, number: usize, error: Error) -> Error {
-        let lookalike = self.line(number).chars().find_map(|c| match c {
-            '‘' | '’' | '“' | '”' => Some((c, "a typographic quote; use ' or \"")),
-            '\u{a0}' | '\u{2000}'..='\u{200f}' | '\u{202f}' | '\u{3000}' | '\u{feff}' => {
-                Some((c, "a no-break or invisible space; use a plain one"))
-            }
-            _ => None,
-        });
-        let error = match lookalike {
-            Some((c, what)) => error.help(format!("this line has U+{:04X}, {what}", c as u32)),
-            None => error,
-        };
+        let error = crate::text::lookalike(self.line(number))
+            .into_iter()
+            .fold(error, |error, what| error.help(format!("this line has {what}")));
         self.on_line(number, error)
     }
 

@@ -157,6 +157,10 @@ impl Site {
     }
 
     pub fn build_options(&self) -> Result<BuildOptions> {
+        let tree = self.tree_named(None);
+        [&tree.software, &tree.modules, &self.building.buildpath]
+            .into_iter()
+            .try_for_each(|path| expect_no_colon(path))?;
         Ok(BuildOptions { hooks: self.hooks()?, ..self.building.clone() })
     }
 
@@ -193,6 +197,16 @@ impl Site {
         }
         Ok(Inputs(inputs))
     }
+}
+
+/// Installs, modules and the compilers' wrappers in a build folder are all found through lists such as `PATH`.
+fn expect_no_colon(folder: &Path) -> Result<()> {
+    if !folder.to_string_lossy().contains(':') {
+        return Ok(());
+    }
+    Err(Error::bad_option(format!("the folder {} has a colon in its path", folder.display()))
+        .detail("PATH and MODULEPATH would take it for two folders")
+        .help("choose a prefix, installpath and buildpath without one, or name the folder through a symbolic link"))
 }
 
 /// Links stay as they are, since sites install through them on purpose; only `..` needs the real folder.

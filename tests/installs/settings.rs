@@ -137,6 +137,29 @@ fn a_file_has_lists_on_several_lines_and_variables() {
 }
 
 #[test]
+fn a_file_means_the_same_however_it_was_saved() {
+    let site = Site::new();
+    let text = "[config]\r\ninstallpath-modules = # none yet\r\nbuildpath = /café\r\n";
+    let utf16: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let latin1 = text.chars().map(|c| c as u8).collect();
+    for bytes in [utf16, latin1, format!("\u{feff}{text}").into_bytes(), text.replace('\n', "").into_bytes()] {
+        site.write("saved.cfg", bytes);
+        assert_eq!(setting(&site, "buildpath", &["--configfiles=saved.cfg"], &[]), "/café");
+        assert_eq!(setting(&site, "installpath-modules", &["--configfiles=saved.cfg"], &[]), "");
+    }
+}
+
+#[test]
+fn nothing_is_built_in_a_folder_that_a_search_path_cannot_hold() {
+    let site = Site::new();
+    site.recipe("demo", "1", "easyblock = 'Bundle'");
+    for flag in ["prefix", "installpath-software", "installpath-modules", "buildpath"] {
+        site.ebb(&["demo-1", &format!("--{flag}=apps:2026")]).exits(2).says("has a colon in its path");
+    }
+    assert!(!site.has("apps:2026"));
+}
+
+#[test]
 fn a_bad_value_is_traced_to_where_it_was_set() {
     let site = Site::new();
     run(site.ebb_command(&["--show-config"]).env("EASYBUILD_MODULE_SYNTAX", "Perl"))
@@ -149,6 +172,9 @@ fn a_bad_value_is_traced_to_where_it_was_set() {
         ("prefix = %(x)s", "%(x)s is not defined"),
         ("buildpath = $ABSENT/build", "bad.cfg:2: buildpath uses the variable $ABSENT"),
         ("buildpath = /b/$(whoami)", "bad.cfg:2: buildpath holds `$(whoami)`"),
+        ("buildpath = “/b”", "bad.cfg:2: buildpath has a quote"),
+        ("sourcepath = '/a':'/b'", "bad.cfg:2: sourcepath has a quote"),
+        ("buildpath = /b ; fast", "start a comment with #"),
         ("filter-deps = zlib CMake", "put commas between names"),
         ("hide-deps = ['zlib', 'CMake']", "put commas between names"),
         ("hide-toolchains = GCC;foss", "put commas between names"),

@@ -36,6 +36,8 @@ fn what_an_entry_cannot_do_is_refused_by_name() {
     simple(&site, "app", &[]);
     let option = |line: &str| with_stack(&site, &format!("easyconfigs:\n- app-1:\n    options:\n      {line}\n"), &[]);
     option("from-pr: 1234").exits(2).says("stack.yml: entry 1: app-1: ebb does not support the setting from-pr");
+    option("hidden:\u{a0}True\n      rebuild: True").exits(1).says("line 4 has U+00A0");
+    option("filter-deps: zlib CMake").exits(2).says("put commas between names");
     option("parallel: 1").exits(2).says("ebb takes parallel only for a whole command");
     option("try-software-version: 1.10").exits(2).says("quotes");
     option("rebuild: sometimes").exits(2).says("True or False");

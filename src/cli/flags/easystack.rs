@@ -45,8 +45,7 @@ fn top_level(text: &str, command: &PlanningArgs) -> Result<(Vec<Value>, Planning
         leading_zero_numbers_as_strings: true,
         budget: serde_saphyr::budget! { enforce_alias_anchor_ratio: false },
     };
-    let document: Value = serde_saphyr::from_str_with_options(text, options)
-        .map_err(|cause| Error::new("not valid YAML").detail(cause.to_string()))?;
+    let document: Value = serde_saphyr::from_str_with_options(text, options).map_err(|cause| not_yaml(text, &cause))?;
     let Some(Value::Array(items)) = document.get("easyconfigs") else {
         return Err(Error::new("there is no list called easyconfigs").help(SHAPE));
     };
@@ -65,6 +64,16 @@ fn top_level(text: &str, command: &PlanningArgs) -> Result<(Vec<Value>, Planning
         }
     }
     Ok((items.clone(), command))
+}
+
+/// The parser often stops a line or more after the character that misled it.
+fn not_yaml(text: &str, cause: &serde_saphyr::Error) -> Error {
+    let error = Error::new("not valid YAML").detail(cause.to_string().trim_start_matches("error: "));
+    let mut code = text.lines().map(|line| line.split('#').next().unwrap_or_default()).zip(1..);
+    match code.find_map(|(line, number)| Some(format!("line {number} has {}", text::lookalike(line)?))) {
+        Some(help) => error.help(help),
+        None => error,
+    }
 }
 
 /// The recipe's name, and its options.
