@@ -26,7 +26,7 @@ NONE = nil
 ---@class Steps
 ---@field extract? Step  The root easyblock calls `ctx:unpack_sources()`. Patches are applied next
 ---@field prefetch? Step  Runs on the patched source before the build, with the network, to fill `ctx.download_cache`
----@field prepare? Step  Changes `ctx.env` for the steps that follow
+---@field prepare? Step  Changes `ctx.env` for the steps that follow. `environment` has been applied by then
 ---@field configure? Step
 ---@field build? Step
 ---@field test? Step
@@ -36,12 +36,17 @@ NONE = nil
 --- Shell text, or an argument list; `stdin` goes beside the arguments, or beside `shell`.
 ---@alias Command string|string[]|{shell: string, stdin: string}
 
---- Paths are relative to the install. An entry that is a list needs only one of its paths.
+--- Paths are relative to the install. An entry that is a list needs only one of its paths, and one that is nil or false
+--- is left out. The recipe's `sanity_check_paths` replace all paths. `super()` gives the first four among `files`.
 ---@class Sanity
----@field files? (string|string[])[]  With `dirs`, replaced by the recipe's `sanity_check_paths`
----@field dirs? (string|string[])[]
----@field commands? Command[]  Replaced by the recipe's `sanity_check_commands`
----@field always? Command[]  Run whatever the recipe says; the same command from several extensions runs once
+---@field programs? (string|false)[]  `bin/NAME`
+---@field headers? (string|false)[]  `include/NAME`
+---@field libraries? (string|false)[]  `lib/libNAME.so`
+---@field static_libraries? (string|false)[]  `lib/libNAME.a`
+---@field files? (string|string[]|false)[]
+---@field dirs? (string|string[]|false)[]  None may be empty
+---@field commands? (Command|false)[]  Replaced by the recipe's `sanity_check_commands`
+---@field always? (Command|false)[]  Run whatever the recipe says; the same command from several extensions runs once
 
 ---@class Module
 ---@field paths? table<string, string[]?>  Prepended. Relative ones are globs below the install, kept if they exist
@@ -55,6 +60,15 @@ NONE = nil
 ---@class Access
 ---@field network? boolean
 ---@field writable? string[]
+
+--- Options as values. A list item is one word, and is left out if it is nil or false. A key's value is text, a number,
+--- a list of them, a boolean, or NONE to drop what a parent gave. They are added to the parent's, with no `super`.
+---@alias Options fun(ctx: Context): table
+
+--- One easyblock's function for a field that an ancestor `takes`.
+---@class Definition
+---@field call fun(): any
+---@field at string  Its file, line and name, for errors
 
 --- What an easyblock's file returns. The file's name is the easyblock's.
 --- `sanity`, `module` and `import_check` also run without a build, so they cannot count on `ctx.state` or the source.
@@ -70,6 +84,15 @@ NONE = nil
 ---@field sources? fun(params: table<string, any>): table[]
 --- What the build needs beyond its sandbox, such as a cache that the site named.
 ---@field access? fun(ctx: {settings: Settings}, super: fun(): Access?): Access?
+--- Variables for all steps from `prepare` on, set after the parent's. A list is joined by spaces, and false unsets.
+---@field environment? fun(ctx: Context): table<string, string|number|false|table>
+--- The further functions that descendants may define, for this one to read with `ctx:definitions`. False withdraws one.
+---@field takes? table<string, boolean>
+---@field configure_options? Options  Below ConfigureMake
+---@field make_options? Options  Below ConfigureMake, for the make that builds, tests and installs
+---@field cmake_options? Options  Below CMakeMake
+---@field meson_options? Options  Below MesonNinja
+---@field bazel_options? Options  Below Bazel
 ---@field steps? Steps
 ---@field sanity? fun(ctx: Context, super: fun(): Sanity): Sanity  For extensions and components, only `always` counts
 ---@field module? fun(ctx: Context, super: fun(): Module): Module  For extensions, asked once for each easyblock
@@ -77,6 +100,9 @@ NONE = nil
 --- The extensions that this one needs, by its own unpacked metadata; names that the recipe lacks are passed over.
 --- With a list, it is built beside others once those are done. With nil, it waits for all before it.
 ---@field requires? fun(ctx: Context, super: fun(): string[]?): string[]?
+--- Absolute paths in the install that this extension alone writes. A resumed build then keeps it when it undoes one
+--- that was built beside it.
+---@field owns? fun(ctx: Context, super: fun(): string[]?): string[]?
 
 ---@class SourceFile
 ---@field filename string
@@ -129,7 +155,7 @@ NONE = nil
 ---@field params table<string, any>  With defaults; templates are expanded on reading. Steps may assign to it
 ---@field given table<string, boolean>  The parameters that the recipe set
 ---@field recipe {name: string, version: string, versionsuffix: string, extensions: {name: string, version: string}[]}
----@field iteration integer  From 1. Each build of a list-valued `configopts` starts from freshly unpacked sources
+---@field iteration integer  From 1. Each repeated build starts from freshly unpacked sources and fresh parameters
 ---@field installdir string
 ---@field builddir string  Where this component's sources are unpacked
 ---@field srcdir string  Where commands start: the top folder of the first source, then `start_dir`. May be assigned
@@ -148,6 +174,44 @@ NONE = nil
 ---@field settings Settings
 ---@field state table  For passing values between this component's steps
 local Context = {}
+
+--- Whether a dependency is loaded, directly or not.
+---@param name string
+---@param range? string  And has a version in this range, such as `>=1.2 <2`
+---@return boolean
+function Context:has(name, range) end
+
+--- Whether the recipe itself lists a dependency, and it is loaded.
+---@param name string
+---@return boolean
+function Context:has_direct(name) end
+
+--- The folder of a dependency, or a path below it; nil if it is not loaded.
+---@param name string
+---@param below? string
+---@return string?
+function Context:root(name, below) end
+
+--- Whether this part's version is in a range: `>=A`, `<B` or both.
+---@param range string
+---@return boolean
+function Context:version_is(range) end
+
+--- Has the part built once for each item, and gives this build's. All lists of one part must have the same length.
+---@generic T
+---@param items T[]
+---@return T
+function Context:each(items) end
+
+--- Whether the easyblock has this parameter. Reading or assigning one that it lacks is an error, except in a hook.
+---@param parameter string
+---@return boolean
+function Context:declares(parameter) end
+
+--- The functions of this name in the easyblock and its ancestors, the oldest ancestor's first.
+---@param field string
+---@return Definition[]
+function Context:definitions(field) end
 
 --- Runs an argument list, with no shell.
 ---@param args (string|number)[]
@@ -202,7 +266,16 @@ function Context:warn(text) end
 --- Ends the build with this error.
 ---@param message string
 ---@param help? string
+---@return any  It never returns, so it can end an `or`
 function Context:fail(message, help) end
+
+--- Gives `value`, or fails if it is nil or false. For what only a real build has: under `-x` it never fails.
+---@generic T
+---@param value T
+---@param message string
+---@param help? string
+---@return T
+function Context:expect(value, message, help) end
 
 -- Files. Relative paths start at `ctx.srcdir`. Whatever writes makes the folders that it needs.
 
@@ -266,8 +339,9 @@ function Context:sha256(path) end
 ---@param path string
 ---@param regex string
 ---@param replacement string
+---@param options? {optional?: boolean}  Unless it is optional, finding no match is an error
 ---@return integer matches
-function Context:substitute(path, regex, replacement) end
+function Context:substitute(path, regex, replacement, options) end
 
 ebb = {}
 

@@ -37,6 +37,7 @@ return {
     ["bazel.remote_cache"] = { shapes_result = false, doc = "Use and fill the cache at this URL" },
     ["bazel.cache_read_only"] = { shapes_result = false, doc = "With true, add nothing to either cache" },
   },
+  takes = { bazel_options = true },
 
   access = function(ctx)
     local cache = bazel.cache(ctx.settings)
@@ -44,12 +45,6 @@ return {
   end,
 
   steps = {
-    prepare = function(ctx, super)
-      super()
-      -- An easyblock on top of this one adds its own.
-      ctx.state.bazel_options = {}
-    end,
-
     prefetch = function(ctx)
       configure(ctx)
       bazel.fetch(ctx, ctx.params.bazel_targets)

@@ -63,9 +63,6 @@ return {
   },
 
   module = function(ctx, super)
-    local module = super()
-    module.paths = module.paths or {}
-    module.paths.PATH = tables.appended(module.paths.PATH, tables.list(ctx.params.prepend_to_path))
-    return module
+    return tables.extended(super(), { paths = { PATH = tables.list(ctx.params.prepend_to_path) } })
   end,
 }

@@ -1,4 +1,5 @@
 local cmake = require("lib.cmake")
+local options = require("lib.options")
 local paths = require("lib.paths")
 local shell = require("lib.shell")
 
@@ -41,6 +42,7 @@ return {
   },
   settings = { cuda_compute_capabilities = { only_with = "CUDA", doc = "CMAKE_CUDA_ARCHITECTURES" } },
   defaults = { configure_cmd = "cmake" },
+  takes = { cmake_options = true, configure_options = false },
   steps = {
     configure = function(ctx)
       local params = ctx.params
@@ -48,10 +50,10 @@ return {
       cmake.set_search_paths(ctx)
       enter_build_folder(ctx)
       local shared = params.build_shared_libs
-      local options =
+      local given =
         shell.join(params.configopts, shared ~= nil and "-DBUILD_SHARED_LIBS=" .. (shared and "ON" or "OFF"))
       if shell.either(params.configure_cmd, "cmake") ~= "cmake" then
-        ctx:sh(shell.join(params.preconfigopts, params.configure_cmd, options))
+        ctx:sh(shell.join(params.preconfigopts, params.configure_cmd, options.cmake(ctx, given)))
         return
       end
       -- `srcdir` is shell text, and "." stays right after a `cd` in preconfigopts.
@@ -60,8 +62,7 @@ return {
         params.preconfigopts,
         (params.configure_cmd_prefix or "") .. "cmake",
         params.generator and "-G " .. ebb.quote(params.generator),
-        cmake.definitions(ctx),
-        options,
+        options.cmake(ctx, given, cmake.defaults(ctx)),
         paths.below(source, params.srcdir)
       ))
     end,

@@ -8,6 +8,7 @@ return {
   parent = "CMakeMake",
   revision = 1,
   defaults = { generator = "Ninja", build_cmd = "ninja", install_cmd = "ninja" },
+  takes = { make_options = false },
   steps = {
     build = function(ctx)
       local params = ctx.params

@@ -7,6 +7,9 @@ return {
   revision = 1,
   parameters = cargo.parameters,
   sources = cargo.sources,
+  environment = function(ctx)
+    return { CARGO_BUILD_JOBS = ctx.parallel }
+  end,
   steps = {
     extract = function(ctx, super)
       if #ctx.params.crates > 0 then
@@ -19,7 +22,6 @@ return {
     prepare = function(ctx, super)
       super()
       cargo.prepare(ctx)
-      ctx.env.CARGO_BUILD_JOBS = tostring(ctx.parallel)
     end,
   },
 }

@@ -28,6 +28,7 @@ return {
         .. "%%(source)s is that file and %%(target)s its name without the ending",
     },
   },
+  takes = { make_options = false },
   steps = {
     build = function(ctx)
       for _, source in ipairs(ctx.sources) do

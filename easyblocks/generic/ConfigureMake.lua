@@ -1,4 +1,5 @@
 local make = require("lib.make")
+local options = require("lib.options")
 local shell = require("lib.shell")
 local tables = require("lib.tables")
 
@@ -23,6 +24,15 @@ local function check_options_were_known(ctx, output)
   end
 end
 
+--- The recipe's options for a command, after the easyblock's `make_options` if the command is a make.
+---@param ctx Context
+---@param command string
+---@param given string?
+---@return string?
+local function options_for(ctx, command, given)
+  return ebb.match(command, [[\bg?make\b]]) and options.make(ctx, given) or given
+end
+
 ---@type Easyblock
 return {
   doc = "Runs ./configure, make and make install.",
@@ -45,6 +55,7 @@ return {
     test_cmd = { type = "string", doc = "The command that tests, in place of make; runtest is added to it" },
     install_cmd = { type = "string", default = "make install", doc = "The command that installs" },
   },
+  takes = { configure_options = true, make_options = true },
   steps = {
     configure = function(ctx)
       local params = ctx.params
@@ -55,7 +66,7 @@ return {
         not params.configure_without_installdir and (params.prefix_opt or "--prefix=") .. ebb.quote(ctx.installdir),
         type(params.build_type) == "string" and "--build=" .. params.build_type,
         type(params.host_type) == "string" and "--host=" .. params.host_type,
-        params.configopts
+        options.configure(ctx, params.configopts)
       ))
       check_options_were_known(ctx, result.output)
     end,
@@ -65,7 +76,7 @@ return {
       local targets = tables.list(params.build_cmd_targets)
       for index = 1, math.max(#targets, 1) do
         local program = shell.join(shell.either(params.build_cmd, "make"), targets[index])
-        make.parallel(ctx, params.prebuildopts, program, params.buildopts)
+        make.parallel(ctx, params.prebuildopts, program, options_for(ctx, program, params.buildopts))
       end
     end,
 
@@ -73,13 +84,14 @@ return {
       local params = ctx.params
       local program = shell.either(params.test_cmd, "make")
       if program ~= "make" or (params.runtest and params.runtest ~= "") then
-        ctx:sh(shell.join(params.pretestopts, program, params.runtest, params.testopts))
+        ctx:sh(shell.join(params.pretestopts, program, params.runtest, options_for(ctx, program, params.testopts)))
       end
     end,
 
     install = function(ctx)
       local params = ctx.params
-      ctx:sh(shell.join(params.preinstallopts, shell.either(params.install_cmd, "make install"), params.installopts))
+      local program = shell.either(params.install_cmd, "make install")
+      ctx:sh(shell.join(params.preinstallopts, program, options_for(ctx, program, params.installopts)))
     end,
   },
 }

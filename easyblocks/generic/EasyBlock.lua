@@ -156,11 +156,11 @@ return {
   },
 
   sanity = function()
-    return { files = {}, dirs = { "bin", { "lib", "lib64" } }, commands = {}, always = {} }
+    return { dirs = { "bin", { "lib", "lib64" } } }
   end,
 
   module = function()
-    return { paths = {}, vars = {} }
+    return {}
   end,
 
   import_check = function(ctx)

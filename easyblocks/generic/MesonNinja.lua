@@ -1,16 +1,19 @@
 local ninja = require("lib.ninja")
+local options = require("lib.options")
 local paths = require("lib.paths")
 local shell = require("lib.shell")
 
+--- The options that hold unless an easyblock or the recipe gives others.
 ---@param ctx Context
----@return string
-local function optimisation(ctx)
-  if ctx.params.build_type then
-    return "--buildtype=" .. ctx.params.build_type
-  end
-  local options = ctx.toolchain.options
-  local level = options.noopt and 0 or options.lowopt and 1 or options.opt and 3 or 2
-  return shell.join("--optimization=" .. level, options.debug and "--debug")
+---@return table
+local function defaults(ctx)
+  local build_type, wanted = ctx.params.build_type, ctx.toolchain.options
+  local level = wanted.noopt and 0 or wanted.lowopt and 1 or wanted.opt and 3 or 2
+  return {
+    build_type and "--buildtype=" .. build_type or "--optimization=" .. level,
+    not build_type and wanted.debug and "--debug",
+    libdir = "lib",
+  }
 end
 
 ---@type Easyblock
@@ -26,6 +29,7 @@ return {
     ndebug = { type = "boolean", default = true, doc = "Define NDEBUG, which turns assertions off" },
     separate_build_dir = { type = "boolean", default = true, doc = "Build in a new folder" },
   },
+  takes = { meson_options = true },
   steps = {
     configure = function(ctx)
       local params = ctx.params
@@ -33,15 +37,11 @@ return {
       if params.separate_build_dir then
         ctx.srcdir = paths.new_folder(ctx, "easybuild_obj")
       end
-      local has_libdir = shell.mentions(params.configopts, "-Dlibdir") or shell.mentions(params.configopts, "--libdir")
       ctx:sh(shell.join(
         params.preconfigopts,
         params.configure_cmd == "meson" and "meson setup" or params.configure_cmd,
         "--prefix " .. ebb.quote(ctx.installdir),
-        optimisation(ctx),
-        not has_libdir and "-Dlibdir=lib",
-        params.configopts,
-        "-Db_ndebug=" .. tostring(params.ndebug),
+        options.meson(ctx, shell.join(params.configopts, "-Db_ndebug=" .. tostring(params.ndebug)), defaults(ctx)),
         source
       ))
     end,

@@ -1,4 +1,3 @@
-local paths = require("lib.paths")
 local pip = require("lib.python.pip")
 local python = require("lib.python")
 local requirements = require("lib.python.requirements")
@@ -27,10 +26,9 @@ end
 return {
   doc = "Installs a Python package with pip, with no index and no build isolation. runtest is the whole test command.",
   revision = 1,
-  parameters = tables.merged(pip.shared_parameters, {
+  parameters = tables.merged(pip.shared_parameters, pip.own_parameters, {
     buildcmd = { type = "string", own = true, doc = "A command that builds; without pip, one given to setup.py" },
     install_src = { type = "string", own = true, doc = "What pip installs, in place of the source's folder" },
-    use_pip_extras = { type = "string", own = true, doc = "The package's extras to ask for, joined by commas" },
   }),
   defaults = { source_urls = { "pypi://%(name)s" } },
   steps = {
@@ -63,11 +61,9 @@ return {
       end
       local env = {}
       if params.testinstall then
-        local trial = paths.new_folder(ctx, "trial-install")
-        pip.install(ctx, location(ctx), trial)
-        env.PATH = trial .. "/bin:" .. ctx.env.PATH
-        env.PYTHONPATH = table.concat({ trial .. "/" .. python.find(ctx).site, ctx.env.PYTHONPATH }, ":")
-        env.EB_PYTHONPACKAGE_TEST_INSTALLDIR = trial
+        local trial
+        trial, env = pip.install_for_trial(ctx, location(ctx))
+        env.PATH, env.EB_PYTHONPACKAGE_TEST_INSTALLDIR = trial .. "/bin:" .. ctx.env.PATH, trial
       end
       ctx:sh(shell.join(params.pretestopts, params.runtest, params.testopts), { env = env })
     end,

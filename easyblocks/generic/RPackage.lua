@@ -7,9 +7,7 @@ local tables = require("lib.tables")
 return {
   doc = "Installs an R package with R CMD INSTALL.",
   revision = 1,
-  parameters = {
-    exts_subdir = { type = "string", default = "", doc = "The folder of the install that is R's library" },
-  },
+  parameters = r.parameters,
   steps = {
     prepare = function(ctx, super)
       super()
@@ -26,6 +24,10 @@ return {
     if shell.join(ctx.params.preinstallopts) == "" and #ctx.sources > 0 then
       return r.requirements(ctx)
     end
+  end,
+
+  owns = function(ctx)
+    return { r.library(ctx) .. "/" .. ctx.name, r.library(ctx) .. "/00LOCK-" .. ctx.name }
   end,
 
   import_check = function(ctx, super)

@@ -8,15 +8,14 @@ local tables = require("lib.tables")
 local function find_compiler(ctx)
   local program = shell.need(ctx, "gcc", "GCC")
   local version = ctx:probe({ program, "-dumpfullversion", "-dumpversion" })
-  if not version then
-    ctx:fail(program .. " does not tell its version")
-  elseif ctx.version ~= "system" and ctx.version ~= version then
+  version = ctx:expect(version, program .. " does not tell its version") or ctx.version
+  if ctx.version ~= "system" and ctx.version ~= version then
     ctx:fail(
       ("the recipe is for GCC %s, but %s is %s"):format(ctx.version, program, version),
       'set version = "system" to take whichever is there'
     )
   end
-  return paths.parent(paths.parent(ctx:realpath(program) or program)), version --[[@as string]]
+  return paths.parent(paths.parent(ctx:realpath(program) or program)), version
 end
 
 --- Those of these folders that exist.

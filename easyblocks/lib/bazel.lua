@@ -4,6 +4,7 @@ local options = require("lib.options")
 local paths = require("lib.paths")
 local shell = require("lib.shell")
 local tables = require("lib.tables")
+local toolchain = require("lib.toolchain")
 
 local MEGABYTE = 1024 * 1024
 
@@ -30,13 +31,7 @@ end
 ---@param ctx Context
 ---@return string
 function bazel.compiler(ctx)
-  local name = ctx.env.CC_SEQ or ctx.env.CC or "gcc"
-  for folder in ctx.env.PATH:gmatch("[^:]+") do
-    if ctx:stat(folder .. "/" .. name) == "file" then
-      return folder .. "/" .. name
-    end
-  end
-  return name
+  return toolchain.path(ctx, toolchain.serial(ctx, "CC"))
 end
 
 ---@param ctx Context
@@ -52,7 +47,7 @@ end
 ---@param ctx Context
 ---@return string
 local function build_key(ctx)
-  local compiler = ctx.env.CC_SEQ or ctx.env.CC or "gcc"
+  local compiler = toolchain.serial(ctx, "CC")
   local version = ctx:probe({ compiler, "--version" }) or ""
   local lines = { ctx.target.name, ctx:target_flags(compiler), version, ctx.installdir }
   for name, dependency in ebb.sorted_pairs(ctx.deps) do
@@ -70,7 +65,7 @@ end
 ---@return string
 local function action_path(ctx)
   local folders = { paths.parent(bazel.compiler(ctx)) }
-  for folder in ctx.env.PATH:gmatch("[^:]+") do
+  for folder in (ctx.env.PATH or ""):gmatch("[^:]+") do
     for _, dependency in pairs(ctx.deps) do
       if paths.is_within(folder, dependency.root) then
         folders[#folders + 1] = folder
@@ -140,14 +135,14 @@ local function cache_options(ctx)
       ctx:run({ "cp", "-R", "--reflink=auto", cache.disk, disk })
     end
   end
-  return options.list(
+  return tables.items({
     disk and "--disk_cache=" .. disk,
     cache.remote and "--remote_cache=" .. cache.remote,
     cache.read_only and "--noremote_upload_local_results",
     cache.read_only and old and "--noincompatible_remote_results_ignore_disk",
     -- The install needs the files themselves, not a promise that the cache has them.
-    cache.remote and "--remote_download_outputs=all"
-  )
+    cache.remote and "--remote_download_outputs=all",
+  })
 end
 
 --- Options that take every download from what `bazel.fetch` kept.
@@ -172,7 +167,7 @@ end
 ---@param words string[]
 ---@return string
 local function command_text(ctx, root, command, words)
-  return options.quoted(tables.appended(
+  local common = tables.appended(
     -- With --batch, no server outlives the build.
     { "bazel", "--batch", "--nohome_rc", "--output_user_root=" .. root },
     -- The system's settings belong to the system's Bazel, and Debian's cannot start without them.
@@ -180,10 +175,9 @@ local function command_text(ctx, root, command, words)
     { ("--host_jvm_args=-Xmx%dm"):format(java_memory(ctx)) },
     ctx.params.bazel_startup_opts,
     { command, "--color=no", "--curses=no", "--verbose_failures" },
-    toolchain_options(ctx),
-    ctx.state.bazel_options,
-    words
-  ))
+    toolchain_options(ctx)
+  )
+  return shell.join(shell.quoted(common), options.bazel(ctx, shell.quoted(words)))
 end
 
 --- Reads a summary such as "12 processes: 5 remote cache hit, 4 internal, 3 local."
@@ -207,7 +201,7 @@ function bazel.run(ctx, call)
   ctx:with_cores(function(cores)
     local words = tables.appended(offline_options(ctx), cache_options(ctx), resource_options(ctx, cores), call.words)
     local text = command_text(ctx, ctx.builddir .. "/bazel-root", call.command, words)
-    report_hits(ctx, ctx:sh(shell.join(call.before, text, call.after, "--", options.quoted(call.targets))).output)
+    report_hits(ctx, ctx:sh(shell.join(call.before, text, call.after, "--", shell.quoted(call.targets))).output)
   end)
 end
 
@@ -216,17 +210,17 @@ end
 ---@param targets string[]
 function bazel.fetch(ctx, targets)
   local root = ctx.builddir .. "/bazel-fetch"
-  local words = options.list(
+  local words = tables.items({
     "--nobuild",
     "--repository_cache=" .. ctx.download_cache .. "/archives",
-    ctx.settings.offline and "--experimental_repository_disable_download"
-  )
+    ctx.settings.offline and "--experimental_repository_disable_download",
+  })
   for _, folder in ipairs(ctx:glob("repositories/*", ctx.download_cache)) do
     words[#words + 1] = ("--override_repository=%s=%s"):format(paths.name(folder), folder)
   end
   local params = ctx.params
   local text = command_text(ctx, root, "build", words)
-  ctx:sh(shell.join(params.prebuildopts, text, params.buildopts, "--", options.quoted(targets)))
+  ctx:sh(shell.join(params.prebuildopts, text, params.buildopts, "--", shell.quoted(targets)))
   for _, pattern in ipairs(params.vendor_repositories) do
     for _, folder in ipairs(ctx:glob("*/external/" .. pattern, root)) do
       local kept = ctx.download_cache .. "/repositories/" .. paths.name(folder)

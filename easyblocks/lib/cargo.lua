@@ -2,6 +2,7 @@
 
 local paths = require("lib.paths")
 local shell = require("lib.shell")
+local toolchain = require("lib.toolchain")
 
 local cargo = {}
 
@@ -137,7 +138,7 @@ function cargo.prepare(ctx)
   env.CARGO_HOME = ctx.builddir .. "/.cargo-home"
   env.CARGO_NET_OFFLINE = "true"
   local cpu = target_cpu(ctx)
-  env.RUSTFLAGS = shell.join(cpu and "-C target-cpu=" .. cpu, "-C linker=" .. (env.CC_SEQ or env.CC))
+  env.RUSTFLAGS = shell.join(cpu and "-C target-cpu=" .. cpu, "-C linker=" .. toolchain.serial(ctx, "CC"))
   local settings = ctx:read(shared_settings(ctx))
   ctx:write(env.CARGO_HOME .. "/config.toml", settings and settings .. git_replacements(ctx) or "")
 end

@@ -13,12 +13,14 @@ local RANKS_ENV = {
   OMPI_MCA_plm_rsh_agent = "false",
 }
 
---- For test suites that call mpirun.
+--- The `test` step of a suite that calls mpirun.
 ---@param ctx Context
-function checks.allow_ranks(ctx)
+---@param run fun(ctx: Context)  Usually `super`
+function checks.with_ranks(ctx, run)
   for name, value in pairs(RANKS_ENV) do
     ctx.env[name] = value
   end
+  run(ctx)
 end
 
 --- Shell text that starts the program after it as two ranks.
@@ -56,18 +58,6 @@ int main(void) {
     if (c[i] != N * (i / N) * (i % N)) return 1;
 }
 ]])
-end
-
---- Puts each name into a pattern such as `bin/%s`.
----@param pattern string
----@param names string[]
----@return string[]
-function checks.each(pattern, names)
-  local paths = {}
-  for index, name in ipairs(names) do
-    paths[index] = pattern:format(name)
-  end
-  return paths
 end
 
 return checks

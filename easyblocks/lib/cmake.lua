@@ -1,6 +1,7 @@
 -- The options that every CMake project gets.
 
 local paths = require("lib.paths")
+local toolchain = require("lib.toolchain")
 
 local cmake = {}
 
@@ -11,21 +12,6 @@ local function build_type(ctx)
   return ctx.params.build_type or options.noopt and "Debug" or options.debug and "RelWithDebInfo" or "Release"
 end
 
---- With `abs_path_compilers`, the first of each name on PATH. That is its wrapper, so the target's flags still apply.
----@param ctx Context
----@param command string
----@return string
-local function compiler(ctx, command)
-  if ctx.params.abs_path_compilers then
-    for folder in ctx.env.PATH:gmatch("[^:]+") do
-      if ctx:stat(folder .. "/" .. command) == "file" then
-        return folder .. "/" .. command
-      end
-    end
-  end
-  return command
-end
-
 --- CMake reads compilers and flags from the environment, but not once it has a cache.
 ---@param ctx Context
 ---@param set table<string, string?>
@@ -34,7 +20,8 @@ local function add_compilers(ctx, set)
   for language, names in pairs({ C = { "CC", "CFLAGS" }, CXX = { "CXX", "CXXFLAGS" }, Fortran = { "FC", "FFLAGS" } }) do
     local command = ctx.env[names[1]]
     if command and (cached or ctx.params.abs_path_compilers) then
-      set["CMAKE_" .. language .. "_COMPILER"] = compiler(ctx, command)
+      set["CMAKE_" .. language .. "_COMPILER"] =
+        ctx.params.abs_path_compilers and toolchain.path(ctx, command) or command
     end
     if cached then
       set["CMAKE_" .. language .. "_FLAGS"] = ctx.env[names[2]]
@@ -56,23 +43,16 @@ local function add_dependencies(ctx, set)
     set.BOOST_ROOT, set.Boost_NO_SYSTEM_PATHS = boost.root, "ON"
   end
   if ctx.deps.CUDA then
-    local capabilities = ctx.settings.cuda_compute_capabilities
-    if #capabilities == 0 then
-      ctx:fail(
-        "CUDA is a dependency, but no GPU is named",
-        "pass --cuda-compute-capabilities=8.0, for example, or set cuda_compute_capabilities in the recipe"
-      )
-    end
-    set.CMAKE_CUDA_ARCHITECTURES = table.concat(capabilities, ";"):gsub("%.", "")
+    set.CMAKE_CUDA_ARCHITECTURES = table.concat(toolchain.gpus(ctx), ";"):gsub("%.", "")
     set.CMAKE_CUDA_COMPILER = ctx:which("nvcc")
     set.CMAKE_CUDA_HOST_COMPILER = ctx.env.CXX
   end
 end
 
---- Our `-D` options as shell text, less those that the recipe's `configopts` sets itself.
+--- The definitions that hold unless an easyblock or the recipe gives others.
 ---@param ctx Context
----@return string
-function cmake.definitions(ctx)
+---@return table<string, string>
+function cmake.defaults(ctx)
   local params = ctx.params
   local set = {
     CMAKE_INSTALL_PREFIX = paths.below(ctx.installdir, params.install_target_subdir),
@@ -92,14 +72,7 @@ function cmake.definitions(ctx)
   end
   add_compilers(ctx, set)
   add_dependencies(ctx, set)
-
-  local words = {}
-  for key, value in ebb.sorted_pairs(set) do
-    if not (params.configopts or ""):find("%-D%s*" .. key:match("^[^:]+") .. "[=:]") then
-      words[#words + 1] = "-D" .. key .. "=" .. ebb.quote(value)
-    end
-  end
-  return table.concat(words, " ")
+  return set
 end
 
 --- Lets `find_path` and `find_library` see what the compiler sees.

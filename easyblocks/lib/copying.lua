@@ -26,6 +26,17 @@ function copying.folder(ctx, from, to)
   end
 end
 
+--- Gives an installed program a second name, if it is there and that name is free.
+---@param ctx Context
+---@param program string
+---@param alias string
+function copying.alias(ctx, program, alias)
+  local bin = ctx.installdir .. "/bin/"
+  if ctx.rehearsal or ctx:stat(bin .. program) and not ctx:stat(bin .. alias) then
+    ctx:symlink(program, bin .. alias)
+  end
+end
+
 --- The matches in the first folder that has any.
 ---@param ctx Context
 ---@param pattern string
@@ -40,14 +51,9 @@ local function find(ctx, pattern, folders)
       return matches
     end
   end
-  if ctx.rehearsal then
-    return { paths.below(folders[1], pattern) }
-  end
-  ctx:fail(
-    ("files_to_copy: nothing matches '%s' in %s"):format(pattern, folders[1]),
-    "check that the build makes it, and that start_dir is right"
-  )
-  return {}
+  local message = ("files_to_copy: nothing matches '%s' in %s"):format(pattern, folders[1])
+  ctx:expect(false, message, "check that the build makes it, and that start_dir is right")
+  return { paths.below(folders[1], pattern) }
 end
 
 ---@param ctx Context

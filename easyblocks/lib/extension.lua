@@ -19,6 +19,21 @@ function extension.module_names(ctx, usual)
   return name and tables.list(name) or nil
 end
 
+--- `ctx.params` for a library that also serves easyblocks which do not declare its parameters. They get the defaults.
+---@param ctx Context
+---@param declarations table<string, Parameter>
+---@return table<string, any>
+function extension.params(ctx, declarations)
+  return setmetatable({}, {
+    __index = function(_, name)
+      if declarations[name] and not ctx:declares(name) then
+        return declarations[name].default
+      end
+      return ctx.params[name]
+    end,
+  })
+end
+
 --- Whether the recipe has an `exts_filter` whose command starts with this text.
 ---@param ctx Context
 ---@param text string

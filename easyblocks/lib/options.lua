@@ -1,41 +1,182 @@
--- Adding an easyblock's own options to a recipe's.
+-- Turns the options that easyblocks state as values into shell text, in front of the recipe's own.
+--
+--   configure_options  { "--with-pic", ["--enable-mpi"] = false, CC = "cc" }   --with-pic --disable-mpi CC=cc
+--   cmake_options      { BUILD_TESTING = false, LANGUAGES = { "C", "CXX" } }   -DBUILD_TESTING=OFF -DLANGUAGES='C;CXX'
+--   meson_options      { docs = false, drivers = { "a", "b" } }                -Ddocs=false -Ddrivers=a,b
+--   make_options       { USE_MPI = true, CFLAGS = { "-O2", "-g" } }            CFLAGS='-O2 -g' USE_MPI=1
 
 local shell = require("lib.shell")
+local tables = require("lib.tables")
 
 local options = {}
 
---- A list of the arguments that are strings, so that `condition and "--flag"` can be passed.
----@param ... any
----@return string[]
-function options.list(...)
-  local words = {}
-  for index = 1, select("#", ...) do
-    local word = select(index, ...)
-    if type(word) == "string" then
-      words[#words + 1] = word
+--- How one tool spells its options.
+---@class OptionStyle
+---@field field string  The easyblock's function that states them
+---@field prefix string  Goes before a key
+---@field separator string  Joins the items of a list
+---@field switch fun(key: string, on: boolean): string?, string?  The word for a boolean, or else nil and what is wrong
+---@field name fun(word: string): string  The same for two words that set the same thing
+
+local OPPOSITES = { ["--enable"] = "--disable", ["--with"] = "--without" }
+
+---@type OptionStyle
+local CONFIGURE = {
+  field = "configure_options",
+  prefix = "",
+  separator = ",",
+  switch = function(key, on)
+    local verb, feature = key:match("^(%-%-%a+)(%-.*)$")
+    if key:sub(1, 1) ~= "-" then
+      return nil, ("%s is no switch; write it in full, such as --enable-%s"):format(key, key)
+    end
+    return on and key or OPPOSITES[verb] and OPPOSITES[verb] .. feature or nil
+  end,
+  name = function(word)
+    return (word:match("^[^=]*"):gsub("^%-%-disable%-", "--enable-"):gsub("^%-%-without%-", "--with-"))
+  end,
+}
+
+--- The style of a tool whose options are `PREFIXKEY=VALUE`.
+---@param field string
+---@param prefix string
+---@param separator string
+---@param spelling table<boolean, string>
+---@param name fun(word: string): string
+---@return OptionStyle
+local function assignments(field, prefix, separator, spelling, name)
+  local function switch(key, on)
+    return prefix .. key .. "=" .. spelling[on]
+  end
+  return { field = field, prefix = prefix, separator = separator, switch = switch, name = name }
+end
+
+local CMAKE = assignments("cmake_options", "-D", ";", { [true] = "ON", [false] = "OFF" }, function(word)
+  return word:match("^%-D[^:=]+") or word
+end)
+local MESON = assignments("meson_options", "-D", ",", { [true] = "true", [false] = "false" }, function(word)
+  return (word:match("^[^=]*"):gsub("^%-[D-]", ""):gsub("%-", "_"))
+end)
+local MAKE = assignments("make_options", "", " ", { [true] = "1", [false] = "0" }, function(word)
+  return word:match("^[^=]*")
+end)
+-- Bazel's options add up, as two `--config` do.
+local BAZEL = assignments("bazel_options", "--", ",", { [true] = "true", [false] = "false" }, function(word)
+  return word
+end)
+
+--- Ends the build over a mistake in an easyblock.
+---@param at string  Its file, line and function
+---@param message string
+local function refuse(at, message)
+  error(at .. ": " .. message, 0)
+end
+
+--- A string or a number as it is, and a list of them joined.
+---@param at string
+---@param key string|integer
+---@param value any
+---@param separator string
+---@return string
+local function as_text(at, key, value, separator)
+  local items = type(value) == "table" and tables.items(value) or { value }
+  for _, item in ipairs(items) do
+    if type(item) ~= "string" and type(item) ~= "number" then
+      refuse(at, ("%s holds a %s, where text is needed"):format(key, type(item)))
     end
   end
-  return words
-end
-
---- Words as shell text.
----@param words string[]
----@return string
-function options.quoted(words)
-  local quoted = {}
-  for index, word in ipairs(words) do
-    quoted[index] = ebb.quote(word)
+  if type(value) == "table" and #tables.names(value) > 0 then
+    refuse(at, ("%s is a table with named fields, where text or a list is needed"):format(key))
   end
-  return table.concat(quoted, " ")
+  return table.concat(items, separator)
 end
 
---- Puts words in front of a parameter such as `configopts`. The last mention wins, so the recipe can overrule them.
----@param ctx Context
----@param parameter string
----@param ... any  As for `options.list`
-function options.add(ctx, parameter, ...)
-  ctx.params[parameter] = shell.join(options.quoted(options.list(...)), ctx.params[parameter])
+---@param definition Definition
+---@return table
+local function values_of(definition)
+  local values = definition.call()
+  if type(values) ~= "table" then
+    refuse(definition.at, "it must return a table; commands belong in `steps`")
+  end
+  return values
 end
+
+--- One table's options: its list items in order, and then its keys sorted. A key that gives no word still overrides.
+---@param style OptionStyle
+---@param at string
+---@param values table
+---@return {name: string, text: string?}[]
+local function spell(style, at, values)
+  local found = {}
+  for index, item in ipairs(tables.items(values)) do
+    local word = as_text(at, "item " .. index, item, style.separator)
+    found[index] = { name = style.name(word), text = ebb.quote(word) }
+  end
+  for _, key in ipairs(tables.names(values)) do
+    local value, text, problem = values[key], nil, nil
+    if not key:find("^[%w_.:+/-]+$") or style.prefix ~= "" and key:sub(1, 1) == "-" then
+      problem = ("'%s' is not the name of an option"):format(key)
+    elseif type(value) == "boolean" then
+      text, problem = style.switch(key, value)
+    elseif value ~= NONE then
+      text = style.prefix .. key .. "=" .. ebb.quote(as_text(at, key, value, style.separator))
+    end
+    if problem then
+      refuse(at, problem)
+    end
+    found[#found + 1] = { name = style.name(style.prefix .. key), text = text }
+  end
+  return found
+end
+
+--- The options that the recipe's shell text sets, up to the end of the command.
+---@param style OptionStyle
+---@param given string?
+---@return table<string, boolean>
+local function names_in(style, given)
+  local names = {}
+  for _, word in ipairs(shell.split(((given or ""):gsub("%f[%S]%-D%s+", "-D")))) do
+    if word:find("^[&|;]") then
+      break
+    end
+    names[style.name((word:gsub("[\"'\\]", "")))] = true
+    if word:find("[&|;]$") then
+      break
+    end
+  end
+  return names
+end
+
+--- The recipe wins over an easyblock, an easyblock over its parent, and all over `defaults`.
+---@param style OptionStyle
+---@return fun(ctx: Context, given: string?, defaults: table?): string
+local function renderer(style)
+  return function(ctx, given, defaults)
+    local layers = { spell(style, "the defaults of " .. style.field, defaults or {}) }
+    for _, definition in ipairs(ctx:definitions(style.field)) do
+      layers[#layers + 1] = spell(style, definition.at, values_of(definition))
+    end
+    local text, taken = given, names_in(style, given)
+    for index = #layers, 1, -1 do
+      local words = {}
+      for _, option in ipairs(layers[index]) do
+        words[#words + 1] = not taken[option.name] and option.text or nil
+      end
+      for _, option in ipairs(layers[index]) do
+        taken[option.name] = true
+      end
+      text = shell.join(table.concat(words, " "), text)
+    end
+    return text or ""
+  end
+end
+
+-- Each gives the easyblocks' options followed by `given`, the recipe's shell text.
+options.configure = renderer(CONFIGURE)
+options.cmake = renderer(CMAKE)
+options.meson = renderer(MESON)
+options.make = renderer(MAKE)
+options.bazel = renderer(BAZEL)
 
 --- The configure step of software that has none.
 ---@param ctx Context
@@ -45,42 +186,6 @@ function options.no_configure(ctx)
       ctx:fail(("%s has no configure step for %s"):format(ctx.name, parameter), "use prebuildopts or buildopts")
     end
   end
-end
-
---- For a tree that has its own version of a dependency's headers or libraries, as GCC has of binutils' libiberty.
---- CPATH and LIBRARY_PATH still lead to the dependencies, but come after the tree's own folders.
----@param ctx Context
-function options.prefer_own_tree(ctx)
-  ctx.env.CPPFLAGS, ctx.env.LDFLAGS = nil, nil
-end
-
---- Whether the software's version is `version` or later.
----@param ctx Context
----@param version string
----@return boolean
-function options.since(ctx, version)
-  return ebb.compare_versions(ctx.version, version) >= 0
-end
-
---- A variable that the toolchain must have set, such as LIBBLAS.
----@param ctx Context
----@param variable string
----@param what string
----@return string
-function options.from_toolchain(ctx, variable, what)
-  if not ctx.env[variable] and not ctx.rehearsal then
-    ctx:fail(("%s needs %s, and none is loaded"):format(ctx.name, what), "use a toolchain that has it, such as foss")
-  end
-  return ctx.env[variable] or ("$" .. variable)
-end
-
---- Lets Fortran written before argument checks compile with GCC 10 and later.
----@param ctx Context
----@return string?
-function options.lenient_fortran(ctx)
-  local compiler = ctx.env.FC_SEQ or ctx.env.FC or "gfortran"
-  local version = compiler == "gfortran" and ctx:probe({ compiler, "-dumpversion" })
-  return version and ebb.compare_versions(version, "10") >= 0 and "-fallow-argument-mismatch" or nil
 end
 
 return options

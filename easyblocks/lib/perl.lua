@@ -16,10 +16,8 @@ perl.parameters = {
 ---@return string[]
 function perl.folders(ctx)
   local answer = ctx:probe({ "perl", "-MConfig", "-e", PRINT_FOLDERS })
-  if not answer and not ctx.rehearsal then
-    ctx:fail(ctx.name .. " needs `perl`, which does not run", "add Perl to the recipe's dependencies")
-  end
-  return { (answer or ""):match("^(.+)\n(.+)$") }
+  ctx:expect(answer, ctx.name .. " needs `perl`, which does not run", "add Perl to the recipe's dependencies")
+  return { (answer or "SITEARCH\nSITELIB"):match("^(.+)\n(.+)$") }
 end
 
 --- The `module` of Perl easyblocks.
@@ -27,11 +25,7 @@ end
 ---@param super fun(): Module
 ---@return Module
 function perl.module(ctx, super)
-  local module = super()
-  if ctx.recipe.name ~= "Perl" then
-    module.paths = tables.merged(module.paths or {}, { PERL5LIB = perl.folders(ctx) })
-  end
-  return module
+  return tables.extended(super(), { paths = { PERL5LIB = ctx.recipe.name ~= "Perl" and perl.folders(ctx) or nil } })
 end
 
 --- The `sanity` of Perl easyblocks.

@@ -30,6 +30,12 @@ python.parameters = {
   unversioned_packages = { type = "list", default = {}, doc = "Packages that may install as version 0.0.0" },
 }
 
+---@param ctx Context
+---@return table<string, any>
+local function own_params(ctx)
+  return extension.params(ctx, python.parameters)
+end
+
 --- The name as package indexes compare it.
 ---@param name string
 ---@return string
@@ -57,8 +63,18 @@ local function candidates(ctx)
   if root then
     return { root .. "/bin/python", root .. "/bin/python3" }, true
   end
-  local major, minor = ctx.params.req_py_majver or 3, ctx.params.req_py_minver
+  local major, minor = own_params(ctx).req_py_majver or 3, own_params(ctx).req_py_minver
   return { "python" .. major, "python", minor and ("python%d.%d"):format(major, minor) }, false
+end
+
+---@param found table  As describe.py gives it
+---@param from_module boolean
+---@return Python
+local function completed(found, from_module)
+  found.from_module = from_module
+  found.short_version = found.version:match("^%d+%.%d+") or found.version
+  found.site = ("lib/python%s/site-packages"):format(found.short_version)
+  return found
 end
 
 --- The recipe's Python dependency, or else the one on PATH.
@@ -66,27 +82,24 @@ end
 ---@return Python
 function python.find(ctx)
   local programs, from_module = candidates(ctx)
-  local refused = {}
+  local refused, any_runs = {}, false
   for _, program in ipairs(programs) do
     local answer = ctx:probe({ program, "-s", "-B", "-c", DESCRIBE })
     local found = answer and ebb.from_json(answer:match("[^\n]*$"))
-    if not found and ctx.rehearsal and from_module then
-      local version = (ctx.deps.Python or ctx.recipe).version
-      found = { program = program, version = version, ldshared = "", pip = { "-m", "pip" } }
+    if found and (from_module or is_accepted(own_params(ctx), found.version)) then
+      return completed(found, from_module)
     end
-    if found and (from_module or is_accepted(ctx.params, found.version)) then
-      found.from_module = from_module
-      found.short_version = found.version:match("^%d+%.%d+") or found.version
-      found.site = ("lib/python%s/site-packages"):format(found.short_version)
-      return found
-    end
+    any_runs = any_runs or found ~= nil
     refused[#refused + 1] = found and ("%s is %s"):format(program, found.version) or program .. " does not run"
   end
-  ctx:fail(
+  if ctx.rehearsal and not any_runs then
+    local version = from_module and (ctx.deps.Python or ctx.recipe).version or "3.X"
+    return completed({ program = programs[1], version = version, ldshared = "", pip = { "-m", "pip" } }, from_module)
+  end
+  return ctx:fail(
     ("%s needs a Python, and none fits: %s"):format(ctx.name, table.concat(refused, ", ")),
     "add Python to the recipe's dependencies, or put one on PATH that fits req_py_majver and its kin"
   )
-  error("unreachable")
 end
 
 --- Lets commands see this install's packages, and none of the builder's own.
@@ -106,7 +119,7 @@ function python.prepare(ctx)
   if ctx.deps.Python then
     env.Python3_ROOT_DIR = ctx.deps.Python.root
   end
-  if ctx.params.check_ldshared ~= false and env.CC and found.ldshared:match("^%S*") ~= env.CC then
+  if own_params(ctx).check_ldshared ~= false and env.CC and found.ldshared:match("^%S*") ~= env.CC then
     env.LDSHARED = env.CC .. " -shared"
   end
 end
@@ -116,7 +129,7 @@ end
 ---@param site string
 function python.check_identity(ctx, site)
   local own, unversioned = python.canonical(ctx.name), {}
-  for _, name in ipairs(ctx.params.unversioned_packages or {}) do
+  for _, name in ipairs(own_params(ctx).unversioned_packages or {}) do
     unversioned[python.canonical(name)] = true
   end
   local version
@@ -128,12 +141,12 @@ function python.check_identity(ctx, site)
   end
   if unversioned[own] or version == ctx.version or ctx.rehearsal then
     return
-  elseif version == "0.0.0" and ctx.params.sanity_pip_check ~= false then
+  elseif version == "0.0.0" and own_params(ctx).sanity_pip_check ~= false then
     ctx:fail(
       ("%s %s installed itself as version 0.0.0"):format(ctx.name, ctx.version),
       "its build backend may lack a plugin, such as setuptools-scm; if 0.0.0 is right, list it in unversioned_packages"
     )
-  elseif ctx.params.sanity_check_pip_list then
+  elseif own_params(ctx).sanity_check_pip_list then
     ctx:fail(
       ("%s %s installed itself %s"):format(ctx.name, ctx.version, version and "as " .. version or "by another name"),
       "correct the recipe, or set sanity_check_pip_list = false"
@@ -166,7 +179,7 @@ end
 function python.sanity(ctx, super)
   local sanity, found = super(), python.find(ctx)
   sanity.files, sanity.dirs = {}, { found.site }
-  if ctx.params.sanity_pip_check ~= false then
+  if own_params(ctx).sanity_pip_check ~= false then
     ---@type table
     local check = tables.appended({ found.program, "-s", "-B", "-", ctx.installdir }, found.pip or nil)
     check.stdin = CHECK_REQUIREMENTS

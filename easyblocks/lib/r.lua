@@ -4,6 +4,7 @@ local extension = require("lib.extension")
 local paths = require("lib.paths")
 local shell = require("lib.shell")
 local tables = require("lib.tables")
+local toolchain = require("lib.toolchain")
 
 local FLAG_VARIABLES =
   { "CFLAGS", "CXXFLAGS", "CXX11FLAGS", "CXX14FLAGS", "CXX17FLAGS", "CXX20FLAGS", "CXX23FLAGS", "FFLAGS", "FCFLAGS" }
@@ -19,6 +20,17 @@ local PRINT_SITE_LIBRARIES = {
 
 local r = {}
 
+---@type table<string, Parameter>
+r.parameters = {
+  exts_subdir = { type = "string", default = "", doc = "The folder of the install that is R's library" },
+}
+
+---@param ctx Context
+---@return string
+local function subfolder(ctx)
+  return extension.params(ctx, r.parameters).exts_subdir or ""
+end
+
 --- Whether the packages go into the R that this recipe installs.
 ---@param ctx Context
 ---@return boolean
@@ -31,7 +43,7 @@ end
 ---@return string
 function r.library(ctx)
   local home = r.is_own(ctx) and ctx:probe({ ctx.installdir .. "/bin/R", "RHOME" })
-  return home and home .. "/library" or paths.below(ctx.installdir, ctx.params.exts_subdir)
+  return home and home .. "/library" or paths.below(ctx.installdir, subfolder(ctx))
 end
 
 --- R compiles with the flags that it was built with, and may name its compilers by paths that pass the wrappers by.
@@ -39,8 +51,8 @@ end
 ---@return string
 local function makevars(ctx)
   local options, lines = ctx.toolchain.options, {}
-  local compiler = ctx.env.CC_SEQ or ctx.env.CC
-  if options.optarch ~= false and compiler and ctx:which(compiler) then
+  local compiler = toolchain.serial(ctx, "CC")
+  if options.optarch ~= false and ctx:which(compiler) then
     local flags = ctx:target_flags(compiler)
     for _, name in ipairs(FLAG_VARIABLES) do
       lines[#lines + 1] = ("%s += %s\n"):format(name, flags)
@@ -109,7 +121,7 @@ function r.module(ctx, super)
   if r.is_own(ctx) then
     return module
   end
-  module.paths = tables.merged(module.paths or {}, { R_LIBS_SITE = { ctx.params.exts_subdir or "" } })
+  module.paths = tables.merged(module.paths or {}, { R_LIBS_SITE = { subfolder(ctx) } })
   -- Setting R_LIBS_SITE makes the host's R forget the folders that its own packages are in.
   if not ctx.deps.R then
     local folders = {}

@@ -1,6 +1,10 @@
 -- Composing shell text. A recipe's options reach bash unchanged; whatever we insert goes through `ebb.quote`.
 
+local tables = require("lib.tables")
+
 local shell = {}
+
+local FIRST_WORD = [=[(?s)\A(?:\s|\\\n)*((?:"(?:\\.|[^"\\])*"|'[^']*'|`[^`]*`|\$\([^)]*\)|\\.|\S)+)]=]
 
 --- Joins pieces of shell text with spaces, leaving out whatever is empty or no string.
 ---@param ... any
@@ -14,6 +18,31 @@ function shell.join(...)
     end
   end
   return table.concat(pieces, " ")
+end
+
+--- Words as shell text, leaving out those that are nil or false.
+---@param words (string|false|nil)[]
+---@return string
+function shell.quoted(words)
+  local quoted = {}
+  for index, word in ipairs(tables.items(words)) do
+    quoted[index] = ebb.quote(word)
+  end
+  return table.concat(quoted, " ")
+end
+
+--- Cuts shell text into words that are still shell text: `a B="$C d"` gives `a` and `B="$C d"`.
+---@param text string
+---@return string[]
+function shell.split(text)
+  local words = {}
+  while true do
+    local whole, word = ebb.match(text, FIRST_WORD)
+    if not whole then
+      return words
+    end
+    words[#words + 1], text = word, text:sub(#whole + 1)
+  end
 end
 
 --- A command parameter, or the usual command if it is empty or unset.
@@ -52,14 +81,9 @@ end
 ---@param package string  The dependency that would provide it
 ---@return string
 function shell.need(ctx, program, package)
-  local path = ctx:which(program)
-  if not path and not ctx.rehearsal then
-    ctx:fail(
-      ("%s needs `%s`, which is not on PATH"):format(ctx.name, program),
-      ("add %s to the recipe's dependencies, or install it on this machine"):format(package)
-    )
-  end
-  return path or program
+  local message = ("%s needs `%s`, which is not on PATH"):format(ctx.name, program)
+  local help = ("add %s to the recipe's dependencies, or install it on this machine"):format(package)
+  return ctx:expect(ctx:which(program), message, help) or program
 end
 
 --- Warns of inherited parameters that the recipe sets and that this way of building has no use for.
@@ -68,7 +92,7 @@ end
 ---@param names string[]
 function shell.warn_of_unused(ctx, reason, names)
   for _, name in ipairs(names) do
-    if ctx.given[name] and ctx.kind == "main" and ctx.iteration == 1 then
+    if ctx:declares(name) and ctx.given[name] and ctx.kind == "main" and ctx.iteration == 1 then
       ctx:warn(("%s has no effect: %s"):format(name, reason))
     end
   end

@@ -37,4 +37,51 @@ function tables.appended(...)
   return result
 end
 
+---@param map table
+---@param kind type
+---@return any[]
+local function sorted_keys(map, kind)
+  local keys = {}
+  for key in pairs(map) do
+    keys[#keys + 1] = type(key) == kind and key or nil
+  end
+  table.sort(keys)
+  return keys
+end
+
+--- A table's list items without those that are nil or false, so that `condition and "item"` can stand in a list.
+---@param list table
+---@return any[]
+function tables.items(list)
+  local items = {}
+  for _, index in ipairs(sorted_keys(list, "number")) do
+    items[#items + 1] = list[index] or nil
+  end
+  return items
+end
+
+--- The names of a table's fields, sorted.
+---@param map table
+---@return string[]
+function tables.names(map)
+  return sorted_keys(map, "string")
+end
+
+--- `base` with `more` added at every depth: lists are appended, and other values replace. For what `super()` gave.
+---@generic T: table
+---@param base T?
+---@param more table
+---@return T
+function tables.extended(base, more)
+  local result = tables.merged(base or {})
+  for _, item in ipairs(tables.items(more)) do
+    result[#result + 1] = item
+  end
+  for _, name in ipairs(tables.names(more)) do
+    local value = more[name]
+    result[name] = type(value) == "table" and tables.extended(tables.list(result[name]), value) or value
+  end
+  return result
+end
+
 return tables

@@ -1,28 +1,18 @@
 local options = require("lib.options")
 local paths = require("lib.paths")
 local shell = require("lib.shell")
+local tables = require("lib.tables")
+local toolchain = require("lib.toolchain")
 
 -- Boost's name for each C++ compiler.
-local TOOLSETS = {
-  ["g++"] = "gcc",
-  ["clang++"] = "clang",
-  ["nvc++"] = "pgi",
-  icpc = "intel-linux",
-  icpx = "intel-linux",
-}
-
----@param ctx Context
----@return string
-local function cxx(ctx)
-  return ctx.env.CXX_SEQ or ctx.env.CXX or "g++"
-end
+local TOOLSETS =
+  { ["g++"] = "gcc", ["clang++"] = "clang", ["nvc++"] = "pgi", icpc = "intel-linux", icpx = "intel-linux" }
 
 ---@param ctx Context
 ---@return string
 local function bootstrap_toolset(ctx)
-  return ctx.params.toolset
-    or TOOLSETS[cxx(ctx)]
-    or ctx:fail("Boost's name for " .. cxx(ctx) .. " is unknown", "set toolset")
+  local cxx = toolchain.serial(ctx, "CXX")
+  return ctx.params.toolset or TOOLSETS[cxx] or ctx:fail("Boost's name for " .. cxx .. " is unknown", "set toolset")
 end
 
 ---@param ctx Context
@@ -37,7 +27,7 @@ end
 ---@return boolean
 local function enabled(ctx, parameter)
   local value = ctx.params[parameter]
-  return value or value == nil and options.since(ctx, "1.69")
+  return value or value == nil and ctx:version_is(">=1.69")
 end
 
 ---@param ctx Context
@@ -63,7 +53,7 @@ local function b2(ctx)
     ctx:fail("single-threaded libraries need tagged names", "set tagged_layout, or unset single_threaded")
   end
   local flags = shell.join(ctx.env.CXXFLAGS, abi ~= nil and "-D_GLIBCXX_USE_CXX11_ABI=" .. (abi and "1" or "0"))
-  local words = options.list(
+  local words = tables.items({
     "./b2",
     "--prefix=" .. ctx.installdir,
     "--user-config=user-config.jam",
@@ -72,15 +62,15 @@ local function b2(ctx)
     (ctx.env.LDFLAGS or "") ~= "" and "linkflags=" .. ctx.env.LDFLAGS,
     "threading=" .. (tagged and enabled(ctx, "single_threaded") and "single,multi" or "multi"),
     "--layout=" .. (tagged and "tagged" or "system"),
-    table.unpack(libraries(ctx))
-  )
+    table.unpack(libraries(ctx)),
+  })
   for _, name in ipairs({ "bzip2", "zlib" }) do
     if ctx.deps[name] then
       words[#words + 1] = ("-s%s_INCLUDE=%s/include"):format(name:upper(), ctx.deps[name].root)
       words[#words + 1] = ("-s%s_LIBPATH=%s/lib"):format(name:upper(), ctx.deps[name].root)
     end
   end
-  return options.quoted(words)
+  return shell.quoted(words)
 end
 
 ---@param ctx Context
@@ -117,17 +107,24 @@ return {
     build_toolset = { type = "string", doc = "b2's toolset; by default the same" },
     use_glibcxx11_abi = { type = "boolean", doc = "Choose between the two ABIs of GCC's C++ library" },
   },
+  takes = { configure_options = true },
+
+  configure_options = function(ctx)
+    return { ["--with-toolset"] = bootstrap_toolset(ctx), ["--prefix"] = ctx.installdir }
+  end,
+
   steps = {
     configure = function(ctx)
       local params = ctx.params
       if params.boost_mpi and not ctx.toolchain.options.usempi then
         ctx:fail("boost_mpi needs an MPI compiler", "add usempi to toolchainopts")
       end
-      options.add(ctx, "configopts", "--with-toolset=" .. bootstrap_toolset(ctx), "--prefix=" .. ctx.installdir)
-      ctx:sh(shell.join(params.preconfigopts, "./bootstrap.sh", params.configopts))
-      ctx:substitute("project-config.jam", "using " .. bootstrap_toolset(ctx) .. " ;", "")
-      local compilers = ("using %s : : %s ;\n"):format(build_toolset(ctx), cxx(ctx))
-      ctx:write("user-config.jam", compilers .. (params.boost_mpi and "using mpi : " .. ctx.env.MPICXX .. " ;\n" or ""))
+      ctx:sh(shell.join(params.preconfigopts, "./bootstrap.sh", options.configure(ctx, params.configopts)))
+      -- user-config.jam names the compiler instead. configopts may have chosen another toolset.
+      ctx:substitute("project-config.jam", "using " .. bootstrap_toolset(ctx) .. " ;", "", { optional = true })
+      local compilers = ("using %s : : %s ;\n"):format(build_toolset(ctx), toolchain.serial(ctx, "CXX"))
+      local mpi = params.boost_mpi and ("using mpi : %s ;\n"):format(toolchain.need(ctx, "MPICXX"))
+      ctx:write("user-config.jam", compilers .. (mpi or ""))
     end,
 
     build = function(ctx)
@@ -143,15 +140,11 @@ return {
   sanity = function(ctx)
     local python = ctx.params.only_python_bindings and ctx.deps.Python
     local library = python and "python" .. python.version:gsub("^(%d+)%.(%d+).*", "%1%2") or "thread"
-    return {
-      files = options.list(("lib/libboost_%s.so"):format(library), ctx.params.boost_mpi and "lib/libboost_mpi.so"),
-      dirs = { "include/boost" },
-    }
+    return { libraries = { "boost_" .. library, ctx.params.boost_mpi and "boost_mpi" }, dirs = { "include/boost" } }
   end,
 
   module = function(ctx, super)
-    local module = super()
-    module.vars.BOOST_ROOT = not ctx.params.only_python_bindings and ctx.installdir or nil
-    return module
+    local root = not ctx.params.only_python_bindings and ctx.installdir or nil
+    return tables.extended(super(), { vars = { BOOST_ROOT = root } })
   end,
 }

@@ -1,27 +1,14 @@
-local checks = require("lib.checks")
+local copying = require("lib.copying")
 local options = require("lib.options")
 local shell = require("lib.shell")
 
 -- The libraries that CMake bundles, by the dependency that replaces them.
 local BUNDLED = { bzip2 = "BZIP2", cURL = "CURL", expat = "EXPAT", libarchive = "LIBARCHIVE", zlib = "ZLIB" }
 
----@param ctx Context
----@param bootstrap_options string
----@return string
-local function definitions(ctx, bootstrap_options)
-  local words = {
-    "-DCMAKE_USE_OPENSSL=" .. (ctx.params.use_openssl and "ON" or "OFF"),
-    "-DBUILD_TESTING=" .. (ctx.params.runtest and "ON" or "OFF"),
-  }
-  for name, library in ebb.sorted_pairs(BUNDLED) do
-    local dependency = ctx.deps[name]
-    local chosen = shell.mentions(bootstrap_options, "-system-" .. name:lower())
-    if dependency and dependency.direct and not dependency.build_only and not chosen then
-      words[#words + 1] = ("-DCMAKE_USE_SYSTEM_%s=ON"):format(library)
-    end
-  end
-  return table.concat(words, " ")
-end
+local RUN_A_TEST = {
+  shell = "cat >CMakeLists.txt && cmake . && ctest",
+  stdin = "cmake_minimum_required(VERSION 3.10)\nproject(check NONE)\nenable_testing()\nadd_test(runs true)\n",
+}
 
 ---@type Easyblock
 return {
@@ -31,14 +18,26 @@ return {
   parameters = {
     use_openssl = { type = "boolean", default = true, doc = "Give the bundled curl https" },
   },
+  takes = { cmake_options = true },
+
+  cmake_options = function(ctx)
+    local values = { CMAKE_USE_OPENSSL = ctx.params.use_openssl or false, BUILD_TESTING = not not ctx.params.runtest }
+    for name, library in pairs(BUNDLED) do
+      local is_chosen = shell.mentions(ctx.params.configopts, "-system-" .. name:lower())
+      if ctx:has_direct(name) and not ctx.deps[name].build_only and not is_chosen then
+        values["CMAKE_USE_SYSTEM_" .. library] = true
+      end
+    end
+    return values
+  end,
+
   steps = {
     configure = function(ctx, super)
       local given = " " .. ctx.params.configopts .. " "
       local for_bootstrap, for_cmake = given:match("^(.-) %-%- (.*)$")
-      for_bootstrap = for_bootstrap or given
+      for_cmake = options.cmake(ctx, for_cmake)
       ctx:with_cores(function(cores)
-        ctx.params.configopts =
-          shell.join("--parallel=" .. cores, for_bootstrap, "--", definitions(ctx, for_bootstrap), for_cmake)
+        ctx.params.configopts = shell.join("--parallel=" .. cores, for_bootstrap or given, "--", for_cmake)
         super()
       end)
     end,
@@ -47,24 +46,12 @@ return {
       super()
       -- Red Hat's names, such as cmake3, which would otherwise find the system's older copy.
       for _, program in ipairs({ "ccmake", "cmake", "cpack", "ctest" }) do
-        local path = ctx.installdir .. "/bin/" .. program
-        if ctx:stat(path) then
-          ctx:symlink(program, path .. ctx.version:match("^%d+"))
-        end
+        copying.alias(ctx, program, program .. ctx.version:match("^%d+"))
       end
     end,
   },
 
   sanity = function(ctx)
-    return {
-      files = checks.each("bin/%s", options.list("cmake", "cpack", "ctest", ctx.deps.ncurses and "ccmake")),
-      dirs = {},
-      commands = {
-        {
-          shell = "cat >CMakeLists.txt && cmake . && ctest",
-          stdin = "cmake_minimum_required(VERSION 3.10)\nproject(check NONE)\nenable_testing()\nadd_test(runs true)\n",
-        },
-      },
-    }
+    return { programs = { "cmake", "cpack", "ctest", ctx:has("ncurses") and "ccmake" }, commands = { RUN_A_TEST } }
   end,
 }

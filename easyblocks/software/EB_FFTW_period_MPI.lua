@@ -1,4 +1,4 @@
-local options = require("lib.options")
+local toolchain = require("lib.toolchain")
 
 -- What the FFTW dependency has already.
 local SERIAL = { "bin", "share", "lib*/libfftw3.*", "lib*/libfftw3[fl].*", "lib*/pkgconfig", "lib*/cmake" }
@@ -9,10 +9,11 @@ return {
   parent = "EB_FFTW",
   revision = 1,
   defaults = { with_openmp = false, with_threads = false, with_quad_prec = false },
+
   steps = {
     configure = function(ctx, super)
-      options.from_toolchain(ctx, "MPICC", "MPI")
-      if not ctx.deps.FFTW and not ctx.rehearsal then
+      toolchain.need(ctx, "MPICC")
+      if not ctx:has("FFTW") then
         ctx:fail("FFTW.MPI holds only the MPI libraries", "add FFTW to dependencies")
       end
       super()
@@ -33,6 +34,6 @@ return {
     for _, file in ipairs(super().files --[=[@as string[]]=]) do
       files[#files + 1] = file:find("_mpi") and file or nil
     end
-    return { files = files, dirs = {} }
+    return { files = files }
   end,
 }

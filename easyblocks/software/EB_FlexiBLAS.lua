@@ -1,9 +1,6 @@
 local checks = require("lib.checks")
-local options = require("lib.options")
 local shell = require("lib.shell")
 local tables = require("lib.tables")
-
-local MKL_LIBRARIES = "mkl_gf_lp64;mkl_gnu_thread;mkl_core;gomp;pthread;m;dl"
 
 -- By dependency: FlexiBLAS's name for the backend, and its libraries.
 local BACKENDS = {
@@ -11,7 +8,7 @@ local BACKENDS = {
   BLIS = { name = "BLIS", libraries = "blis" },
   ["AOCL-BLAS"] = { name = "AOCL_mt", libraries = "blis-mt" },
   NVPL = { name = "NVPL", libraries = "nvpl_blas_lp64_gomp;nvpl_blas_core" },
-  imkl = { name = "imkl", libraries = MKL_LIBRARIES },
+  imkl = { name = "imkl", libraries = "mkl_gf_lp64;mkl_gnu_thread;mkl_core;gomp;pthread;m;dl" },
 }
 
 --- The backends to build, in the recipe's order. One that is not loaded, as with --filter-deps, is left out.
@@ -50,28 +47,20 @@ return {
     blas_auto_detect = { type = "boolean", default = false, doc = "Also take the BLAS libraries of the system" },
   },
   defaults = { runtest = "test" },
-  steps = {
-    configure = function(ctx, super)
-      local params, names = ctx.params, {}
-      for index, backend in ipairs(backends(ctx)) do
-        names[index] = backend.name
-        options.add(ctx, "configopts", ("-D%s_LIBRARY=%s"):format(backend.name, backend.libraries))
-      end
-      local default = params.flexiblas_default or names[1] or ctx.rehearsal and "BACKEND"
-      if not default then
-        ctx:fail("FlexiBLAS has no BLAS to call", "add OpenBLAS or BLIS to dependencies")
-      end
-      options.add(
-        ctx,
-        "configopts",
-        "-DEXTRA=" .. table.concat(names, ";"),
-        "-DFLEXIBLAS_DEFAULT=" .. (BACKENDS[default] and BACKENDS[default].name or default),
-        "-DLAPACK=" .. (params.enable_lapack and "ON" or "OFF"),
-        "-DBLAS_AUTO_DETECT=" .. (params.blas_auto_detect and "ON" or "OFF")
-      )
-      super()
-    end,
 
+  cmake_options = function(ctx)
+    local params = ctx.params
+    local values = { EXTRA = {}, LAPACK = params.enable_lapack or false, BLAS_AUTO_DETECT = params.blas_auto_detect }
+    for index, backend in ipairs(backends(ctx)) do
+      values.EXTRA[index], values[backend.name .. "_LIBRARY"] = backend.name, backend.libraries
+    end
+    local default = params.flexiblas_default
+      or values.EXTRA[1]
+      or ctx:fail("FlexiBLAS has no BLAS to call", "add OpenBLAS or BLIS to dependencies")
+    return tables.merged(values, { FLEXIBLAS_DEFAULT = BACKENDS[default] and BACKENDS[default].name or default })
+  end,
+
+  steps = {
     test = function(ctx, super)
       -- The tests' RPATH leads to the install, which is still empty.
       shell.prepend_path(ctx, "LD_LIBRARY_PATH", ctx.srcdir .. "/lib")
@@ -93,12 +82,10 @@ return {
     for _, backend in ipairs(backends(ctx)) do
       always[#always + 1] = "flexiblas list | grep -i " .. backend.name
     end
-    return { files = { "bin/flexiblas", "etc/flexiblasrc", "lib/libflexiblas.so" }, dirs = {}, always = always }
+    return { programs = { "flexiblas" }, libraries = { "flexiblas" }, files = { "etc/flexiblasrc" }, always = always }
   end,
 
   module = function(_, super)
-    local module = super()
-    module.paths.CPATH = tables.appended(module.paths.CPATH, { "include/flexiblas" })
-    return module
+    return tables.extended(super(), { paths = { CPATH = { "include/flexiblas" } } })
   end,
 }

@@ -1,23 +1,15 @@
 local checks = require("lib.checks")
+local copying = require("lib.copying")
 local make = require("lib.make")
-local options = require("lib.options")
 local paths = require("lib.paths")
 local shell = require("lib.shell")
 local tables = require("lib.tables")
 
+-- For each language: its compiler, its name after -x, and a program to check it with.
 local LANGUAGES = {
-  c = {
-    compiler = "gcc",
-    alias = "cc",
-    input = "c",
-    check = "#include <omp.h>\nint main(void) { return omp_get_max_threads() < 1; }\n",
-  },
-  ["c++"] = {
-    compiler = "g++",
-    input = "c++",
-    check = '#include <string>\nint main() { return std::to_string(42) != "42"; }\n',
-  },
-  fortran = { compiler = "gfortran", alias = "f95", input = "f77", check = "      print *, 42\n      end\n" },
+  c = { "gcc", "c", "#include <omp.h>\nint main(void) { return omp_get_max_threads() < 1; }\n" },
+  ["c++"] = { "g++", "c++", '#include <string>\nint main() { return std::to_string(42) != "42"; }\n' },
+  fortran = { "gfortran", "f77", "      print *, 42\n      end\n" },
 }
 
 -- GCC's run-time libraries test the CPU before they use what it may lack.
@@ -40,27 +32,8 @@ end
 ---@param parameter string
 ---@return string
 local function needed_source(ctx, name, parameter)
-  local folder = unpacked(ctx, name)
-  if not folder then
-    ctx:fail(("%s needs the source of %s"):format(parameter, name), "add it to sources, or unset " .. parameter)
-  end
-  return folder --[[@as string]]
-end
-
---- GCC builds the libraries that it finds in its own tree, for any CPU of the family, and links them in.
----@param ctx Context
-local function adopt_libraries(ctx)
-  for _, name in ipairs({ "gmp", "mpfr", "mpc" }) do
-    local folder = unpacked(ctx, name)
-    if folder then
-      ctx:symlink(folder, name)
-    elseif ctx.deps[name:upper()] then
-      options.add(ctx, "configopts", ("--with-%s=%s"):format(name, ctx.deps[name:upper()].root))
-    end
-  end
-  if ctx.params.withisl then
-    ctx:symlink(needed_source(ctx, "isl", "withisl"), "isl")
-  end
+  local message = ("%s needs the source of %s"):format(parameter, name)
+  return unpacked(ctx, name) or ctx:fail(message, "add it to sources, or unset " .. parameter)
 end
 
 --- Configures, builds and installs one more part, in a folder of its own.
@@ -78,7 +51,7 @@ end
 --- Offloading needs NVIDIA's assembler tools and a second GCC, with newlib as its C library.
 ---@param ctx Context
 local function add_nvptx_compiler(ctx)
-  local source = ctx.state.source_dir
+  local source = ctx.start_dir --[[@as string]]
   add_part(ctx, needed_source(ctx, "nvptx-tools", "withnvptx"), "nvptx-tools")
   ctx:symlink(needed_source(ctx, "newlib", "withnvptx") .. "/newlib", source .. "/newlib")
   add_part(
@@ -113,57 +86,64 @@ return {
     },
   },
   defaults = { cpu_dispatch = DISPATCHING },
-  steps = {
-    configure = function(ctx, super)
-      local params = ctx.params
-      options.prefer_own_tree(ctx)
-      adopt_libraries(ctx)
-      if params.withnvptx then
-        needed_source(ctx, "nvptx-tools", "withnvptx")
-        needed_source(ctx, "newlib", "withnvptx")
-      end
+
+  environment = function(ctx)
+    return {
+      -- Its own libiberty must come before that of binutils. CPATH and LIBRARY_PATH still lead to the dependencies.
+      CPPFLAGS = false,
+      LDFLAGS = false,
+      CFLAGS = ctx.env.CFLAGS or "-O2",
+      CXXFLAGS = ctx.env.CXXFLAGS or "-O2",
       -- What the new compiler builds passes no wrapper, and it may not know the old one's name for the target.
       -- Plain -O2 gives code for the oldest CPU of the family, which runs on every target.
-      for _, flags in ipairs({ "CFLAGS", "CXXFLAGS" }) do
-        ctx.env[flags], ctx.env[flags .. "_FOR_TARGET"] = ctx.env[flags] or "-O2", "-O2"
-      end
-      ctx.env.LDFLAGS_FOR_TARGET = "-Wl,-rpath," .. ctx.installdir .. "/lib64"
-      options.add(
-        ctx,
-        "configopts",
-        "--enable-languages=" .. table.concat(params.languages, ","),
-        "--enable-checking=release",
-        "--enable-threads=posix",
-        "--enable-shared",
-        "--enable-plugin",
-        "--with-local-prefix=" .. ctx.installdir,
-        "--without-zstd",
-        params.bootstrap and "--enable-bootstrap" or "--disable-bootstrap",
-        params.multilib and "--enable-multilib" or "--disable-multilib",
-        params.withlto and "--enable-lto" or "--disable-lto",
-        not params.withisl and "--without-isl",
-        params.withnvptx and "--enable-offload-targets=nvptx-none",
-        params.withnvptx and "--without-cuda-driver"
-      )
-      ctx.state.source_dir = ctx.srcdir
-      params.configure_cmd_prefix = ebb.quote(ctx.srcdir) .. "/"
-      ctx.srcdir = paths.new_folder(ctx, "obj")
-      super()
-    end,
+      CFLAGS_FOR_TARGET = "-O2",
+      CXXFLAGS_FOR_TARGET = "-O2",
+      LDFLAGS_FOR_TARGET = "-Wl,-rpath," .. ctx.installdir .. "/lib64",
+    }
+  end,
 
-    build = function(ctx, super)
-      options.add(ctx, "buildopts", ctx.params.bootstrap and "BOOT_CFLAGS=-O2")
+  configure_options = function(ctx)
+    local params = ctx.params
+    return {
+      "--enable-checking=release", "--enable-threads=posix", "--enable-shared", "--enable-plugin", "--without-zstd",
+      not params.withisl and "--without-isl",
+      params.withnvptx and "--enable-offload-targets=nvptx-none",
+      params.withnvptx and "--without-cuda-driver",
+      ["--enable-languages"] = params.languages,
+      ["--enable-bootstrap"] = params.bootstrap or false,
+      ["--enable-multilib"] = params.multilib or false,
+      ["--enable-lto"] = params.withlto or false,
+      ["--with-local-prefix"] = ctx.installdir,
+      ["--with-gmp"] = not unpacked(ctx, "gmp") and ctx:root("GMP") or nil,
+      ["--with-mpfr"] = not unpacked(ctx, "mpfr") and ctx:root("MPFR") or nil,
+      ["--with-mpc"] = not unpacked(ctx, "mpc") and ctx:root("MPC") or nil,
+    }
+  end,
+
+  make_options = function(ctx)
+    return { ctx.params.bootstrap and "BOOT_CFLAGS=-O2" }
+  end,
+
+  steps = {
+    configure = function(ctx, super)
+      -- GCC builds the libraries that it finds in its own tree, for any CPU of the family, and links them in.
+      local libraries = { gmp = unpacked(ctx, "gmp"), mpfr = unpacked(ctx, "mpfr"), mpc = unpacked(ctx, "mpc") }
+      libraries.isl = ctx.params.withisl and needed_source(ctx, "isl", "withisl") or nil
+      for name, folder in ebb.sorted_pairs(libraries) do
+        ctx:symlink(folder, name)
+      end
+      for _, name in ipairs(ctx.params.withnvptx and { "nvptx-tools", "newlib" } or {}) do
+        needed_source(ctx, name, "withnvptx")
+      end
+      ctx.params.configure_cmd_prefix = ebb.quote(ctx.srcdir) .. "/"
+      ctx.srcdir = paths.new_folder(ctx, "obj")
       super()
     end,
 
     install = function(ctx, super)
       super()
-      for _, language in ebb.sorted_pairs(LANGUAGES) do
-        local bin = ctx.installdir .. "/bin/"
-        if language.alias and ctx:stat(bin .. language.compiler) and not ctx:stat(bin .. language.alias) then
-          ctx:symlink(language.compiler, bin .. language.alias)
-        end
-      end
+      copying.alias(ctx, "gcc", "cc")
+      copying.alias(ctx, "gfortran", "f95")
       if ctx.params.withnvptx then
         add_nvptx_compiler(ctx)
       end
@@ -171,23 +151,20 @@ return {
   },
 
   sanity = function(ctx)
-    local sanity = { files = {}, dirs = { "lib/gcc", "libexec/gcc" }, commands = {} }
-    for _, name in ipairs(ctx.params.languages) do
-      local language = LANGUAGES[name]
-      if language then
-        local compiler = ebb.quote(ctx.installdir .. "/bin/" .. language.compiler)
-        local flags = shell.join("-O2 -fopenmp", ctx.params.withlto and "-flto", "-x", language.input)
-        table.insert(sanity.files, "bin/" .. language.compiler)
-        table.insert(sanity.commands, checks.program(compiler .. " " .. flags, "-lm", language.check))
+    local programs, commands = {}, {}
+    for index, name in ipairs(ctx.params.languages) do
+      local program, input, source = table.unpack(LANGUAGES[name] or {})
+      if program then
+        local compiler = ebb.quote(ctx.installdir .. "/bin/" .. program)
+        compiler = shell.join(compiler, "-O2 -fopenmp", ctx.params.withlto and "-flto", "-x", input)
+        programs[index], commands[index] = program, checks.program(compiler, "-lm", source)
       end
     end
-    return sanity
+    return { programs = programs, dirs = { "lib/gcc", "libexec/gcc" }, commands = commands }
   end,
 
   module = function(_, super)
-    local module = super()
     -- GCC finds its own headers and libraries, and other compilers must not.
-    module.without = tables.appended(module.without, { "CPATH", "LIBRARY_PATH" })
-    return module
+    return tables.extended(super(), { without = { "CPATH", "LIBRARY_PATH" } })
   end,
 }

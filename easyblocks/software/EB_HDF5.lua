@@ -1,15 +1,9 @@
 local checks = require("lib.checks")
-local options = require("lib.options")
 local shell = require("lib.shell")
 local tables = require("lib.tables")
 
-local PKG_CONFIG = [[
-Name: HDF5
-Description: Hierarchical Data Format 5
-Version: %s
-Cflags: -I%s/include
-Libs: -L%s/lib %s
-]]
+local PKG_CONFIG = "Name: HDF5\nDescription: Hierarchical Data Format 5\nVersion: %s\n"
+  .. "Cflags: -I%s/include\nLibs: -L%s/lib %s\n"
 
 local WRITE_A_FILE = [[
 #include <hdf5.h>
@@ -25,54 +19,44 @@ return {
   doc = "Builds HDF5 for C, C++ and Fortran with Autotools; in parallel with the usempi option.",
   parent = "ConfigureMake",
   revision = 1,
-  steps = {
-    configure = function(ctx, super)
-      local deps, parallel = ctx.deps, ctx.toolchain.options.usempi
-      options.add(
-        ctx,
-        "configopts",
-        "--with-pic",
-        "--enable-shared",
-        "--enable-cxx",
-        "--enable-fortran",
-        "--enable-threadsafe",
-        -- HDF5 calls thread safety and MPI unsupported beside the C++ and Fortran interfaces.
-        "--enable-unsupported",
-        parallel and "--enable-parallel" or "--disable-parallel",
-        deps.zlib and "--with-zlib=" .. deps.zlib.root,
-        deps.Szip and "--with-szlib=" .. deps.Szip.root
-      )
-      if parallel then
-        ctx.env.CXXFLAGS = shell.join(ctx.env.CXXFLAGS, "-DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX")
-        ctx.env.RUNPARALLEL = "mpirun -np 3"
-      end
-      super()
-    end,
 
+  environment = function(ctx)
+    local without_bindings = { ctx.env.CXXFLAGS, "-DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX" }
+    return ctx.toolchain.options.usempi and { CXXFLAGS = without_bindings, RUNPARALLEL = "mpirun -np 3" } or {}
+  end,
+
+  configure_options = function(ctx)
+    return {
+      "--with-pic", "--enable-shared", "--enable-cxx", "--enable-fortran", "--enable-threadsafe",
+      -- HDF5 calls thread safety and MPI unsupported beside the C++ and Fortran interfaces.
+      "--enable-unsupported",
+      ["--enable-parallel"] = ctx.toolchain.options.usempi or false,
+      ["--with-zlib"] = ctx:root("zlib"),
+      ["--with-szlib"] = ctx:root("Szip"),
+    }
+  end,
+
+  steps = {
     install = function(ctx, super)
       super()
-      local libraries = shell.join("-lhdf5", ctx.deps.Szip and "-lsz", ctx.deps.zlib and "-lz")
+      local libraries = shell.join("-lhdf5", ctx:has("Szip") and "-lsz", ctx:has("zlib") and "-lz")
       local text = PKG_CONFIG:format(ctx.version, ctx.installdir, ctx.installdir, libraries)
       ctx:write(ctx.installdir .. "/lib/pkgconfig/hdf5.pc", text)
     end,
   },
 
   sanity = function(ctx)
-    local parallel = ctx.toolchain.options.usempi
+    local mpi = ctx.toolchain.options.usempi
+    local compilers = mpi and { "h5pcc", "h5pfc", "ph5diff" } or { "h5cc", "h5fc" }
     return {
-      files = tables.appended(
-        checks.each("bin/%s", { "h5c++", "h5diff", "h5dump", "h5ls", "h5repack" }),
-        checks.each("bin/%s", parallel and { "h5pcc", "h5pfc", "ph5diff" } or { "h5cc", "h5fc" }),
-        checks.each("lib/libhdf5%s.so", { "", "_cpp", "_fortran", "_hl", "_hl_cpp" })
-      ),
+      programs = { "h5c++", "h5diff", "h5dump", "h5ls", "h5repack", table.unpack(compilers) },
+      libraries = { "hdf5", "hdf5_cpp", "hdf5_fortran", "hdf5_hl", "hdf5_hl_cpp" },
       dirs = { "include" },
-      commands = { checks.program(parallel and "mpicc -x c" or "gcc -x c", "-lhdf5_hl -lhdf5", WRITE_A_FILE) },
+      commands = { checks.program(mpi and "mpicc -x c" or "gcc -x c", "-lhdf5_hl -lhdf5", WRITE_A_FILE) },
     }
   end,
 
   module = function(ctx, super)
-    local module = super()
-    module.vars.HDF5_DIR = ctx.installdir
-    return module
+    return tables.extended(super(), { vars = { HDF5_DIR = ctx.installdir } })
   end,
 }

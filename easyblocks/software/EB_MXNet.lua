@@ -2,8 +2,8 @@ local options = require("lib.options")
 local pip = require("lib.python.pip")
 local python = require("lib.python")
 local r = require("lib.r")
-local shell = require("lib.shell")
 local tables = require("lib.tables")
+local toolchain = require("lib.toolchain")
 
 -- Submodules whose folder is not named after their repository.
 local FOLDER_OF = { oneDNN = "mkldnn", ["mkl-dnn"] = "mkldnn", cub = "nvidia_cub", ["incubator-tvm"] = "tvm" }
@@ -24,7 +24,7 @@ local R_PRODUCT = "library(mxnet); m <- matrix(c(1, 2, 3, 4), 2); a <- mx.nd.arr
 ---@return boolean
 local function with_r(ctx)
   local wanted = ctx.params.install_r_ext
-  return wanted or wanted == nil and ctx.deps.R ~= nil and ctx.deps.R.direct
+  return wanted or wanted == nil and ctx:has_direct("R")
 end
 
 --- Moves each further source, such as `dlpack-3efc489`, to its submodule's empty folder.
@@ -49,27 +49,17 @@ local function has_submodule(ctx, submodule)
   return ctx.rehearsal or #ctx:glob("3rdparty/" .. submodule .. "/*") > 0
 end
 
----@param name string
----@param on any
----@return string
-local function switch(name, on)
-  return ("USE_%s=%d"):format(name, on and 1 or 0)
-end
-
 ---@param ctx Context
-local function add_cuda_settings(ctx)
-  local architectures = {}
-  for index, capability in ipairs(ctx.settings.cuda_compute_capabilities) do
-    architectures[index] = (capability:gsub("(%d+)%.(%d+)", "-gencode arch=compute_%1%2,code=sm_%1%2"))
-  end
-  options.add(
-    ctx,
-    "buildopts",
-    "USE_CUDA_PATH=" .. ctx.deps.CUDA.root,
-    switch("CUDNN", ctx.deps.cuDNN),
-    switch("NCCL", ctx.deps.NCCL),
-    #architectures > 0 and "CUDA_ARCH=" .. table.concat(architectures, " ")
-  )
+---@return table
+local function cuda_options(ctx)
+  local architectures = table.concat(ctx.settings.cuda_compute_capabilities, " ")
+  architectures = architectures:gsub("(%d+)%.(%d+)", "-gencode arch=compute_%1%2,code=sm_%1%2")
+  return {
+    USE_CUDA_PATH = ctx:root("CUDA"),
+    USE_CUDNN = ctx:has("cuDNN"),
+    USE_NCCL = ctx:has("NCCL"),
+    CUDA_ARCH = architectures ~= "" and architectures or nil,
+  }
 end
 
 ---@param ctx Context
@@ -145,6 +135,36 @@ return {
     with_onednn = { type = "boolean", own = true, doc = "Use oneDNN; by default on x86, if its submodule is there" },
   }),
   settings = { cuda_compute_capabilities = { only_with = "CUDA", doc = "The GPUs to build for" } },
+  takes = { configure_options = false },
+
+  make_options = function(ctx)
+    local features, onednn = ctx.target.features, ctx.params.with_onednn
+    if onednn == nil then
+      onednn = ctx.target.family == "x86_64" and has_submodule(ctx, "mkldnn")
+    end
+    return tables.merged(ctx:has("CUDA") and cuda_options(ctx) or {}, {
+      CC = toolchain.compiler(ctx, "CC"),
+      CXX = toolchain.compiler(ctx, "CXX"),
+      -- From GCC 13, the headers that it does include no longer bring this one.
+      ADD_CFLAGS = { ctx.env.CXXFLAGS, ctx.env.CPPFLAGS, "-include cstdint" },
+      ADD_LDFLAGS = { ctx.state.ldflags or ctx.env.LDFLAGS, toolchain.need(ctx, "LIBLAPACK") },
+      -- With a name that it does not know, the makefile calls CBLAS and links no BLAS or LAPACK of its own choice.
+      USE_BLAS = "toolchain",
+      USE_LAPACK = true,
+      -- Left alone, it always takes SSE3 and asks the build host about F16C.
+      USE_SSE = features.sse3 or features.ssse3 or false,
+      USE_F16C = features.f16c or false,
+      USE_OPENMP = ctx.toolchain.options.openmp ~= false,
+      USE_MKLDNN = onednn,
+      USE_OPENCV = ctx:has("OpenCV"),
+      USE_CUDA = ctx:has("CUDA"),
+      -- The first would be cloned while building, and the others taken from the host.
+      USE_INTGEMM = false,
+      USE_JEMALLOC = false,
+      USE_GPERFTOOLS = false,
+    })
+  end,
+
   steps = {
     extract = function(ctx, super)
       super()
@@ -161,38 +181,9 @@ return {
     end,
 
     build = function(ctx, super)
-      local env, deps, features, onednn = ctx.env, ctx.deps, ctx.target.features, ctx.params.with_onednn
-      if onednn == nil then
-        onednn = ctx.target.family == "x86_64" and has_submodule(ctx, "mkldnn")
-      end
-      options.add(
-        ctx,
-        "buildopts",
-        "CC=" .. (env.CC or "gcc"),
-        "CXX=" .. (env.CXX or "g++"),
-        -- From GCC 13, the headers that it does include no longer bring this one.
-        "ADD_CFLAGS=" .. shell.join(env.CXXFLAGS, env.CPPFLAGS, "-include cstdint"),
-        "ADD_LDFLAGS=" .. shell.join(env.LDFLAGS, options.from_toolchain(ctx, "LIBLAPACK", "a BLAS with LAPACK")),
-        -- With a name that it does not know, the makefile calls CBLAS and links no BLAS or LAPACK of its own choice.
-        "USE_BLAS=toolchain",
-        "USE_LAPACK=1",
-        -- Left alone, it always takes SSE3 and asks the build host about F16C.
-        switch("SSE", features.sse3 or features.ssse3),
-        switch("F16C", features.f16c),
-        switch("OPENMP", ctx.toolchain.options.openmp ~= false),
-        switch("MKLDNN", onednn),
-        switch("OPENCV", deps.OpenCV),
-        switch("CUDA", deps.CUDA),
-        -- The first would be cloned while building, and the others taken from the host.
-        "USE_INTGEMM=0",
-        "USE_JEMALLOC=0",
-        "USE_GPERFTOOLS=0"
-      )
-      if deps.CUDA then
-        add_cuda_settings(ctx)
-      end
       -- make would export its own values of these to the submodules' builds.
-      env.CFLAGS, env.LDFLAGS = nil, nil
+      ctx.state.ldflags = ctx.env.LDFLAGS or ctx.state.ldflags
+      ctx.env.CFLAGS, ctx.env.LDFLAGS = nil, nil
       super()
     end,
 
@@ -217,18 +208,19 @@ return {
 
   sanity = function(ctx)
     return {
-      files = { "lib/libmxnet.so", "include/mxnet/c_api.h" },
-      dirs = {},
+      libraries = { "mxnet" },
+      headers = { "mxnet/c_api.h" },
       always = {
         { python.find(ctx).program, "-s", "-B", "-c", PYTHON_PRODUCT },
-        with_r(ctx) and { "Rscript", "-e", R_PRODUCT } or nil,
+        with_r(ctx) and { "Rscript", "-e", R_PRODUCT },
       },
     }
   end,
 
   module = function(ctx, super)
     local module = python.module(ctx, super)
-    module.paths.R_LIBS_SITE = with_r(ctx) and { "" } or nil
-    return module
+    return not with_r(ctx) and module or r.module(ctx, function()
+      return module
+    end)
   end,
 }

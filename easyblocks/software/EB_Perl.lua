@@ -1,5 +1,6 @@
 local options = require("lib.options")
 local shell = require("lib.shell")
+local toolchain = require("lib.toolchain")
 
 -- Linux before 5.1 cuts a script's first line at 127 characters.
 local LONGEST_INTERPRETER = 110
@@ -13,26 +14,20 @@ return {
     use_perl_threads = { type = "boolean", default = true, doc = "Build with interpreter threads" },
   },
   defaults = { exts_defaultclass = "PerlModule", configure_cmd = "./Configure -de", prefix_opt = "-Dprefix=" },
-  steps = {
-    configure = function(ctx, super)
-      local scripts = ctx.installdir .. "/bin"
-      options.add(
-        ctx,
-        "configopts",
-        "-Dcc=" .. (ctx.env.CC or "gcc"),
-        ctx.env.CFLAGS and "-Dccflags=" .. ctx.env.CFLAGS,
-        -- Configure guesses at these from what it finds on the machine and in the prefix's name.
-        "-Dinc_version_list=none",
-        "-Dinstallstyle=lib/perl5",
-        "-Dscriptdir=" .. scripts,
-        "-Dscriptdirexp=" .. scripts,
-        "-Dinstallscript=" .. scripts,
-        "-Uinstallusrbinperl",
-        ctx.params.use_perl_threads and "-Dusethreads"
-      )
-      super()
-    end,
 
+  configure_options = function(ctx)
+    local scripts = ctx.installdir .. "/bin"
+    return {
+      ["-Dcc"] = toolchain.compiler(ctx, "CC"),
+      ["-Dccflags"] = ctx.env.CFLAGS,
+      ["-Dusethreads"] = ctx.params.use_perl_threads,
+      -- Configure guesses at the rest from what it finds on the machine and in the prefix's name.
+      "-Dinc_version_list=none", "-Dinstallstyle=lib/perl5", "-Uinstallusrbinperl",
+      "-Dscriptdir=" .. scripts, "-Dscriptdirexp=" .. scripts, "-Dinstallscript=" .. scripts,
+    }
+  end,
+
+  steps = {
     test = function(ctx)
       local params = ctx.params
       if params.runtest == false then
@@ -41,7 +36,7 @@ return {
       local goal = type(params.runtest) == "string" and params.runtest or "test_harness"
       ctx:with_cores(function(cores)
         local env = { LC_ALL = "C", TEST_JOBS = tostring(cores) }
-        ctx:sh(shell.join(params.pretestopts, "make", goal, params.testopts), { env = env })
+        ctx:sh(shell.join(params.pretestopts, "make", goal, options.make(ctx, params.testopts)), { env = env })
       end)
     end,
 
@@ -56,12 +51,12 @@ return {
 
   sanity = function(ctx)
     return {
-      files = { "bin/perl", "bin/perldoc" },
+      programs = { "perl", "perldoc" },
       dirs = { "lib/perl5/" .. ctx.version },
-      commands = options.list(
+      commands = {
         "perl -MPOSIX -e 'exit(floor(2.5) != 2)'",
-        ctx.params.use_perl_threads and "perl -Mthreads -e 'exit(threads->create(sub { 7 })->join != 7)'"
-      ),
+        ctx.params.use_perl_threads and "perl -Mthreads -e 'exit(threads->create(sub { 7 })->join != 7)'",
+      },
     }
   end,
 }

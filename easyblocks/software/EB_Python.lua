@@ -1,6 +1,7 @@
-local options = require("lib.options")
+local copying = require("lib.copying")
 local shell = require("lib.shell")
 local tables = require("lib.tables")
+local toolchain = require("lib.toolchain")
 
 -- Valid in Python 2 and 3.
 local SITECUSTOMIZE = [[
@@ -35,31 +36,6 @@ local function short_version(ctx)
   return ctx.version:match("^%d+%.%d+")
 end
 
----@param ctx Context
----@return boolean
-local function wants_lto(ctx)
-  if ctx.params.use_lto ~= nil then
-    return ctx.params.use_lto
-  end
-  local gcc = (ctx.env.CC or "gcc") == "gcc" and ctx:probe({ "gcc", "-dumpversion" })
-  return options.since(ctx, "3.7") and gcc and ebb.compare_versions(gcc, "8") >= 0 or false
-end
-
---- Later versions ask pkg-config.
----@param ctx Context
-local function add_tcl_and_tk(ctx)
-  local tcl, tk = ctx.deps.Tcl, ctx.deps.Tk
-  if tcl and tk and not options.since(ctx, "3.11") then
-    local version = tcl.version:match("^%d+%.%d+")
-    options.add(
-      ctx,
-      "configopts",
-      ("--with-tcltk-includes=-I%s/include -I%s/include"):format(tcl.root, tk.root),
-      ("--with-tcltk-libs=-L%s/lib -L%s/lib -ltcl%s -ltk%s"):format(tcl.root, tk.root, version, version)
-    )
-  end
-end
-
 ---@type Easyblock
 return {
   doc = "Builds Python with its shared library and pip, and Python packages as its extensions.",
@@ -78,6 +54,31 @@ return {
     },
   },
   defaults = { exts_defaultclass = "PythonPackage", fix_python_shebang_for = { "bin/*" } },
+
+  environment = function()
+    return { PYTHONPATH = false, PYTHONHOME = false, PYTHONNOUSERSITE = 1 }
+  end,
+
+  configure_options = function(ctx)
+    local params, lto = ctx.params, ctx.params.use_lto
+    if lto == nil then
+      lto = ctx:version_is(">=3.7") and toolchain.is_gcc(ctx, toolchain.compiler(ctx, "CC"), "8")
+    end
+    -- Later versions ask pkg-config.
+    local tcl, tk = ctx:version_is("<3.11") and ctx:has("Tk") and ctx:root("Tcl"), ctx:root("Tk")
+    local version = tcl and ctx.deps.Tcl.version:match("^%d+%.%d+")
+    return {
+      "--enable-shared",
+      ctx:version_is("<3") and "--enable-unicode=ucs4",
+      params.optimized and ctx:version_is(">=3.5.4") and "--enable-optimizations",
+      lto and "--with-lto",
+      tcl and ("--with-tcltk-includes=-I%s/include -I%s/include"):format(tcl, tk),
+      tcl and ("--with-tcltk-libs=-L%s/lib -L%s/lib -ltcl%s -ltk%s"):format(tcl, tk, version, version),
+      ["--with-ensurepip"] = params.install_pip and "upgrade" or "no",
+      ["--with-openssl"] = ctx:version_is(">=3.7") and ctx:root("OpenSSL") or nil,
+    }
+  end,
+
   steps = {
     prepare = function(ctx, super)
       super()
@@ -89,23 +90,6 @@ return {
           )
         end
       end
-      ctx.env.PYTHONPATH, ctx.env.PYTHONHOME, ctx.env.PYTHONNOUSERSITE = nil, nil, "1"
-    end,
-
-    configure = function(ctx, super)
-      local params, openssl = ctx.params, ctx.deps.OpenSSL
-      options.add(
-        ctx,
-        "configopts",
-        "--enable-shared",
-        "--with-ensurepip=" .. (params.install_pip and "upgrade" or "no"),
-        not options.since(ctx, "3") and "--enable-unicode=ucs4",
-        params.optimized and options.since(ctx, "3.5.4") and "--enable-optimizations",
-        wants_lto(ctx) and "--with-lto",
-        openssl and options.since(ctx, "3.7") and "--with-openssl=" .. openssl.root
-      )
-      add_tcl_and_tk(ctx)
-      super()
     end,
 
     build = function(ctx, super)
@@ -118,12 +102,9 @@ return {
     install = function(ctx, super)
       super()
       local version = short_version(ctx)
-      for name, file in pairs({ python = "python%s", ["python-config"] = "python%s-config", pip = "pip%s" }) do
-        local bin, versioned = ctx.installdir .. "/bin/", file:format(version)
-        if ctx:stat(bin .. versioned) and not ctx:stat(bin .. name) then
-          ctx:symlink(versioned, bin .. name)
-        end
-      end
+      copying.alias(ctx, "python" .. version, "python")
+      copying.alias(ctx, "python" .. version .. "-config", "python-config")
+      copying.alias(ctx, "pip" .. version, "pip")
       if ctx.params.ebpythonprefixes then
         ctx:write(("%s/lib/python%s/site-packages/sitecustomize.py"):format(ctx.installdir, version), SITECUSTOMIZE)
       end
@@ -133,28 +114,23 @@ return {
   sanity = function(ctx)
     local version, modules = short_version(ctx), { "ctypes", "hashlib", "ssl", "zlib" }
     for dependency, module in ebb.sorted_pairs(MODULE_OF) do
-      if ctx.deps[dependency] and ctx.deps[dependency].direct and (module ~= "lzma" or options.since(ctx, "3.3")) then
+      if ctx:has_direct(dependency) and (module ~= "lzma" or ctx:version_is(">=3.3")) then
         modules[#modules + 1] = module
       end
     end
     return {
-      files = {
-        "bin/python",
-        "bin/python-config",
-        { ("lib/libpython%s.so"):format(version), ("lib/libpython%sm.so"):format(version) },
-      },
+      programs = { "python", "python-config" },
+      files = { { ("lib/libpython%s.so"):format(version), ("lib/libpython%sm.so"):format(version) } },
       dirs = { ("lib/python%s/lib-dynload"):format(version) },
-      commands = options.list(
+      commands = {
         "python -c 'import " .. table.concat(modules, ", ") .. "'",
-        ctx.params.install_pip and "python -m pip --version"
-      ),
+        ctx.params.install_pip and "python -m pip --version",
+      },
     }
   end,
 
   module = function(_, super)
-    local module = super()
     -- Python finds its own packages, and on PYTHONPATH they would hide a virtual environment's.
-    module.without = tables.appended(module.without, { "PYTHONPATH" })
-    return module
+    return tables.extended(super(), { without = { "PYTHONPATH" } })
   end,
 }

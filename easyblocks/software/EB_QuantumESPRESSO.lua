@@ -3,9 +3,9 @@ local make = require("lib.make")
 local options = require("lib.options")
 local paths = require("lib.paths")
 local shell = require("lib.shell")
+local toolchain = require("lib.toolchain")
 
 local FIRST_WITH_CMAKE = "7.3.1"
-local PLUGINS = { with_gipaw = "gipaw", with_d3q = "d3q", with_qmcpack = "pw2qmcpack" }
 
 -- Silicon, as in the first case of the source's own test suite, which also gives the energy.
 local PSEUDOPOTENTIAL = "Si.pz-vbc.UPF"
@@ -28,13 +28,13 @@ K_POINTS
 ---@param ctx Context
 ---@return boolean
 local function uses_cmake(ctx)
-  return options.since(ctx, FIRST_WITH_CMAKE)
+  return ctx:version_is(">=" .. FIRST_WITH_CMAKE)
 end
 
 ---@param ctx Context
 ---@return boolean
 local function uses_scalapack(ctx)
-  return ctx.params.with_scalapack and ctx.toolchain.options.usempi and ctx.env.LIBSCALAPACK ~= nil
+  return ctx.params.with_scalapack and ctx.toolchain.options.usempi and ctx.env.LIBSCALAPACK ~= nil or false
 end
 
 --- Puts the further sources where the build would otherwise download them to.
@@ -56,72 +56,18 @@ local function place_submodules(ctx)
 end
 
 ---@param ctx Context
-local function add_cmake_options(ctx)
-  local params, deps, toolchain = ctx.params, ctx.deps, ctx.toolchain.options
-  local switches = {
-    MPI = toolchain.usempi or false,
-    OPENMP = toolchain.openmp or false,
-    SCALAPACK = uses_scalapack(ctx) or false,
-    ELPA = uses_scalapack(ctx) and deps.ELPA or false,
-    HDF5 = deps.HDF5 or false,
-    LIBXC = deps.libxc or false,
-    FOX = params.with_fox,
-    CUDA = params.with_cuda,
-    OPENACC = params.with_cuda,
-  }
-  for name, on in ebb.sorted_pairs(switches) do
-    options.add(ctx, "configopts", ("-DQE_ENABLE_%s=%s"):format(name, on and "ON" or "OFF"))
-  end
-  local plugins = {}
-  for parameter, plugin in ebb.sorted_pairs(PLUGINS) do
-    plugins[#plugins + 1] = params[parameter] and plugin or nil
-  end
-  local blas = deps.FlexiBLAS and "FlexiBLAS" or deps.OpenBLAS and "OpenBLAS"
-  options.add(
-    ctx,
-    "configopts",
-    "-DQE_ENABLE_PLUGINS=" .. table.concat(plugins, ";"),
-    "-DTESTCODE_NPROCS=" .. params.test_suite_nprocs,
-    blas and "-DBLA_VENDOR=" .. blas
-  )
-end
-
----@param ctx Context
 local function run_configure(ctx)
-  local params, deps, env, toolchain = ctx.params, ctx.deps, ctx.env, ctx.toolchain.options
   for _, parameter in ipairs({ "with_cuda", "with_d3q", "with_qmcpack", "build_shared_libs" }) do
-    if params[parameter] then
+    if ctx.params[parameter] then
       ctx:fail(("%s needs Quantum ESPRESSO %s or later"):format(parameter, FIRST_WITH_CMAKE))
     end
   end
-  local elpa = uses_scalapack(ctx) and deps.ELPA
-  local elpa_name = toolchain.openmp and "elpa_openmp" or "elpa"
-  options.add(
-    ctx,
-    "configopts",
-    toolchain.usempi and "--enable-parallel" or "--disable-parallel",
-    toolchain.openmp and "--enable-openmp",
-    "--with-scalapack=" .. (uses_scalapack(ctx) and "yes" or "no"),
-    params.with_fox and options.since(ctx, "7.2") and "--with-fox=yes",
-    deps.HDF5 and "--with-hdf5=" .. deps.HDF5.root,
-    deps.libxc and "--with-libxc",
-    deps.libxc and "--with-libxc-prefix=" .. deps.libxc.root,
-    elpa and ("--with-elpa-include=%s/include/%s-%s/modules"):format(elpa.root, elpa_name, elpa.version),
-    elpa and ("--with-elpa-lib=%s/lib/lib%s.so"):format(elpa.root, elpa_name),
-    "BLAS_LIBS=" .. options.from_toolchain(ctx, "LIBBLAS", "a BLAS"),
-    "LAPACK_LIBS=" .. options.from_toolchain(ctx, "LIBLAPACK", "a LAPACK"),
-    uses_scalapack(ctx) and "SCALAPACK_LIBS=" .. env.LIBSCALAPACK,
-    env.LIBFFT and "FFT_LIBS=" .. (toolchain.openmp and env.LIBFFT_MT or "-lfftw3"),
-    deps.FFTW and "FFTW_INCLUDE=" .. deps.FFTW.root .. "/include",
-    "FFLAGS=" .. shell.join(env.FFLAGS, options.lenient_fortran(ctx)),
-    -- Flags that are given replace configure's own, among them the one that links OpenMP.
-    "LDFLAGS=" .. shell.join(env.LDFLAGS, env.FFLAGS)
-  )
   -- Without it, configure takes FFLAGS and turns the preprocessor on.
-  env.F90FLAGS = nil
+  ctx.env.F90FLAGS = nil
   -- configure looks for the serial compiler behind MPIF90 by these.
-  local serial = { F90 = env.F90_SEQ or env.F90, FC = env.FC_SEQ or env.FC, CC = env.CC_SEQ or env.CC }
-  ctx:sh(shell.join(params.preconfigopts, "./configure", params.configopts), { env = serial })
+  local env = { F90 = toolchain.serial(ctx, "F90"), FC = toolchain.serial(ctx, "FC"), CC = toolchain.serial(ctx, "CC") }
+  local arguments = options.configure(ctx, ctx.params.configopts)
+  ctx:sh(shell.join(ctx.params.preconfigopts, "./configure", arguments), { env = env })
 end
 
 --- Runs the test suite, and gives the number of tests and the names of those that failed.
@@ -131,7 +77,7 @@ local function run_test_suite(ctx)
   local params, failed, total = ctx.params, {}, 0
   local command, pattern = "ctest --output-on-failure", "Test +#%d+: (%S+) [ .]*(%**%a+)"
   if not uses_cmake(ctx) then
-    local serial = options.since(ctx, "7.2") and "run-tests" or "run-tests-serial"
+    local serial = ctx:version_is(">=7.2") and "run-tests" or "run-tests-serial"
     command = ("make -k -C test-suite %s NPROCS=%d"):format(serial, params.test_suite_nprocs)
     pattern = "\n([^\n]+%.in[^\n:]*): (%**%a+)"
   end
@@ -144,10 +90,11 @@ local function run_test_suite(ctx)
 end
 
 ---@param ctx Context
----@param total integer
----@param failed string[]
-local function judge_tests(ctx, total, failed)
+local function test(ctx)
   local params, unexpected = ctx.params, {}
+  ctx.env.OMP_NUM_THREADS = "1"
+  ctx.env.OMPI_MCA_hwloc_base_binding_policy = params.test_mpi_socket_binding and "socket" or "none"
+  local total, failed = run_test_suite(ctx)
   for _, name in ipairs(failed) do
     local allowed = false
     for _, part in ipairs(params.test_suite_allow_failures) do
@@ -155,12 +102,11 @@ local function judge_tests(ctx, total, failed)
     end
     unexpected[#unexpected + 1] = not allowed and name or nil
   end
-  if total == 0 or #unexpected > params.test_suite_max_failed or 1 - #failed / total < params.test_suite_threshold then
-    ctx:fail(
-      ("%d of %d tests failed: %s"):format(#failed, total, table.concat(unexpected, ", ")),
-      'the suite downloads pseudopotentials: set sandbox = "network" in the recipe, or pass --skip-test-step'
-    )
-  end
+  ctx:expect(
+    total > 0 and #unexpected <= params.test_suite_max_failed and 1 - #failed / total >= params.test_suite_threshold,
+    ("%d of %d tests failed: %s"):format(#failed, total, table.concat(unexpected, ", ")),
+    'the suite downloads pseudopotentials: set sandbox = "network" in the recipe, or pass --skip-test-step'
+  )
 end
 
 ---@type Easyblock
@@ -182,12 +128,55 @@ return {
     test_suite_allow_failures = { type = "list", default = {}, doc = "Parts of the names of tests that may fail" },
   },
   defaults = { runtest = true },
+  takes = { configure_options = true },
+
+  cmake_options = function(ctx)
+    local params, wanted = ctx.params, ctx.toolchain.options
+    return {
+      QE_ENABLE_MPI = wanted.usempi or false,
+      QE_ENABLE_OPENMP = wanted.openmp or false,
+      QE_ENABLE_SCALAPACK = uses_scalapack(ctx),
+      QE_ENABLE_ELPA = uses_scalapack(ctx) and ctx:has("ELPA"),
+      QE_ENABLE_HDF5 = ctx:has("HDF5"),
+      QE_ENABLE_LIBXC = ctx:has("libxc"),
+      QE_ENABLE_FOX = params.with_fox,
+      QE_ENABLE_CUDA = params.with_cuda,
+      QE_ENABLE_OPENACC = params.with_cuda,
+      QE_ENABLE_PLUGINS =
+        { params.with_d3q and "d3q", params.with_gipaw and "gipaw", params.with_qmcpack and "pw2qmcpack" },
+      TESTCODE_NPROCS = params.test_suite_nprocs,
+      BLA_VENDOR = ctx:has("FlexiBLAS") and "FlexiBLAS" or ctx:has("OpenBLAS") and "OpenBLAS" or nil,
+    }
+  end,
+
+  configure_options = function(ctx)
+    local env, wanted, elpa = ctx.env, ctx.toolchain.options, uses_scalapack(ctx) and ctx.deps.ELPA
+    local elpa_name = wanted.openmp and "elpa_openmp" or "elpa"
+    return {
+      wanted.openmp and "--enable-openmp",
+      ctx.params.with_fox and ctx:version_is(">=7.2") and "--with-fox=yes",
+      ctx:has("libxc") and "--with-libxc",
+      elpa and ("--with-elpa-include=%s/include/%s-%s/modules"):format(elpa.root, elpa_name, elpa.version),
+      elpa and ("--with-elpa-lib=%s/lib/lib%s.so"):format(elpa.root, elpa_name),
+      ["--enable-parallel"] = wanted.usempi or false,
+      ["--with-scalapack"] = uses_scalapack(ctx),
+      ["--with-hdf5"] = ctx:root("HDF5"),
+      ["--with-libxc-prefix"] = ctx:root("libxc"),
+      BLAS_LIBS = toolchain.need(ctx, "LIBBLAS"),
+      LAPACK_LIBS = toolchain.need(ctx, "LIBLAPACK"),
+      SCALAPACK_LIBS = uses_scalapack(ctx) and env.LIBSCALAPACK or nil,
+      FFT_LIBS = env.LIBFFT and (wanted.openmp and env.LIBFFT_MT or "-lfftw3"),
+      FFTW_INCLUDE = ctx:root("FFTW", "include"),
+      FFLAGS = shell.join(env.FFLAGS, toolchain.lenient_fortran(ctx)),
+      -- Flags that are given replace configure's own, among them the one that links OpenMP.
+      LDFLAGS = shell.join(env.LDFLAGS, env.FFLAGS),
+    }
+  end,
+
   steps = {
     configure = function(ctx, super)
-      ctx.state.source_dir = ctx.srcdir
       place_submodules(ctx)
       if uses_cmake(ctx) then
-        add_cmake_options(ctx)
         super()
       else
         run_configure(ctx)
@@ -200,25 +189,19 @@ return {
       end
       -- Targets share folders, so two at once would trip over each other.
       local params, goals, settings = ctx.params, {}, {}
-      for _, word in ipairs(ebb.words(params.buildopts)) do
+      for _, word in ipairs(shell.split(params.buildopts)) do
         table.insert(word:find("^[%w_]+$") and goals or settings, word)
       end
       goals[1] = goals[1] or "all"
       goals[#goals + 1] = params.with_gipaw and "gipaw" or nil
       for _, goal in ipairs(goals) do
-        make.parallel(ctx, params.prebuildopts, "make " .. goal, options.quoted(settings))
+        make.parallel(ctx, params.prebuildopts, "make " .. goal, options.make(ctx, table.concat(settings, " ")))
       end
     end,
 
     test = function(ctx)
       if ctx.params.runtest then
-        checks.allow_ranks(ctx)
-        ctx.env.OMP_NUM_THREADS = "1"
-        ctx.env.OMPI_MCA_hwloc_base_binding_policy = ctx.params.test_mpi_socket_binding and "socket" or "none"
-        local total, failed = run_test_suite(ctx)
-        if not ctx.rehearsal then
-          judge_tests(ctx, total, failed)
-        end
+        checks.with_ranks(ctx, test)
       end
     end,
 
@@ -229,8 +212,8 @@ return {
         ctx:copy("bin", ctx.installdir .. "/bin", { follow_links = true })
       end
       for _, folder in ipairs({ "pseudo", "atomic/examples/pseudo-LDA-0.5", "EPW/examples/sic/pp" }) do
-        local file = ("%s/%s/%s"):format(ctx.state.source_dir, folder, PSEUDOPOTENTIAL)
-        if ctx:stat(file) or ctx.rehearsal then
+        local file = ("%s/%s/%s"):format(ctx.start_dir, folder, PSEUDOPOTENTIAL)
+        if ctx.rehearsal or ctx:stat(file) then
           return ctx:copy(file, ctx.installdir .. "/share/pseudo/" .. PSEUDOPOTENTIAL, { follow_links = true })
         end
       end
@@ -250,7 +233,7 @@ return {
         SILICON_ENERGY
       )
     )
-    local commands = { ctx:stat(pseudopotential) and { shell = compute, stdin = SILICON } or nil }
-    return { files = { "bin/pw.x" }, dirs = {}, commands = commands }
+    local can_compute = ctx.rehearsal or ctx:stat(pseudopotential)
+    return { programs = { "pw.x" }, commands = { can_compute and { shell = compute, stdin = SILICON } } }
   end,
 }

@@ -1,6 +1,5 @@
 local checks = require("lib.checks")
-local options = require("lib.options")
-local shell = require("lib.shell")
+local toolchain = require("lib.toolchain")
 
 local GRID_OF_TWO = [[
 void Cblacs_pinfo(int *, int *), Cblacs_get(int, int, int *), Cblacs_exit(int);
@@ -23,32 +22,26 @@ return {
   parent = "CMakeMake",
   revision = 1,
   defaults = { build_shared_libs = true },
-  steps = {
-    configure = function(ctx, super)
-      options.from_toolchain(ctx, "MPICC", "MPI")
-      -- Its C and Fortran predate the checks of today's compilers.
-      ctx.env.CFLAGS = shell.join(ctx.env.CFLAGS, "-std=gnu89")
-      ctx.env.FFLAGS = shell.join(ctx.env.FFLAGS, options.lenient_fortran(ctx))
-      options.add(
-        ctx,
-        "configopts",
-        "-DBLAS_LIBRARIES=" .. options.from_toolchain(ctx, "LIBBLAS", "a BLAS"),
-        "-DLAPACK_LIBRARIES=" .. options.from_toolchain(ctx, "LIBLAPACK", "a LAPACK"),
-        "-DSCALAPACK_BUILD_TESTS=" .. (ctx.params.runtest and "ON" or "OFF")
-      )
-      super()
-    end,
 
-    test = function(ctx, super)
-      checks.allow_ranks(ctx)
-      super()
-    end,
-  },
+  environment = function(ctx)
+    -- Its C and Fortran predate the checks of today's compilers.
+    return { CFLAGS = { ctx.env.CFLAGS, "-std=gnu89" }, FFLAGS = { ctx.env.FFLAGS, toolchain.lenient_fortran(ctx) } }
+  end,
+
+  cmake_options = function(ctx)
+    toolchain.need(ctx, "MPICC")
+    return {
+      BLAS_LIBRARIES = toolchain.need(ctx, "LIBBLAS"),
+      LAPACK_LIBRARIES = toolchain.need(ctx, "LIBLAPACK"),
+      SCALAPACK_BUILD_TESTS = not not ctx.params.runtest,
+    }
+  end,
+
+  steps = { test = checks.with_ranks },
 
   sanity = function()
     return {
       files = { { "lib/libscalapack.so", "lib/libscalapack.a" } },
-      dirs = {},
       commands = { checks.program("mpicc -x c", "-lscalapack", GRID_OF_TWO, checks.two_ranks()) },
     }
   end,

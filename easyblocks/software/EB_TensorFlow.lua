@@ -1,33 +1,19 @@
 local bazel = require("lib.bazel")
-local options = require("lib.options")
 local paths = require("lib.paths")
 local pip = require("lib.python.pip")
 local python = require("lib.python")
 local shell = require("lib.shell")
 local tables = require("lib.tables")
+local toolchain = require("lib.toolchain")
 
 local PACKAGE = "tensorflow/tools/pip_package"
 
 -- TensorFlow's name for each library that a dependency can replace.
 local SYSTEM_LIBS = {
-  Abseil = "com_google_absl",
-  cURL = "curl",
-  ["double-conversion"] = "double_conversion",
-  flatbuffers = "flatbuffers",
-  giflib = "gif",
-  hwloc = "hwloc",
-  ICU = "icu",
-  JsonCpp = "jsoncpp_git",
-  ["libjpeg-turbo"] = "libjpeg_turbo",
-  libpng = "png",
-  LMDB = "lmdb",
-  NASM = "nasm",
-  nsync = "nsync",
-  protobuf = "com_google_protobuf",
-  pybind11 = "pybind11",
-  snappy = "snappy",
-  SQLite = "org_sqlite",
-  zlib = "zlib",
+  Abseil = "com_google_absl", cURL = "curl", ["double-conversion"] = "double_conversion", flatbuffers = "flatbuffers",
+  giflib = "gif", hwloc = "hwloc", ICU = "icu", JsonCpp = "jsoncpp_git", ["libjpeg-turbo"] = "libjpeg_turbo",
+  libpng = "png", LMDB = "lmdb", NASM = "nasm", nsync = "nsync", protobuf = "com_google_protobuf",
+  pybind11 = "pybind11", snappy = "snappy", SQLite = "org_sqlite", zlib = "zlib",
 }
 
 -- XNNPACK builds kernels for each of these, whatever the target, unless it is told that the compiler lacks the flag.
@@ -50,7 +36,7 @@ assert tf.matmul(m, m).numpy().tolist() == [ [7, 10], [15, 22] ]
 local function system_libs(ctx)
   local valid, chosen = ctx:read("third_party/systemlibs/syslibs_configure.bzl") or "", {}
   for dependency, name in pairs(SYSTEM_LIBS) do
-    if ctx.deps[dependency] and ctx.deps[dependency].direct and shell.mentions(valid, ('"%s"'):format(name)) then
+    if ctx:has_direct(dependency) and shell.mentions(valid, ('"%s"'):format(name)) then
       chosen[dependency] = name
     end
   end
@@ -61,14 +47,15 @@ end
 
 --- CPATH comes before Bazel's own folders, so an indirect dependency such as protobuf would hide the bundled one.
 ---@param ctx Context
-local function hide_unused_headers(ctx)
+---@return string|false
+local function used_headers(ctx)
   local kept = {}
   for dependency in ebb.sorted_pairs(system_libs(ctx)) do
     for folder in (ctx.env.CPATH or ""):gmatch("[^:]+") do
       kept[#kept + 1] = ctx.deps[dependency] and paths.is_within(folder, ctx.deps[dependency].root) and folder or nil
     end
   end
-  ctx.env.CPATH = #kept > 0 and table.concat(kept, ":") or nil
+  return #kept > 0 and table.concat(kept, ":")
 end
 
 ---@param ctx Context
@@ -87,14 +74,12 @@ end
 ---@return table<string, string>
 local function cuda_answers(ctx)
   local cuda, cudnn, nccl = ctx.deps.CUDA, ctx.deps.cuDNN, ctx.deps.NCCL
-  local capabilities = table.concat(ctx.settings.cuda_compute_capabilities, ",")
   if not cudnn then
     ctx:fail("with CUDA, TensorFlow needs cuDNN", "add it to dependencies")
-  elseif capabilities == "" then
-    ctx:fail("CUDA is a dependency, but no GPU is named", "pass --cuda-compute-capabilities=8.0, for example")
   end
+  local capabilities = table.concat(toolchain.gpus(ctx), ",")
   local answers = { TF_NEED_CUDA = "1", TF_CUDA_CLANG = "0", GCC_HOST_COMPILER_PATH = bazel.compiler(ctx) }
-  if options.since(ctx, "2.18") then
+  if ctx:version_is(">=2.18") then
     return tables.merged(answers, {
       CUDA_NVCC = "1",
       HERMETIC_CUDA_VERSION = cuda.version,
@@ -110,22 +95,23 @@ local function cuda_answers(ctx)
     TF_CUDNN_VERSION = cudnn.version:match("^%d+"),
     TF_NCCL_VERSION = nccl and nccl.version:match("^[%d.]+"),
     TF_CUDA_COMPUTE_CAPABILITIES = capabilities,
-    TF_CUDA_PATHS = table.concat(options.list(cuda.root, cudnn.root, nccl and nccl.root), ","),
+    TF_CUDA_PATHS = table.concat({ cuda.root, cudnn.root, nccl and nccl.root }, ","),
   })
 end
 
 --- configure asks no question whose answer is in the environment.
 ---@param ctx Context
----@return table<string, string>
+---@return table<string, string|false>
 local function answers(ctx)
   local found, xla, libraries = python.find(ctx), ctx.params.with_xla, {}
   for _, name in ebb.sorted_pairs(system_libs(ctx)) do
     libraries[#libraries + 1] = name
   end
   return tables.merged({
+    CPATH = used_headers(ctx),
     PYTHON_BIN_PATH = ctx:which(found.program) or found.program,
     PYTHON_LIB_PATH = ctx.installdir .. "/" .. found.site,
-    CC_OPT_FLAGS = shell.join("-Wno-sign-compare", ctx:target_flags(ctx.env.CC_SEQ or ctx.env.CC or "gcc")),
+    CC_OPT_FLAGS = shell.join("-Wno-sign-compare", ctx:target_flags(toolchain.serial(ctx, "CC"))),
     TF_PYTHON_VERSION = found.short_version,
     TF_SYSTEM_LIBS = table.concat(libraries, ","),
     TF_ENABLE_XLA = xla ~= nil and (xla and "1" or "0") or nil,
@@ -138,20 +124,22 @@ local function answers(ctx)
   }, ctx.deps.CUDA and cuda_answers(ctx) or {})
 end
 
+--- What each of these finds depends on the version, and on the recipe's patches.
 ---@param ctx Context
 local function adapt_source(ctx)
+  local if_found = { optional = true }
   -- The wheel's rule calls patchelf, and would get no PATH to find it on.
   local rule = PACKAGE .. "/utils/tf_wheel.bzl"
   if ctx:stat(rule) and not shell.mentions(ctx:read(rule), "use_default_shell_env") then
-    ctx:substitute(rule, [[^(\s*)executable = executable,$]], "${0}\n${1}use_default_shell_env = True,")
+    ctx:substitute(rule, [[^(\s*)executable = executable,$]], "${0}\n${1}use_default_shell_env = True,", if_found)
   end
   -- Its fixed-point arithmetic for AVX-512 is known to give wrong values. That for AVX2 takes over.
   for _, header in ipairs(ctx:glob("third_party/xla/xla/tsl/framework/fixedpoint/FixedPoint.h")) do
-    ctx:substitute(header, [[^#if defined\(EIGEN_VECTORIZE_AVX512DQ\).*]], "#if 0")
+    ctx:substitute(header, [[^#if defined\(EIGEN_VECTORIZE_AVX512DQ\).*]], "#if 0", if_found)
   end
   -- Both come only as binaries, and TensorFlow works without them.
   if ctx:stat(PACKAGE .. "/setup.py") then
-    ctx:substitute(PACKAGE .. "/setup.py", [[^\s*'(libclang|tensorflow-io-gcs-filesystem) [^\n]*',\n]], "")
+    ctx:substitute(PACKAGE .. "/setup.py", [[^\s*'(libclang|tensorflow-io-gcs-filesystem) [^\n]*',\n]], "", if_found)
   end
 end
 
@@ -159,16 +147,14 @@ end
 ---@return string  Shell text
 local function wheel(ctx)
   local folder = ctx.srcdir .. "/bazel-bin/" .. PACKAGE .. "/wheel_house"
-  if not options.since(ctx, "2.17") then
+  if ctx:version_is("<2.17") then
     folder = ctx.builddir .. "/wheel_house"
     if not ctx:stat(folder) then
       ctx:run({ "bazel-bin/" .. PACKAGE .. "/build_pip_package", folder })
     end
   end
   local wheels = ctx:glob("tensorflow*.whl", folder)
-  if #wheels ~= 1 and not ctx.rehearsal then
-    ctx:fail(("%s holds %d wheels instead of one"):format(folder, #wheels))
-  end
+  ctx:expect(#wheels == 1, ("%s holds %d wheels instead of one"):format(folder, #wheels))
   return ebb.quote(wheels[1] or folder .. "/tensorflow.whl")
 end
 
@@ -180,15 +166,15 @@ local function run_tests(ctx, device, jobs)
   local tags = params["test_tag_filters_" .. device]
   bazel.run(ctx, {
     command = "test",
-    words = options.list(
+    words = tables.items({
       "--test_output=errors",
       "--build_tests_only",
       "--local_test_jobs=" .. math.min(jobs, params.test_max_parallel or jobs),
       "--test_tag_filters=" .. tags,
       "--build_tag_filters=" .. tags,
       device == "cpu" and "--test_env=CUDA_VISIBLE_DEVICES=-1" or "--test_env=TF_GPU_COUNT=" .. jobs,
-      device == "gpu" and "--test_env=TF_TESTS_PER_GPU=1"
-    ),
+      device == "gpu" and "--test_env=TF_TESTS_PER_GPU=1",
+    }),
     before = params.pretestopts,
     after = shell.join(params.buildopts, device == "cpu" and params.testopts or params.testopts_gpu),
     targets = params.test_targets,
@@ -198,13 +184,9 @@ end
 --- Runs the recipe's script against a trial install of the wheel.
 ---@param ctx Context
 local function run_test_script(ctx)
-  local found, trial = python.find(ctx), paths.new_folder(ctx, "trial-install")
-  pip.install(ctx, wheel(ctx), trial)
-  local result = ctx:run({ found.program, ctx.sources[#ctx.sources].path }, {
-    cwd = trial,
-    env = { PYTHONPATH = table.concat({ trial .. "/" .. found.site, ctx.env.PYTHONPATH }, ":") },
-    check = false,
-  })
+  local trial, env = pip.install_for_trial(ctx, wheel(ctx))
+  local command = { python.find(ctx).program, ctx.sources[#ctx.sources].path }
+  local result = ctx:run(command, { cwd = trial, env = env, check = false })
   if result.code ~= 0 and shell.mentions(result.output, "URL fetch failure") then
     ctx:warn(ctx.params.test_script .. ' could not download its data; it needs sandbox = "network" in the recipe')
   elseif result.code ~= 0 then
@@ -239,29 +221,30 @@ return {
     return { params.test_script and { filename = params.test_script } or nil }
   end,
 
+  environment = answers,
+
+  bazel_options = function(ctx)
+    local version = python.find(ctx).short_version
+    return {
+      "--config=opt",
+      "--config=nogcp",
+      ctx:has("CUDA") and ctx:version_is(">=2.18") and "--config=cuda_wheel",
+      "--repo_env=WHEEL_NAME=tensorflow",
+      "--repo_env=TF_PYTHON_VERSION=" .. version,
+      "--repo_env=HERMETIC_PYTHON_VERSION=" .. version,
+      table.unpack(xnnpack_options(ctx)),
+    }
+  end,
+
   steps = {
     prepare = function(ctx, super)
       super()
       python.prepare(ctx)
       adapt_source(ctx)
-      hide_unused_headers(ctx)
-      local given = answers(ctx)
-      for name, value in pairs(given) do
-        ctx.env[name] = value
-      end
       if not ctx.given.bazel_targets then
-        local goal = options.since(ctx, "2.17") and "wheel" or "build_pip_package"
+        local goal = ctx:version_is(">=2.17") and "wheel" or "build_pip_package"
         ctx.params.bazel_targets = { ("//%s:%s"):format(PACKAGE, goal) }
       end
-      ctx.state.bazel_options = options.list(
-        "--config=opt",
-        "--config=nogcp",
-        ctx.deps.CUDA and options.since(ctx, "2.18") and "--config=cuda_wheel",
-        "--repo_env=WHEEL_NAME=tensorflow",
-        "--repo_env=TF_PYTHON_VERSION=" .. given.TF_PYTHON_VERSION,
-        "--repo_env=HERMETIC_PYTHON_VERSION=" .. given.TF_PYTHON_VERSION,
-        table.unpack(xnnpack_options(ctx))
-      )
     end,
 
     test = function(ctx)
@@ -293,8 +276,7 @@ return {
   module = python.module,
 
   sanity = function(ctx, super)
-    local sanity = python.sanity(ctx, super)
-    sanity.always = tables.appended(sanity.always, { { python.find(ctx).program, "-s", "-B", "-c", MATRIX_PRODUCT } })
-    return sanity
+    local product = { python.find(ctx).program, "-s", "-B", "-c", MATRIX_PRODUCT }
+    return tables.extended(python.sanity(ctx, super), { always = { product } })
   end,
 }

@@ -1,14 +1,7 @@
-local checks = require("lib.checks")
-local options = require("lib.options")
-local shell = require("lib.shell")
-local tables = require("lib.tables")
-
----@param library string
----@param wanted any
----@return string
-local function with(library, wanted)
-  return (wanted and "--with-" or "--without-") .. library
-end
+local LINK = {
+  shell = "as -o check.o && ld -shared -o check.so check.o && nm -D check.so | grep 'D answer'",
+  stdin = ".data\n.globl answer\nanswer: .long 42\n",
+}
 
 ---@type Easyblock
 return {
@@ -19,33 +12,30 @@ return {
     install_libiberty = { type = "boolean", default = true, doc = "Install libiberty, which libbfd's users need" },
     use_debuginfod = { type = "boolean", default = false, doc = "Use the system's debuginfod library" },
   },
-  steps = {
-    configure = function(ctx, super)
-      local params, deps = ctx.params, ctx.deps
-      options.prefer_own_tree(ctx)
-      -- The linker must find its own libbfd, whatever other binutils' module is loaded.
-      ctx.env.LDFLAGS = "-Wl,-rpath," .. ctx.installdir .. "/lib"
-      for _, flags in ipairs({ "CFLAGS", "CXXFLAGS" }) do
-        ctx.env[flags] = shell.join(ctx.env[flags] or "-O2", "-fPIC")
-      end
-      options.add(
-        ctx,
-        "configopts",
-        "--with-sysroot=/",
-        "--enable-shared",
-        "--enable-plugins",
-        "--enable-ld=default",
-        "--disable-werror",
-        ctx:stat("gold") and "--enable-gold",
-        params.install_libiberty and "--enable-install-libiberty",
-        deps.zlib and "--with-system-zlib",
-        with("debuginfod", params.use_debuginfod),
-        with("zstd", deps.zstd),
-        with("msgpack", deps["msgpack-c"])
-      )
-      super()
-    end,
 
+  environment = function(ctx)
+    return {
+      CFLAGS = { ctx.env.CFLAGS or "-O2", "-fPIC" },
+      CXXFLAGS = { ctx.env.CXXFLAGS or "-O2", "-fPIC" },
+      -- Its own libiberty and libbfd must come before those of another binutils, in the build and afterwards.
+      CPPFLAGS = false,
+      LDFLAGS = "-Wl,-rpath," .. ctx.installdir .. "/lib",
+    }
+  end,
+
+  configure_options = function(ctx)
+    return {
+      "--with-sysroot=/", "--enable-shared", "--enable-plugins", "--enable-ld=default", "--disable-werror",
+      ctx:stat("gold") and "--enable-gold",
+      ctx.params.install_libiberty and "--enable-install-libiberty",
+      ctx:has("zlib") and "--with-system-zlib",
+      ["--with-debuginfod"] = ctx.params.use_debuginfod or false,
+      ["--with-msgpack"] = ctx:has("msgpack-c"),
+      ["--with-zstd"] = ctx:has("zstd"),
+    }
+  end,
+
+  steps = {
     install = function(ctx, super)
       super()
       if ctx.params.install_libiberty then
@@ -63,17 +53,11 @@ return {
 
   sanity = function(ctx)
     return {
-      files = tables.appended(
-        checks.each("bin/%s", { "ar", "as", "ld", "ld.bfd", "nm", "objcopy", "objdump", "ranlib", "readelf", "strip" }),
-        options.list("include/bfd.h", "lib/libbfd.so", ctx.params.install_libiberty and "lib/libiberty.a")
-      ),
-      dirs = {},
-      commands = {
-        {
-          shell = "as -o check.o && ld -shared -o check.so check.o && nm -D check.so | grep 'D answer'",
-          stdin = ".data\n.globl answer\nanswer: .long 42\n",
-        },
-      },
+      programs = { "ar", "as", "ld", "ld.bfd", "nm", "objcopy", "objdump", "ranlib", "readelf", "strip" },
+      headers = { "bfd.h" },
+      libraries = { "bfd" },
+      static_libraries = { ctx.params.install_libiberty and "iberty" },
+      commands = { LINK },
     }
   end,
 }

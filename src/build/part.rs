@@ -121,7 +121,7 @@ impl Part {
         if let Some(hooks) = &build.task.options.hooks {
             load_hooks(&runtime, hooks)?;
         }
-        Ok(Self { ctx: context::create(&runtime.lua, &scope)?, chain: runtime.chain(easyblock)?, scope, runtime })
+        Ok(Self { ctx: context::create(&runtime, &scope)?, chain: runtime.chain(easyblock)?, scope, runtime })
     }
 
     /// Another part of this main package. An extension with no source of its own starts in the main package's.
@@ -195,6 +195,10 @@ impl Part {
         }
         command_fields_as_table(&result)?;
         from_lua(&result).map_err(|cause| Error::new(format!("`{function}` of {}: {cause}", self.scope.schema.name)))
+    }
+
+    pub fn apply_environment(&self) -> Result<()> {
+        self.runtime.apply_environment(&self.chain, &self.ctx)
     }
 
     pub fn has(&self, function: &str) -> bool {

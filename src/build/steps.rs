@@ -101,18 +101,27 @@ impl Part {
     }
 
     pub fn build_unpacked(&self, installed: &[EnvOp]) -> Result<()> {
-        let rounds = if self.reaches(Step::Install) { self.scope.iterations() } else { 1 };
-        for iteration in 0..rounds {
-            if iteration > 0 {
-                self.scope.iteration.store(iteration, Ordering::Relaxed);
-                self.ctx.set("iteration", iteration + 1)?;
-                unpack::discard(self)?;
-                self.unpack()?;
-            }
-            self.prepare(installed)?;
+        self.prepare(installed)?;
+        self.compile_and_install()?;
+        while self.reaches(Step::Install) && self.next_round()? {
+            unpack::discard(self)?;
+            self.unpack_and_prepare(installed)?;
             self.compile_and_install()?;
         }
         Ok(())
+    }
+
+    /// A part is built for each item of a list-valued option, and for each of those once for each item of `ctx:each`.
+    fn next_round(&self) -> Result<bool> {
+        if !super::context::next_variant(&self.ctx)? {
+            let next = self.scope.iteration.load(Ordering::Relaxed) + 1;
+            if next >= self.scope.iterations() {
+                return Ok(false);
+            }
+            self.scope.iteration.store(next, Ordering::Relaxed);
+        }
+        self.ctx.set("iteration", self.ctx.get::<usize>("iteration")? + 1)?;
+        Ok(true)
     }
 
     pub fn compile_and_install(&self) -> Result<()> {
@@ -159,6 +168,7 @@ impl Part {
             let mut env = self.env()?;
             self.texts("unwanted_env_vars")?.iter().for_each(|name| env.remove(name));
             self.set_env(&env)?;
+            self.apply_environment()?;
             self.call("steps.prepare").map(drop)
         })
     }

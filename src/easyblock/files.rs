@@ -135,6 +135,10 @@ impl Files {
         self.modules.iter().map(|(path, files)| (path.as_str(), &files[0])).filter(|(_, file)| file.is_site)
     }
 
+    pub fn labelled(&self, label: &str) -> Option<&File> {
+        self.easyblocks.values().chain(self.modules.values()).flatten().find(|file| file.label == label)
+    }
+
     pub fn unknown(&self, name: &str) -> Error {
         let error = Error::new(format!("there is no easyblock {name}"));
         match closest(name, self.easyblocks.keys().map(String::as_str)) {

@@ -1,5 +1,6 @@
 //! Easyblocks: finding their Lua files, reading their schemas and calling their functions.
 
+mod answers;
 mod code;
 mod files;
 mod helpers;
@@ -7,6 +8,7 @@ mod identity;
 mod runtime;
 mod schema;
 mod settings;
+pub mod slips;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -75,7 +77,10 @@ impl Library {
         let cell = &self.known[&block.name][block.depth].schema;
         if cell.get().is_none() {
             let parent = self.schema_of(ancestors)?.map(|parent| Schema::clone(parent)).unwrap_or_default();
-            let schema = Schema::read(chain, parent)?;
+            let schema = Schema::read(chain, parent).map_err(|slip| {
+                let text = self.files.easyblock(&block.name, block.depth).map(|file| &*file.text);
+                slip.located(&block.label, text.unwrap_or_default(), 1..=usize::MAX)
+            })?;
             cell.get_or_init(|| Arc::new(schema));
         }
         Ok(cell.get())
@@ -128,12 +133,11 @@ impl Library {
             let params = lua.create_table_from([("name", &*part.name), ("version", &*part.version)])?;
             part.params.iter().try_for_each(|(name, value)| params.raw_set(&**name, to_lua(lua, value)?))?;
             // Most of the many defaults are never asked for.
-            let default = lua.create_function(move |lua, (_, name): (mlua::Table, String)| {
-                schema
-                    .parameters
-                    .get(&name)
-                    .map_or(Ok(mlua::Nil), |parameter| to_lua(lua, parameter.default_or_empty()))
-            })?;
+            let default =
+                lua.create_function(move |lua, (_, name): (mlua::Table, String)| match schema.parameters.get(&name) {
+                    Some(parameter) => to_lua(lua, parameter.default_or_empty()),
+                    None => Err(slips::at_caller(lua, schema.unknown_parameter(&name)).into()),
+                })?;
             params.set_metatable(Some(lua.create_table_from([("__index", default)])?))?;
             let entries = function.call(params)?;
             let entries = from_lua(&entries).map_err(|cause| Error::new(format!("`sources` of {name}: {cause}")))?;

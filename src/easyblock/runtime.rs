@@ -6,7 +6,9 @@ use mlua::chunk::ChunkMode;
 use mlua::{Function, Lua, LuaOptions, StdLib, Table};
 
 use super::ROOT;
+use super::answers;
 use super::files::{File, Files};
+use super::slips::{Slip, strictly};
 use crate::error::{Error, Result};
 
 pub struct Runtime {
@@ -104,10 +106,36 @@ impl Runtime {
     pub fn call(&self, chain: &[Block], path: &str, context: &Table) -> Result<mlua::Value> {
         let mut call = self.lua.create_function(|_, ()| Ok(mlua::Nil))?;
         for function in chain.iter().rev().filter_map(|block| block.function(path)) {
-            let (context, parent) = (context.clone(), call);
-            call = self.lua.create_function(move |_, ()| function.call::<mlua::Value>((&context, &parent)))?;
+            let (context, parent, path, files) = (context.clone(), call, path.to_owned(), self.loader.files.clone());
+            call = self.lua.create_function(move |lua, ()| {
+                let answer = function.call((&context, &parent))?;
+                Ok(answers::check(lua, &path, answer).map_err(|slip| in_function(&files, &function, slip))?)
+            })?;
         }
-        Ok(call.call(())?)
+        Ok(strictly(&self.lua, || call.call(()))?)
+    }
+
+    /// Changes `context.env` as each easyblock's `environment` says. A child sees what its parent has set.
+    pub fn apply_environment(&self, chain: &[Block], context: &Table) -> Result<()> {
+        for block in chain.chunks(1).rev() {
+            let (changes, env) = (self.call(block, "environment", context)?, context.get::<Table>("env")?);
+            for change in changes.as_table().into_iter().flat_map(Table::pairs::<String, mlua::Value>) {
+                let (name, value) = change?;
+                env.set(name, value.as_string())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn in_function(files: &Files, function: &Function, slip: Slip) -> Error {
+    let info = function.info();
+    match info.source.as_deref().and_then(|source| files.labelled(source.strip_prefix('@')?)) {
+        Some(file) => {
+            let lines = info.line_defined.unwrap_or(1)..=info.last_line_defined.unwrap_or(usize::MAX);
+            slip.located(&file.label, &file.text, lines)
+        }
+        None => slip.error,
     }
 }
 

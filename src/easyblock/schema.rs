@@ -1,32 +1,22 @@
 //! What an easyblock declares, with all that it inherits.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::runtime::Block;
 use super::settings::Setting;
-use crate::error::{Error, Result, closest};
+use super::slips::{Slip, expect_keys, expect_one_of, unknown};
+use crate::error::Error;
 use crate::lua::from_lua;
 use crate::recipe::{FxIndexMap, Params, Value};
 
-const FIELDS: [&str; 14] = [
-    "access",
-    "doc",
-    "parent",
-    "revision",
-    "parameters",
-    "settings",
-    "defaults",
-    "extension_defaults",
-    "sources",
-    "steps",
-    "sanity",
-    "module",
-    "import_check",
-    "requires",
-];
+type Result<T> = std::result::Result<T, Slip>;
+
+const DATA_FIELDS: [&str; 9] =
+    ["doc", "parent", "revision", "parameters", "settings", "defaults", "extension_defaults", "takes", "steps"];
+const FUNCTIONS: [&str; 8] = ["access", "sources", "environment", "sanity", "module", "import_check", "requires", "owns"];
 const STEPS: [&str; 8] = ["extract", "prefetch", "prepare", "configure", "build", "test", "install", "post_install"];
 const PARAMETER_FIELDS: [&str; 6] = ["type", "doc", "default", "aliases", "own", "iterate"];
 const SETTING_FIELDS: [&str; 3] = ["doc", "shapes_result", "only_with"];
@@ -41,6 +31,8 @@ pub struct Schema {
     /// Of the built-in easyblocks in the chain.
     pub revisions: BTreeMap<String, i64>,
     pub settings: BTreeMap<String, Setting>,
+    /// The further functions that a child may define, such as `cmake_options`.
+    takes: BTreeSet<String>,
     /// Sorted by name.
     pub parameters: FxIndexMap<String, Arc<Parameter>>,
     pub extension_defaults: Params,
@@ -86,12 +78,12 @@ impl Parameter {
     }
 
     fn read(name: &str, declaration: &Value, easyblock: &str) -> Result<Self> {
-        let incomplete = || Error::new(format!("parameter {name} needs a `type` and a `doc`"));
+        let incomplete = || Slip::new(name, format!("parameter {name} needs a `type` and a `doc`"));
         let fields = declaration.as_dict().ok_or_else(incomplete)?;
-        fields.keys().try_for_each(|field| expect_one_of(field, "field of a parameter", &PARAMETER_FIELDS))?;
+        fields.keys().try_for_each(|field| expect_one_of(field, "a field of a parameter", &PARAMETER_FIELDS))?;
         let field = |name: &str| fields.get(name).unwrap_or(&Value::None);
         let kind = field("type").as_str().ok_or_else(incomplete)?;
-        kind.split('|').try_for_each(|kind| expect_one_of(kind, "type", &KINDS))?;
+        kind.split('|').try_for_each(|kind| expect_one_of(kind, "a type", &KINDS))?;
         Ok(Self {
             kind: kind.to_owned(),
             doc: field("doc").as_str().ok_or_else(incomplete)?.to_owned(),
@@ -112,23 +104,47 @@ impl Schema {
             chain: chain.iter().map(|block| block.name.clone()).collect(),
             ..parent
         };
-        schema.inherit(&chain[0]).map_err(|error| error.within(&chain[0].label))?;
+        schema.inherit(&chain[0])?;
         schema.parameters.sort_keys();
         Ok(schema)
     }
 
-    fn inherit(&mut self, block: &Block) -> Result<()> {
-        expect_keys(&block.table, "field of an easyblock", &FIELDS)?;
-        if let Some(steps) = block.table.get::<Option<mlua::Table>>("steps")? {
-            expect_keys(&steps, "step", &STEPS)?;
-            steps.for_each(|_: String, _: mlua::Function| Ok(()))?;
+    pub fn unknown_parameter(&self, name: &str) -> Error {
+        let error = unknown(name, &format!("a parameter of {}", self.name), self.parameters.keys().map(String::as_str));
+        if error.help.is_empty() {
+            error.help("declare it in `parameters`, or ask `ctx:declares` first")
+        } else {
+            error
         }
+    }
+
+    fn check_fields(&self, block: &Block) -> Result<()> {
+        let functions: Vec<&str> = FUNCTIONS.into_iter().chain(self.takes.iter().map(String::as_str)).collect();
+        expect_keys(&block.table, "a field of this easyblock", &[&DATA_FIELDS[..], &functions].concat())?;
+        expect_functions(&block.table, &functions)?;
+        if let Some(steps) = block.table.get::<Option<mlua::Table>>("steps")? {
+            expect_keys(&steps, "a step", &STEPS)?;
+            expect_functions(&steps, &STEPS)?;
+        }
+        Ok(())
+    }
+
+    fn inherit(&mut self, block: &Block) -> Result<()> {
+        for (field, is_taken) in entries(block, "takes")? {
+            if is_taken.is_true() {
+                self.takes.insert(field);
+            } else {
+                self.takes.remove(&field);
+            }
+        }
+        self.check_fields(block)?;
         if let Some(doc) = block.table.get("doc")? {
             self.doc = doc;
         }
         if !block.is_site {
             let revision = block.table.get::<Option<i64>>("revision")?;
-            let revision = revision.ok_or_else(|| Error::new("a built-in easyblock needs a `revision`"))?;
+            let revision =
+                revision.ok_or_else(|| Slip::new("return", "a built-in easyblock needs a `revision`".into()))?;
             self.revisions.insert(block.name.clone(), revision);
         }
         for (name, declaration) in entries(block, "settings")? {
@@ -140,10 +156,15 @@ impl Schema {
             self.parameters.insert(name, Arc::new(parameter));
         }
         for (name, default) in entries(block, "defaults")? {
-            let unknown = || Error::new(format!("`defaults` names {name}, which is no parameter"));
+            let unknown = || Slip::new(&name, format!("`defaults` names {name}, which is no parameter"));
             Arc::make_mut(self.parameters.get_mut(&name).ok_or_else(unknown)?).default = default;
         }
-        self.extension_defaults.extend(entries(block, "extension_defaults")?);
+        for (name, default) in entries(block, "extension_defaults")? {
+            if !self.parameters.contains_key(&name) {
+                return Err(Slip { error: self.unknown_parameter(&name), word: name });
+            }
+            self.extension_defaults.insert(name, default);
+        }
         self.has_prefetch |= block.function("steps.prefetch").is_some();
         self.has_sources |= block.function("sources").is_some();
         Ok(())
@@ -151,9 +172,9 @@ impl Schema {
 }
 
 fn read_setting(name: &str, declaration: &Value) -> Result<Setting> {
-    let incomplete = || Error::new(format!("setting {name} needs a `doc`"));
+    let incomplete = || Slip::new(name, format!("setting {name} needs a `doc`"));
     let fields = declaration.as_dict().ok_or_else(incomplete)?;
-    fields.keys().try_for_each(|field| expect_one_of(field, "field of a setting", &SETTING_FIELDS))?;
+    fields.keys().try_for_each(|field| expect_one_of(field, "a field of a setting", &SETTING_FIELDS))?;
     Ok(Setting {
         doc: fields.get("doc").and_then(Value::as_str).ok_or_else(incomplete)?.to_owned(),
         shapes_result: fields.get("shapes_result").is_none_or(Value::is_true),
@@ -161,24 +182,17 @@ fn read_setting(name: &str, declaration: &Value) -> Result<Setting> {
     })
 }
 
+fn expect_functions(table: &mlua::Table, names: &[&str]) -> Result<()> {
+    names.iter().try_for_each(|name| match table.get(*name)? {
+        mlua::Value::Nil | mlua::Value::Function(_) => Ok(()),
+        other => Err(Slip::new(name, format!("`{name}` must be a function, not a {}", other.type_name()))),
+    })
+}
+
 fn entries(block: &Block, field: &str) -> Result<Params> {
-    match from_lua(&block.table.get(field)?).map_err(|cause| Error::new(format!("`{field}`: {cause}")))? {
+    match from_lua(&block.table.get(field)?).map_err(|cause| Slip::new(field, format!("`{field}`: {cause}")))? {
         Value::Dict(entries) => Ok(entries),
         other if other.items().is_empty() => Ok(Params::new()),
-        _ => Err(Error::new(format!("`{field}` must be a table with named fields"))),
+        _ => Err(Slip::new(field, format!("`{field}` must be a table with named fields"))),
     }
-}
-
-fn expect_keys(table: &mlua::Table, what: &str, known: &[&str]) -> Result<()> {
-    table.pairs::<String, mlua::Value>().try_for_each(|pair| expect_one_of(&pair?.0, what, known))
-}
-
-fn expect_one_of(word: &str, what: &str, known: &[&str]) -> Result<()> {
-    if known.contains(&word) {
-        return Ok(());
-    }
-    Err(Error::new(format!("`{word}` is not a {what}")).help(match closest(word, known.iter().copied()) {
-        Some(near) => format!("did you mean `{near}`?"),
-        None => format!("use one of: {}", known.join(", ")),
-    }))
 }

@@ -8,10 +8,12 @@ mod copying;
 mod docs;
 mod languages;
 mod modules;
+mod options;
 mod python;
 mod r;
 mod rehearsal;
 mod sample;
+mod slips;
 mod toolchain;
 
 use common::{Run, Site};

@@ -1,6 +1,7 @@
 -- Installing with pip. It installs into a folder of its own, which is tidied and then merged into the install. So the
 -- layout is the same whatever a distribution has patched into its Python, and several packages can install at once.
 
+local extension = require("lib.extension")
 local paths = require("lib.paths")
 local python = require("lib.python")
 local shell = require("lib.shell")
@@ -24,6 +25,12 @@ pip.parameters = {
   testinstall = { type = "boolean", default = false, doc = "Run runtest against a trial install" },
   unpack_sources = { type = "boolean", doc = "False gives pip the file itself, as happens for a wheel" },
   dummy_package = { type = "boolean", default = false, doc = "Install only metadata, so that pip sees the package" },
+}
+
+--- What only the package that is being installed can say.
+---@type table<string, Parameter>
+pip.own_parameters = {
+  use_pip_extras = { type = "string", own = true, doc = "The package's extras to ask for, joined by commas" },
 }
 
 ---@param params table<string, any>
@@ -50,7 +57,8 @@ end
 ---@param stage string
 ---@return string
 local function install_command(ctx, found, what, prefix, stage)
-  local params, program = ctx.params, ebb.quote(found.program)
+  local params = extension.params(ctx, tables.merged(pip.parameters, pip.own_parameters))
+  local program = ebb.quote(found.program)
   local where = ("--prefix=%s --root=%s"):format(ebb.quote(prefix), ebb.quote(stage))
   if params.use_pip == false then
     return shell.join(program, "setup.py", params.install_target or "install", where, params.installopts)
@@ -107,7 +115,7 @@ end
 local function make_reproducible(ctx, found, site, final_site)
   for _, file in ipairs(ctx:glob("*.dist-info/direct_url.json", site)) do
     ctx:remove(file)
-    ctx:substitute(paths.parent(file) .. "/RECORD", [[^.*\.dist-info/direct_url\.json,.*\n]], "")
+    ctx:substitute(paths.parent(file) .. "/RECORD", [[^.*\.dist-info/direct_url\.json,.*\n]], "", { optional = true })
   end
   -- With SOURCE_DATE_EPOCH, bytecode is tied to its source by a hash instead of a time. Files that do not compile,
   -- such as templates, are no reason to fail.
@@ -193,6 +201,17 @@ function pip.install(ctx, what, prefix)
   end
   merge(ctx, top, found.site, prefix)
   ctx:remove(stage)
+end
+
+--- Installs into a new folder in the build folder, for tests.
+---@param ctx Context
+---@param what string
+---@return string folder
+---@return table<string, string> env  What lets Python find it
+function pip.install_for_trial(ctx, what)
+  local trial = paths.new_folder(ctx, "trial-install")
+  pip.install(ctx, what, trial)
+  return trial, { PYTHONPATH = table.concat({ trial .. "/" .. python.find(ctx).site, ctx.env.PYTHONPATH }, ":") }
 end
 
 --- Installs nothing but the metadata that tells pip that the package is there.

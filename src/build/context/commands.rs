@@ -5,7 +5,7 @@ use std::sync::PoisonError;
 
 use mlua::{Function, MultiValue, Table};
 
-use super::{Methods, change_env, env, resolve};
+use super::{Methods, change_env, env, resolve, slip};
 use crate::build::part::Scope;
 use crate::build::runner::Jobserver;
 use crate::error::{Error, Result};
@@ -21,9 +21,11 @@ pub(super) fn add(methods: &Methods) -> Result<()> {
         Ok(result)
     };
     let run_text = run.clone();
-    methods.add("run", move |scope, ctx, (args, options)| run(scope, ctx, CommandLine::Args(args), options))?;
+    methods.add("run", move |scope, ctx, (args, options)| {
+        run(scope, ctx, CommandLine::Args(arguments(ctx, &args)?), options)
+    })?;
     methods.add("sh", move |scope, ctx, (text, options)| run_text(scope, ctx, CommandLine::Shell(text), options))?;
-    methods.add("probe", probe)?;
+    methods.add("probe", |scope, ctx, args: Table| probe(scope, ctx, arguments(ctx, &args)?))?;
     methods.add("which", |scope, ctx, program: String| Ok(scope.build.wrappers.which(&program, &env(ctx)?)))?;
     methods.add("target_flags", |scope, ctx, compiler: String| {
         Ok(scope.build.wrappers.flags(&compiler, &env(ctx)?)?.join(" "))
@@ -45,6 +47,16 @@ fn rehearses(scope: &Scope, cmd: &Cmd) -> bool {
     scope.build.rehearses(|| format!("$ {}\n    (in {})", cmd.line, cmd.cwd.clone().unwrap_or_default().display()))
 }
 
+/// Lua would drop what follows a nil, and any named field.
+fn arguments(ctx: &Table, list: &Table) -> Result<Vec<String>> {
+    let words: Vec<String> = list.sequence_values().collect::<mlua::Result<_>>()?;
+    if words.is_empty() || words.len() != list.pairs::<mlua::Value, mlua::Value>().count() {
+        let error = Error::new("a command's arguments must be a list with no nil and no named field");
+        return Err(slip(ctx, error.help("options such as cwd go in a second table")));
+    }
+    Ok(words)
+}
+
 fn run_with_options(scope: &Scope, ctx: &Table, line: CommandLine, options: Option<Table>) -> Result<(i32, Vec<u8>)> {
     let mut cmd = Cmd::new(line, &env(ctx)?).cwd(resolve(ctx, "")?);
     let (mut check, mut jobserver) = (true, None);
@@ -59,8 +71,8 @@ fn run_with_options(scope: &Scope, ctx: &Table, line: CommandLine, options: Opti
             ("jobserver", _) if text()? == "pipe" => jobserver = Some(Jobserver::Pipe),
             ("jobserver", _) if text()? == "fifo" => jobserver = Some(Jobserver::Fifo),
             _ => {
-                return Err(Error::new(format!("an easyblock gave a command the option {name} = {}", text()?))
-                    .help("the options are cwd, env, stdin, check and jobserver"));
+                let error = Error::new(format!("a command cannot have the option {name} = {}", text()?));
+                return Err(slip(ctx, error.help("the options are cwd, env, stdin, check and jobserver")));
             }
         }
     }

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 
 use mlua::{BString, Table};
 
-use super::{Methods, resolve};
+use super::{Methods, resolve, slip};
 use crate::build::part::Scope;
-use crate::error::{OnPath, Result};
+use crate::easyblock::slips::expect_keys;
+use crate::error::{Error, OnPath, Result};
 use crate::files::{self, copy_all, make_parent, remove_all};
 
 pub(super) fn add(methods: &Methods) -> Result<()> {
@@ -38,13 +39,12 @@ fn add_readers(methods: &Methods) -> Result<()> {
 
 fn add_writers(methods: &Methods) -> Result<()> {
     methods.add("write", |scope, ctx, (path, text, options): (PathBuf, BString, Option<Table>)| {
-        let path = resolve(ctx, path)?;
+        let (path, [append, executable]) = (resolve(ctx, path)?, switches(ctx, options, ["append", "executable"])?);
         change(scope, format!("write {}", path.display()), || {
             make_parent(&path)?;
-            let append = is_set(&options, "append")?;
             let file = fs::File::options().create(true).write(true).append(append).truncate(!append).open(&path);
             file.and_then(|mut file| file.write_all(&text)).on("write", &path)?;
-            if is_set(&options, "executable")? { add_mode(&path, 0o111) } else { Ok(()) }
+            if executable { add_mode(&path, 0o111) } else { Ok(()) }
         })
     })?;
     methods.add("mkdir", |scope, ctx, path: PathBuf| {
@@ -53,9 +53,8 @@ fn add_writers(methods: &Methods) -> Result<()> {
     })?;
     methods.add("copy", |scope, ctx, (from, to, options): (PathBuf, PathBuf, Option<Table>)| {
         let (from, to) = (resolve(ctx, from)?, resolve(ctx, to)?);
-        change(scope, format!("copy {} to {}", from.display(), to.display()), || {
-            copy_all(&from, &to, is_set(&options, "follow_links")?)
-        })
+        let [follow_links] = switches(ctx, options, ["follow_links"])?;
+        change(scope, format!("copy {} to {}", from.display(), to.display()), || copy_all(&from, &to, follow_links))
     })?;
     methods.add("move", |scope, ctx, (from, to): (PathBuf, PathBuf)| {
         let (from, to) = (resolve(ctx, from)?, resolve(ctx, to)?);
@@ -82,13 +81,17 @@ fn add_writers(methods: &Methods) -> Result<()> {
         let path = resolve(ctx, path)?;
         change(scope, format!("make {} executable", path.display()), || add_mode(&path, 0o111))
     })?;
-    methods.add("substitute", |scope, ctx, (path, pattern, replacement): (PathBuf, String, BString)| {
+    methods.add("substitute", |scope, ctx, (path, pattern, replacement, options): (PathBuf, String, BString, _)| {
         let (path, regex) = (resolve(ctx, path)?, crate::easyblock::regex(&pattern)?);
+        let [optional] = switches(ctx, options, ["optional"])?;
         change(scope, format!("in {}, replace {pattern} with {replacement}", path.display()), || {
             let text = fs::read(&path).on("read", &path)?;
             let matches = regex.find_iter(&text).count();
             if matches > 0 {
                 files::rewrite(&path, &regex.replace_all(&text, &replacement[..]))?;
+            } else if !optional {
+                let error = Error::new(format!("nothing in {} matches {pattern}", path.display()));
+                return Err(slip(ctx, error.help("if it need not match, give ctx:substitute { optional = true }")));
             }
             Ok(matches)
         })
@@ -101,8 +104,11 @@ fn change<T: Default>(scope: &Scope, action: String, work: impl FnOnce() -> Resu
     if scope.build.rehearses(|| action) { Ok(T::default()) } else { work() }
 }
 
-fn is_set(options: &Option<Table>, name: &str) -> Result<bool> {
-    Ok(options.as_ref().map_or(Ok(false), |options| options.get(name))?)
+/// Which of a function's options are on.
+fn switches<const N: usize>(ctx: &Table, options: Option<Table>, names: [&str; N]) -> Result<[bool; N]> {
+    let Some(options) = options else { return Ok([false; N]) };
+    expect_keys(&options, "an option of this function", &names).map_err(|wrong| slip(ctx, wrong.error))?;
+    Ok(names.map(|name| options.get(name).unwrap_or(false)))
 }
 
 fn add_mode(path: &Path, bits: u32) -> Result<()> {

@@ -2,6 +2,8 @@
 
 mod commands;
 mod files;
+mod questions;
+mod strict;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,10 +11,12 @@ use std::sync::atomic::Ordering;
 
 pub use commands::{probe, run};
 use mlua::{FromLuaMulti, IntoLuaMulti, Lua, Table};
+pub use questions::next_variant;
 use serde_json::json;
 
 use super::part::{Kind, Scope};
 use super::{Task, templates, unpack};
+use crate::easyblock::{Runtime, slips};
 use crate::env::Env;
 use crate::error::{Error, Result};
 use crate::lua::{from_lua, to_lua};
@@ -38,7 +42,8 @@ impl Methods<'_> {
     }
 }
 
-pub fn create(lua: &Lua, scope: &Arc<Scope>) -> Result<Table> {
+pub fn create(runtime: &Runtime, scope: &Arc<Scope>) -> Result<Table> {
+    let lua = &runtime.lua;
     let ctx = table(lua, fields(scope))?;
     ctx.set("settings", settings(lua, &scope.build.task)?)?;
     ctx.set("params", params(lua, &ctx, scope)?)?;
@@ -62,11 +67,28 @@ pub fn create(lua: &Lua, scope: &Arc<Scope>) -> Result<Table> {
         Ok(())
     })?;
     methods.add("fail", |_, _, (message, help): (mlua::LuaString, Option<String>)| -> Result<()> {
-        Err(Error { help: help.into_iter().collect(), ..Error::new(message.to_string_lossy()) })
+        Err(failure(&message, help))
+    })?;
+    methods.add("expect", |scope, _, (value, message, help): (mlua::Value, mlua::LuaString, Option<String>)| {
+        if matches!(value, mlua::Nil | mlua::Value::Boolean(false)) && !scope.build.is_rehearsal() {
+            return Err(failure(&message, help));
+        }
+        Ok(value)
     })?;
     commands::add(&methods)?;
     files::add(&methods)?;
+    questions::add(&methods, runtime)?;
+    strict::add(lua, &ctx, scope)?;
     Ok(ctx)
+}
+
+fn failure(message: &mlua::LuaString, help: Option<String>) -> Error {
+    Error { help: help.into_iter().collect(), ..Error::new(message.to_string_lossy()) }
+}
+
+/// An error that is the easyblock's or hook's own mistake, and so names its file and line.
+fn slip(ctx: &Table, error: Error) -> Error {
+    slips::at_caller(&ctx.weak_lua().upgrade(), error)
 }
 
 fn fields(scope: &Scope) -> serde_json::Value {
@@ -144,6 +166,7 @@ fn table(lua: &Lua, data: serde_json::Value) -> Result<Table> {
 fn params(lua: &Lua, ctx: &Table, scope: &Arc<Scope>) -> Result<Table> {
     let (params, ctx, scope) = (lua.create_table()?, ctx.clone(), scope.clone());
     on_missing(lua, &params, move |lua, name| {
+        strict::expect_parameter(lua, &scope, name)?;
         let value = templates::expand_value(&scope, &ctx, scope.raw(name)).map_err(|error| error.within(name))?;
         Ok(to_lua(lua, &value)?)
     })?;
