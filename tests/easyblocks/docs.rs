@@ -3,9 +3,13 @@
 use crate::common::Site;
 use crate::{HAS_BIN, build, package, using};
 
+fn manual(page: &str) -> String {
+    std::fs::read_to_string(format!("{}/docs/{page}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
 /// The fenced blocks of a page that are in this language.
 fn examples(page: &str, language: &str) -> Vec<String> {
-    let text = std::fs::read_to_string(format!("{}/docs/{page}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let text = manual(page);
     let opening = format!("```{language}\n");
     text.split(&opening).skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()).collect()
 }
@@ -24,7 +28,7 @@ fn the_tutorial_works() {
 #[test]
 fn a_site_adds_an_easyblock_extends_one_and_hooks_in() {
     let site = Site::new();
-    let [waf, cmake, hooks] = examples("easyblocks.md", "lua").try_into().unwrap();
+    let [_, waf, cmake, hooks] = examples("easyblocks.md", "lua").try_into().unwrap();
     site.write("site/Waf.lua", waf);
     site.write("site/CMakeMake.lua", cmake);
     site.write("hooks.lua", hooks);
@@ -42,4 +46,58 @@ fn a_site_adds_an_easyblock_extends_one_and_hooks_in() {
     using(&site, "tool", "tool; module help tool 2>&1").prints("--fast\nbuild -j").prints("help@example.org");
     assert_eq!(site.read("prefix/software/cmade/1/bin/testing"), "OFF");
     assert_eq!(site.read("prefix/software/OpenMPI/1/bin/options"), "--with-slurm\n");
+}
+
+/// The cells of each row of the table in `easyblocks.md` that starts with this heading.
+fn rows(heading: &str) -> Vec<Vec<String>> {
+    let text = manual("easyblocks.md");
+    let lines = text.lines().skip_while(|line| !line.starts_with(heading)).skip(2).take_while(|line| !line.is_empty());
+    let rows: Vec<_> =
+        lines.map(|line| line.split('|').skip(1).map(|cell| cell.trim().replace('`', "")).collect()).collect();
+    assert!(!rows.is_empty(), "there is no table {heading}");
+    rows
+}
+
+#[test]
+fn the_easyblock_for_one_package_builds_static_and_then_shared() {
+    let site = Site::new();
+    site.write("site/EB_netCDF.lua", &examples("easyblocks.md", "lua")[0]);
+    let lists = "cmake_minimum_required(VERSION 3.16)\nproject(p C)\nadd_library(netcdf nc.c)\n\
+        add_executable(ncdump nc.c)\ninstall(TARGETS netcdf ncdump)\n\
+        file(APPEND ${CMAKE_INSTALL_PREFIX}/said \"${HDF5_ROOT}|${ENABLE_DAP}|${ENABLE_NCZARR}|${ENABLE_PARALLEL4}\\n\")\n";
+    site.tarball("netCDF-4.9.2", &[("CMakeLists.txt", lists), ("nc.c", "int main(void) { return 0; }\n")]);
+    site.recipe("HDF5", "1", "easyblock = 'Bundle'");
+    site.recipe("netCDF", "4.9.2", "sources = { SOURCE_TAR_GZ }\ndependencies = { { 'HDF5', '1' } }");
+
+    site.ebb(&["--robot", "--offline", "--include-easyblocks=site", "netCDF-4.9.2"]).ok();
+
+    let said = format!("{}|OFF|ON|\n", site.at("prefix/software/HDF5/1"));
+    assert_eq!(site.read("prefix/software/netCDF/4.9.2/said"), said.repeat(2));
+    assert!(["a", "so"].iter().all(|kind| site.has(&format!("prefix/software/netCDF/4.9.2/lib/libnetcdf.{kind}"))));
+}
+
+#[test]
+fn options_are_spelt_as_the_table_says() {
+    let site = Site::new();
+    site.recipe("app", "1", "easyblock = 'Mine'\nfiles_to_copy = {}");
+    for row in rows("| Function | Parent |").iter().filter(|row| row[0] != "environment") {
+        let (function, parent, table, text) = (&row[0], row[1].split(',').next().unwrap(), &row[2], &row[3]);
+        let declared = "parameters = { files_to_copy = { type = 'list', doc = 'Bazel needs it' } }";
+        let easyblock =
+            format!("return {{ parent = '{parent}', {declared}, {function} = function() return {table} end }}");
+        site.write("site/Mine.lua", easyblock);
+        site.ebb(&["--offline", "--include-easyblocks=site", "-x", "app-1"]).ok().prints(text);
+    }
+}
+
+#[test]
+fn every_function_that_is_promised_to_sites_exists() {
+    let site = Site::new();
+    let promises = rows("| `require(...)` |").into_iter().flat_map(|row| {
+        Vec::from_iter(row[1].split(", ").map(|name| format!("assert(require('{}').{name}, '{name}')\n", row[0])))
+    });
+    site.write("site/Mine.lua", String::from_iter(promises) + "return { parent = 'Bundle' }");
+    site.recipe("app", "1", "easyblock = 'Mine'");
+
+    site.ebb(&["--offline", "--include-easyblocks=site", "app-1"]).ok();
 }
