@@ -1,7 +1,7 @@
 //! What one compiler is to be told. Asking for its version is slow, so the answer is kept beside the wrappers.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -63,7 +63,12 @@ impl Wrappers {
             CompilerFamily::Clang if !is_fortran && since("10") => Some("-ffile-prefix-map"),
             _ => None,
         };
-        let maps = options.prefix_maps.iter();
+        // A compiler writes the real path of its working folder, unless `PWD` happens to name it.
+        let spellings = |(from, to): &(PathBuf, String)| {
+            let real = from.canonicalize().ok().filter(|real| real != from);
+            real.into_iter().chain([from.clone()]).map(|from| (from, to.clone())).collect::<Vec<_>>()
+        };
+        let maps = options.prefix_maps.iter().flat_map(spellings);
         let flags = options.target.flags(&compiler).map(accepted);
         let chooses_cpu = |flag: &String| ["-march=", "-mcpu=", "-x"].iter().any(|option| flag.starts_with(option));
         let native = flags.clone().ok().filter(|flags| flags.iter().any(chooses_cpu));

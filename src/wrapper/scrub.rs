@@ -1,8 +1,9 @@
 //! Takes the wrappers' path out of installed files, where build systems record their compiler.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use memchr::memmem;
@@ -11,30 +12,57 @@ use rayon::prelude::*;
 use super::{SEARCH_PATH, Wrappers, find_compiler};
 use crate::error::{OnPath, Result};
 
+/// How the formats start that keep a checksum of their content, or may hold a part of it unpacked: gzip, xz, zstd,
+/// lz4, 7z, PNG, HDF5 and Julia's images.
+const SEALED: [&[u8]; 8] = [
+    b"\x1f\x8b",
+    b"\xfd7zXZ",
+    b"\x28\xb5\x2f\xfd",
+    b"\x04\x22\x4d\x18",
+    b"7z\xbc\xaf",
+    b"\x89PNG",
+    b"\x89HDF",
+    b"\xfbjli",
+];
+
 impl Wrappers {
     pub fn scrub(&self, installdir: &Path) -> Result<()> {
         let entries = walkdir::WalkDir::new(installdir).into_iter();
-        let entries: Vec<_> =
-            entries.filter_entry(|entry| entry.path() != installdir.join("easybuild")).flatten().collect();
-        let finder = memmem::Finder::new(self.folder.as_os_str().as_bytes());
-        entries.par_iter().try_for_each(|entry| {
-            let path = entry.path();
+        // The names of one file, which are to stay names of one file.
+        let mut files = HashMap::<_, Vec<PathBuf>>::new();
+        for entry in entries.filter_entry(|entry| entry.path() != installdir.join("easybuild")).flatten() {
             if entry.file_type().is_symlink() {
-                return self.relink(path);
+                self.relink(entry.path())?;
+            } else if let Some(meta) = entry.path().symlink_metadata().ok().filter(|meta| meta.is_file()) {
+                files.entry((meta.dev(), meta.ino())).or_default().push(entry.into_path());
             }
-            let file = entry.file_type().is_file().then(|| File::open(path).ok()).flatten();
-            match file.and_then(|file| crate::elf::map(&file).ok()).filter(|bytes| finder.find(bytes).is_some()) {
-                Some(bytes) => overwrite(path, &self.scrubbed(&bytes)).on("rewrite", path),
-                None => Ok(()),
+        }
+        let folders = self.spellings();
+        files.par_iter().try_for_each(|(_, names)| {
+            let Ok(old) = File::open(&names[0]).and_then(|file| crate::elf::map(&file)) else { return Ok(()) };
+            if !folders.iter().any(|folder| memmem::find(&old, folder.as_os_str().as_bytes()).is_some()) {
+                return Ok(());
             }
+            let (open, sealed) = old.split_at(changeable_length(&old));
+            let is_text = !old.contains(&0);
+            let new = folders.iter().fold(open.to_vec(), |bytes, folder| self.scrubbed(&bytes, folder, is_text));
+            if new == open { Ok(()) } else { overwrite(names, &[&new, sealed].concat()).on("rewrite", &names[0]) }
         })
+    }
+
+    /// The folder's path as given and without links. The longer comes first, since it may end in the other.
+    fn spellings(&self) -> Vec<PathBuf> {
+        let mut folders: Vec<_> = self.folder.canonicalize().into_iter().chain([self.folder.clone()]).collect();
+        folders.sort_by_key(|folder| std::cmp::Reverse(folder.as_os_str().len()));
+        folders.dedup();
+        folders
     }
 
     fn relink(&self, link: &Path) -> Result<()> {
         let target = link.read_link().on("read", link)?;
-        let name = target.strip_prefix(&self.folder).ok().and_then(Path::to_str);
+        let name = self.spellings().iter().find_map(|folder| target.strip_prefix(folder).ok()?.to_str());
         let Some(real) = name.and_then(|name| self.behind(name)) else { return Ok(()) };
-        fs::remove_file(link).and_then(|()| symlink(real, link)).on("replace", link)
+        writable_parent(link).and_then(|_| fs::remove_file(link)).and_then(|()| symlink(real, link)).on("replace", link)
     }
 
     fn behind(&self, name: &str) -> Option<PathBuf> {
@@ -44,9 +72,8 @@ impl Wrappers {
 
     /// In text a wrapper becomes a bare name, so that later builds go through their own wrappers. In other files
     /// nothing may move, so it becomes the real compiler's path, padded with slashes.
-    fn scrubbed(&self, old: &[u8]) -> Vec<u8> {
-        let folder = self.folder.as_os_str().as_bytes();
-        let is_text = !old.contains(&0);
+    fn scrubbed(&self, old: &[u8], folder: &Path, is_text: bool) -> Vec<u8> {
+        let folder = folder.as_os_str().as_bytes();
         let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-_.".contains(byte);
         let (mut new, mut rest) = (Vec::new(), old);
         while let Some(start) = memmem::find(rest, folder) {
@@ -82,15 +109,36 @@ fn padded(path: &[u8], length: usize) -> Vec<u8> {
     padded
 }
 
-/// Keeps the mode and the time. A new file takes the old one's place, so its other hard links get their own turn.
-fn overwrite(path: &Path, content: &[u8]) -> std::io::Result<()> {
-    let (old, folder) = (path.metadata()?, path.parent().unwrap_or(path));
-    let mut new = tempfile::NamedTempFile::new_in(folder).or_else(|_| {
-        fs::set_permissions(folder, fs::Permissions::from_mode(folder.metadata()?.permissions().mode() | 0o200))?;
-        tempfile::NamedTempFile::new_in(folder)
-    })?;
+/// How much of a file's start may be changed. A zip file has checksums too, and may follow a script or a program.
+fn changeable_length(bytes: &[u8]) -> usize {
+    if SEALED.iter().any(|magic| bytes.starts_with(magic)) {
+        return 0;
+    }
+    let Ok(mut zip) = zip::ZipArchive::new(std::io::Cursor::new(bytes)) else { return bytes.len() };
+    let starts = (0..zip.len()).filter_map(|index| Some(zip.by_index_raw(index).ok()?.header_start()));
+    starts.min().map_or(bytes.len(), |start| bytes.len().min(start as usize))
+}
+
+/// Puts one new file, with the old one's mode and time, under all `names`. The old one may be running, or have a name
+/// outside the install.
+fn overwrite(names: &[PathBuf], content: &[u8]) -> std::io::Result<()> {
+    let (first, old) = (&names[0], names[0].metadata()?);
+    let mut new = tempfile::NamedTempFile::new_in(writable_parent(first)?)?;
     std::io::Write::write_all(&mut new, content)?;
     new.as_file().set_permissions(old.permissions())?;
     new.as_file().set_modified(old.modified()?)?;
-    new.persist(path).map(drop).map_err(Into::into)
+    new.persist(first)?;
+    for name in &names[1..] {
+        tempfile::Builder::new().make_in(writable_parent(name)?, |link| fs::hard_link(first, link))?.persist(name)?;
+    }
+    Ok(())
+}
+
+fn writable_parent(file: &Path) -> std::io::Result<&Path> {
+    let folder = file.parent().unwrap_or(file);
+    let mode = folder.metadata()?.permissions().mode();
+    if mode & 0o200 == 0 {
+        fs::set_permissions(folder, fs::Permissions::from_mode(mode | 0o200))?;
+    }
+    Ok(folder)
 }

@@ -158,6 +158,32 @@ fn the_wrappers_path_stays_out_of_the_install() {
 }
 
 #[test]
+fn scrubbing_keeps_checksums_right_and_hard_links_whole() {
+    let site = Site::new();
+    let script = "command -v gcc >cc; cp cc $P/first; ln $P/first $P/lib/second; ln -s $(cat cc) $P/lib/cc
+        chmod 555 $P/lib
+        zip -q0 $P/a.zip cc; cat cc $P/a.zip >$P/behind; zstd -q cc -o $P/cc.zst";
+    package(&site, "packed", &[], script, "");
+    site.ebb(&["packed-1"]).ok();
+    site.sh("cd prefix/software/packed/1; test first -ef lib/second; test -x lib/cc; unzip -t a.zip; zstd -t cc.zst
+        python3 -c 'import zipfile; assert not zipfile.ZipFile(\"behind\").testzip()'")
+        .ok();
+    assert_eq!(site.read("prefix/software/packed/1/lib/second"), "gcc\n");
+}
+
+#[test]
+fn a_build_folder_behind_a_link_stays_out_of_the_install() {
+    let site = Site::new();
+    let script =
+        "env -u PWD gcc -g -c loop.c -o $P/lib/loop.o; echo $(cd $(dirname $(command -v gcc)); pwd -P)/gcc >$P/cc";
+    package(&site, "sum", &[], script, "");
+    site.sh("mkdir lustre; ln -s lustre scratch; $EBB sum-1 --buildpath=$PWD/scratch").ok();
+    let object = site.read("prefix/software/sum/1/lib/loop.o");
+    assert!(object.contains("/build/source") && !object.contains("lustre"));
+    assert_eq!(site.read("prefix/software/sum/1/cc"), "gcc\n");
+}
+
+#[test]
 fn ccache_hits_for_one_target_and_never_across_targets() {
     let site = Site::new();
     // The second compile is by a package that runs ccache itself, with a cache that the targets share.
