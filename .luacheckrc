@@ -8,3 +8,6 @@ files["easyblocks/types.lua"] = { globals = { "ebb", "NONE" }, unused = false }
 local recipes = { ignore = { "111", "113", "631" } }
 files["easyconfigs"] = recipes
 files["tests/long/real-packages"] = recipes
+
+-- Lmod runs this one.
+files["src/store/init_scripts.lua"] = { read_globals = { "execute", "myShellType" } }

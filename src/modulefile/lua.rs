@@ -8,10 +8,7 @@ impl Module<'_> {
         let call = |function: &str, text: &str| format!("{function}({})", quote(text));
         let extensions =
             self.extension_list().map(|list| format!("if extensions then {} end", call("extensions", &list)));
-        let opens = self
-            .opens
-            .iter()
-            .map(|folder| format!("prepend_path(\"MODULEPATH\", {})", quote(&folder.to_string_lossy())));
+        let opens = self.opens.iter().map(|level| self.lua_opening(level));
         let aliases =
             self.details.aliases.iter().map(|(name, text)| format!("set_alias({}, {})", quote(name), quote(text)));
         let message = |(mode, text): (&str, String)| {
@@ -28,6 +25,27 @@ impl Module<'_> {
             vec![self.details.lua_footer.trim().to_owned()],
             vec![format!("-- Written by ebb {}", env!("CARGO_PKG_VERSION"))],
         ])
+    }
+
+    /// EasyBuild reads the own tree's line to find a module's place in the hierarchy, so that line stays literal.
+    fn lua_opening(&self, level: &str) -> String {
+        let (own, level) = (quote(&self.tree.join(level).to_string_lossy()), quote(level));
+        format!(
+            r#"do
+  local level, folders, has_own = {level}, {{}}, false
+  for entry in (os.getenv("MODULEPATH") or ""):gmatch("[^:]+") do
+    local tree, rest = entry:match("^(.*/all/)(.-)/*$")
+    if rest == (mode() == "unload" and level or "Core") then
+      table.insert(folders, 1, tree .. level)
+      has_own = has_own or folders[1] == {own}
+    end
+  end
+  if not has_own then
+    prepend_path("MODULEPATH", {own})
+  end
+  for _, folder in ipairs(folders) do prepend_path("MODULEPATH", folder) end
+end"#
+        )
     }
 
     fn lua_operation(&self, operation: &EnvOp) -> String {

@@ -20,8 +20,11 @@ pub struct Module<'a> {
     pub root: String,
     pub conflict: Option<String>,
     pub depends_on: Vec<String>,
-    /// Folders to put on `MODULEPATH`.
-    pub opens: Vec<PathBuf>,
+    /// The `all` folder of the module's own tree.
+    pub tree: PathBuf,
+    /// Levels of a hierarchy, such as `Compiler/GCC/12.3.0`. Each goes on `MODULEPATH` for the module's own tree, and
+    /// for every tree whose `Core` is there when the module is loaded, in the order of those.
+    pub opens: &'a [String],
 }
 
 impl Module<'_> {

@@ -11,7 +11,7 @@ impl Module<'_> {
         let extensions = self
             .extension_list()
             .map(|list| format!("if {{ [llength [info commands extensions]] }} {{ {} }}", call("extensions", &list)));
-        let opens = self.opens.iter().map(|folder| call("module use", &folder.to_string_lossy()));
+        let opens = self.opens.iter().map(|level| self.tcl_opening(level));
         let aliases =
             self.details.aliases.iter().map(|(name, text)| format!("set-alias {} {}", quote(name), quote(text)));
         let message = |(mode, text): (&str, String)| {
@@ -28,6 +28,25 @@ impl Module<'_> {
             vec![self.details.tcl_footer.trim().to_owned()],
             vec![format!("# Written by ebb {}", env!("CARGO_PKG_VERSION"))],
         ])
+    }
+
+    /// The same as `lua_opening`.
+    fn tcl_opening(&self, level: &str) -> String {
+        let (own, level) = (quote(&self.tree.join(level).to_string_lossy()), quote(level));
+        format!(
+            r#"set level {level}
+set folders {{}}
+foreach entry [split [lindex [array get ::env MODULEPATH] 1] :] {{
+    if {{ [regexp {{^(.*/all/)(.*)$}} [string trimright $entry /] -> tree rest]
+         && $rest eq ([module-info mode unload] ? $level : "Core") }} {{
+        set folders [linsert $folders 0 $tree$level]
+    }}
+}}
+if {{ [lsearch -exact $folders {own}] < 0 }} {{
+    prepend-path MODULEPATH {own}
+}}
+foreach folder $folders {{ prepend-path MODULEPATH $folder }}"#
+        )
     }
 
     fn tcl_operation(&self, operation: &EnvOp) -> String {

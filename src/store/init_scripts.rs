@@ -1,4 +1,4 @@
-//! `init.sh` and `init.csh`, which pick the best tree for the CPU that they run on. They need no ebb on the node.
+//! `init.sh` and `init.csh`, which stack the trees that the CPU can run. They need no ebb on the node.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -26,12 +26,18 @@ const FORMAT: u32 = 1;
 pub fn write(shared_root: &Path, trees: &[(&Target, &Tree)]) -> Result<()> {
     let state = shared_root.join(".ebb");
     std::fs::create_dir_all(&state).on("create", &state)?;
-    // Nodes of different kinds may finish at once. Where the file system cannot lock, the next run makes up for a loss.
     let lock = File::options().create(true).append(true).open(state.join("trees.lock"));
     let _ = lock.as_ref().map(File::lock);
 
     let record = state.join("trees.json");
     let mut modules = files::read_versioned::<Trees>(&record, FORMAT)?.map(|trees| trees.modules).unwrap_or_default();
+    // Two nodes that finish at once may each miss the other's entry, so trees in the usual place count without one.
+    for target in crate::arch::all() {
+        let usual = shared_root.join(&target.name).join("modules/all");
+        if usual.is_dir() {
+            modules.entry(target.name).or_insert(usual);
+        }
+    }
     modules.extend(trees.iter().map(|(target, tree)| (target.name.clone(), tree.all_modules())));
     let mut choices: Vec<_> =
         modules.iter().filter_map(|(name, folder)| Some((Target::named(name).ok()?, folder))).collect();
@@ -40,11 +46,13 @@ pub fn write(shared_root: &Path, trees: &[(&Target, &Tree)]) -> Result<()> {
     let line = |(target, folder): &(Target, &PathBuf)| {
         format!("    \"$1\" {} {} {}\n", target.name, quote(&folder.to_string_lossy()), cpuinfo_words(target))
     };
-    let sh =
-        include_str!("init_scripts.sh").replace("    : # @TREES@\n", &choices.iter().map(line).collect::<String>());
+    let sh = include_str!("init_scripts.sh")
+        .replace("@STATE@", &quote(&state.to_string_lossy()))
+        .replace("    : # @TREES@\n", &choices.iter().map(line).collect::<String>());
     let script = quote(&shared_root.join("init.sh").to_string_lossy()).replace('!', r"\!");
     let csh = include_str!("init_scripts.csh").replace("@SCRIPT@", &script);
-    for (name, text) in [("init.sh", sh), ("init.csh", csh)] {
+    let lmod = include_str!("init_scripts.lua").to_owned();
+    for (name, text) in [(".ebb/SitePackage.lua", lmod), ("init.sh", sh), ("init.csh", csh)] {
         let path = shared_root.join(name);
         if std::fs::read(&path).ok().as_deref() != Some(text.as_bytes()) {
             files::write_atomically(&path, text.as_bytes(), 0o644)?;

@@ -32,7 +32,8 @@ pub fn text(build: &Build, description: &Description) -> String {
             .filter(|_| !job.recipe.param("moduleloadnoconflict").is_true())
             .map(|(name, _)| name.to_owned()),
         depends_on: loaded.map(|need| need.module.short.clone()).collect(),
-        opens: job.opens.iter().map(|subdir| job.tree.all_modules().join(subdir)).collect(),
+        tree: job.tree.all_modules(),
+        opens: &job.opens,
     };
     match build.task.options.module_syntax {
         ModuleSyntax::Lua => module.to_lua(),
