@@ -5,7 +5,7 @@ use std::fmt;
 
 use archspec::schema::{self, CompilerSet};
 
-use super::{Target, entry, is_native, lineage};
+use super::{Target, entry, lineage};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,6 +83,12 @@ impl fmt::Display for Compiler {
         };
         write!(f, "{family} {}", self.version)
     }
+}
+
+/// Whether `flag` asks for the CPU that the compiler runs on.
+pub fn is_native(flag: &str) -> bool {
+    let chosen = ["-march=", "-mtune=", "-mcpu="].iter().find_map(|option| flag.strip_prefix(option));
+    chosen.is_some_and(|cpu| cpu == "native" || cpu.starts_with("native+")) || flag.eq_ignore_ascii_case("-xHost")
 }
 
 impl Target {

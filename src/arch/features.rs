@@ -1,6 +1,7 @@
 //! The features of each microarchitecture.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use archspec::schema::MicroarchitecturesSchema;
 
@@ -36,11 +37,53 @@ const UNLISTED: &[(&str, &str)] = &[
 const OFTEN_HIDDEN: &str = "bti cldemote clzero cpuid dgh dit ecv enqcmd evtstrm flush_l1d fsgsbase lwp mwaitx paca pacg \
     pku ptwrite rdpid rdpru rdrand rdseed rdtscp ssbs tsc_adjust tsxldtrk uintr waitpkg xsavec xsaveopt xsaves";
 
+/// Compilers use these for plain code, as they do all of AVX-512. The others appear only where a source asks for them.
+const GENERATED: &str =
+    "sse3 ssse3 sse4_1 sse4_2 sse4a popcnt abm movbe bmi1 bmi2 tbm avx avx2 f16c fma fma4 xop avx_vnni gfni";
+
+/// Compilers know these CPUs, and archspec does not. Each has at least what the first name has.
+const UNNAMED: [(&str, &str); 6] = [
+    ("westmere", "silvermont slm goldmont goldmont-plus tremont"),
+    (
+        "skylake",
+        "alderlake raptorlake meteorlake gracemont arrowlake arrowlake-s lunarlake pantherlake sierraforest \
+        grandridge clearwaterforest",
+    ),
+    ("mic_knl", "knm"),
+    ("cascadelake", "cooperlake"),
+    ("icelake", "tigerlake rocketlake"),
+    ("sapphirerapids", "emeraldrapids graniterapids graniterapids-d diamondrapids"),
+];
+
 /// Names for recipes to test, which no CPU lists.
 const ALIASES: [&str; 4] = ["avx512", "neon", "sse4.1", "sse4.2"];
 
 pub fn is_required(feature: &str) -> bool {
     !ALIASES.contains(&feature) && !OFTEN_HIDDEN.split(' ').any(|hidden| hidden == feature)
+}
+
+pub fn is_generated(feature: &str) -> bool {
+    GENERATED.split(' ').any(|generated| generated == feature)
+        || (feature.starts_with("avx512") && is_required(feature))
+}
+
+/// What a compiler with these flags may use for plain code. `-mX` and `-mno-X` win over `-march`, in any order.
+pub fn generated_features(flags: &[String]) -> BTreeSet<&'static str> {
+    let cpu = flags.iter().rev().find_map(|flag| flag.strip_prefix("-march="));
+    let alike = |cpu| UNNAMED.iter().find(|(_, names)| names.split(' ').any(|name| name == cpu)).map(|pair| pair.0);
+    let cpu = cpu.and_then(|cpu| super::canonical(cpu).or_else(|| alike(cpu))).map(super::Target::of);
+    let mut features = known().clone();
+    features.retain(|feature| cpu.as_ref().is_some_and(|cpu| cpu.has(feature)));
+    for option in flags.iter().filter_map(|flag| flag.strip_prefix("-m")) {
+        match option.strip_prefix("no-").map(|option| enabled_by(option).pop()) {
+            // What stands on a feature goes with it.
+            Some(Some(gone)) => features.retain(|feature| !enabled_by(feature).contains(&gone)),
+            Some(None) => {}
+            None => features.extend(enabled_by(option)),
+        }
+    }
+    features.retain(|feature| is_generated(feature));
+    features
 }
 
 pub fn of_lineage(lineage: &[&str], family: &str) -> BTreeSet<String> {
@@ -62,16 +105,21 @@ pub fn with_aliases(mut features: BTreeSet<String>, family: &str) -> BTreeSet<St
 }
 
 /// Every feature that some microarchitecture has.
-pub fn known() -> BTreeSet<&'static str> {
-    let entries = MicroarchitecturesSchema::schema().microarchitectures.values();
-    let listed = entries.flat_map(|entry| entry.features.iter().map(String::as_str));
-    listed.chain(UNLISTED.iter().flat_map(|(_, more)| more.split(' '))).collect()
+pub fn known() -> &'static BTreeSet<&'static str> {
+    static KNOWN: LazyLock<BTreeSet<&str>> = LazyLock::new(|| {
+        let entries = MicroarchitecturesSchema::schema().microarchitectures.values();
+        let listed = entries.flat_map(|entry| entry.features.iter().map(String::as_str));
+        listed.chain(UNLISTED.iter().flat_map(|(_, more)| more.split(' '))).collect()
+    });
+    &KNOWN
 }
 
 /// What GCC's `-m<option>` lets the compiler use.
 pub fn enabled_by(option: &str) -> Vec<&'static str> {
     const LADDER: [&str; 9] = ["sse3", "ssse3", "sse4_1", "popcnt", "sse4_2", "xsave", "avx", "avx2", "avx512f"];
-    let bare = |name: &str| name.replace(['-', '_', '.'], "");
+    fn bare(name: &str) -> impl Iterator<Item = u8> + Clone {
+        name.bytes().filter(|byte| !b"-_.".contains(byte))
+    }
     let wanted = bare(match option {
         "bmi" => "bmi1",
         "lzcnt" => "abm",
@@ -82,7 +130,9 @@ pub fn enabled_by(option: &str) -> Vec<&'static str> {
         "sse4" => "sse4_2",
         other => other,
     });
-    let Some(feature) = known().into_iter().find(|feature| bare(feature) == wanted) else { return Vec::new() };
+    let Some(feature) = known().iter().copied().find(|feature| bare(feature).eq(wanted.clone())) else {
+        return Vec::new();
+    };
     let (rung, also): (_, &[&str]) = match feature {
         "popcnt" | "xsave" => ("", &[]),
         "abm" => ("", &["popcnt"]),
@@ -97,5 +147,5 @@ pub fn enabled_by(option: &str) -> Vec<&'static str> {
 
 /// What a recipe may ask `target.features` for.
 pub fn names_for_recipes() -> BTreeSet<&'static str> {
-    known().into_iter().chain(ALIASES).collect()
+    known().iter().copied().chain(ALIASES).collect()
 }

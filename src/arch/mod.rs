@@ -10,10 +10,10 @@ use std::collections::BTreeSet;
 use archspec::schema::{Microarchitecture, MicroarchitecturesSchema};
 use serde::{Deserialize, Serialize};
 
-pub use compiler::{Compiler, CompilerFamily};
-pub use features::names_for_recipes;
+pub use compiler::{Compiler, CompilerFamily, is_native};
+pub use features::{generated_features, is_generated, names_for_recipes};
 pub use host::host;
-pub use optarch::{Optarch, is_native};
+pub use optarch::Optarch;
 
 use crate::error::{Error, Result, closest};
 

@@ -15,12 +15,6 @@ pub struct Optarch(BTreeMap<String, Vec<String>>);
 /// A site's setting may name families that have no wrapper here.
 const FAMILIES: [&str; 9] = ["GCC", "Intel", "Clang", "LLVM", "NVHPC", "PGI", "Fujitsu", "Cray", "IBMXL"];
 
-/// Whether `flag` asks for the CPU that the compiler runs on.
-pub fn is_native(flag: &str) -> bool {
-    let chosen = ["-march=", "-mtune=", "-mcpu="].iter().find_map(|option| flag.strip_prefix(option));
-    chosen.is_some_and(|cpu| cpu == "native" || cpu.starts_with("native+")) || flag.eq_ignore_ascii_case("-xHost")
-}
-
 impl Optarch {
     /// Reads `GENERIC`, `FLAGS` or `FAMILY:FLAGS;FAMILY:FLAGS`. The first flag may lack its dash.
     pub fn parse(text: &str) -> Result<Self> {

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use iced_x86::{Formatter, GasFormatter, Instruction};
+use iced_x86::Instruction;
 use memchr::memmem;
 use rayon::prelude::*;
 
+use super::bytecode::Bytecode;
 use super::decode::{self, Function};
 use super::dispatch::{self, Evidence};
-use super::instructions::Classes;
+use super::instructions::{Classes, spelled};
 use super::report::{Example, Finding, Verdict};
 use crate::elf::{self, Dynamic, Machine, Program, SymbolKind};
 
@@ -26,10 +27,18 @@ pub struct Scanned {
     pub links: Links,
 }
 
+impl Scanned {
+    pub fn unread(path: &Path, reason: String) -> Self {
+        Self { path: path.to_owned(), unscanned: Some(reason), ..Self::default() }
+    }
+}
+
 /// How a file may take part in a choice that another file makes. Filled in only where that can matter.
 #[derive(Debug, Default)]
 pub struct Links {
     pub asks: bool,
+    /// It is a program whose `main` reaches a newer instruction before it can have asked anyone.
+    pub starts_unchecked: bool,
     pub queries: Vec<String>,
     pub imports: BTreeSet<String>,
     pub exports: Vec<String>,
@@ -42,22 +51,22 @@ struct Part {
     features: BTreeMap<&'static str, usize>,
     examples: Vec<Example>,
     unguarded_examples: Vec<Example>,
+    unchecked_example: Option<Example>,
     vex_functions: usize,
     sse_functions: usize,
     imports: Vec<String>,
     exports: Vec<String>,
 }
 
-/// `None` for a file that holds no machine code. `classes` gives the reason if no code is to be decoded.
-pub fn scan<'a>(path: &Path, classes: &(impl Fn() -> Result<&'a Classes, String> + Sync)) -> Option<Scanned> {
-    let mut scanned = Scanned { path: path.to_owned(), ..Scanned::default() };
-    let bytes = match elf::open(path) {
-        Ok(bytes) => bytes?,
-        Err(cause) => return Some(Scanned { unscanned: Some(cause.to_string()), ..scanned }),
+/// `classes` gives the reason if no code is to be decoded.
+pub fn scan<'a>(path: &Path, bytes: &[u8], classes: &(impl Fn() -> Result<&'a Classes, String> + Sync)) -> Scanned {
+    let needs = Machine::of(bytes).zip(Dynamic::read(bytes));
+    let mut scanned = Scanned { path: path.to_owned(), needs, ..Scanned::default() };
+    let members = if elf::is_archive(bytes) { elf::members(bytes) } else { Ok(vec![(String::new(), bytes)]) };
+    let read = |(name, bytes): &(String, &[u8])| match Bytecode::read(bytes) {
+        Some(bytecode) => Ok(bytecode_part(&bytecode, name, classes()?)),
+        None => Ok(scan_part(&Program::parse(bytes)?, name, classes()?)),
     };
-    scanned.needs = Machine::of(&bytes).zip(Dynamic::read(&bytes));
-    let members = if elf::is_archive(&bytes) { elf::members(&bytes) } else { Ok(vec![(String::new(), &bytes[..])]) };
-    let read = |(name, bytes): &(String, &[u8])| Ok(scan_part(&Program::parse(bytes)?, name, classes()?));
     let results: Vec<Result<Part, String>> = match members {
         Ok(members) => members.par_iter().map(read).collect(),
         Err(reason) => vec![Err(reason)],
@@ -65,8 +74,9 @@ pub fn scan<'a>(path: &Path, classes: &(impl Fn() -> Result<&'a Classes, String>
     scanned.unscanned = results.iter().find_map(|result| result.as_ref().err().cloned());
     let parts: Vec<Part> = results.into_iter().flatten().collect();
     let is_variant = dispatch::variant_mark(&path.file_name().unwrap_or_default().to_string_lossy()).is_some();
-    scanned.finding = judge(&parts, &bytes, is_variant);
+    scanned.finding = judge(&parts, bytes, is_variant);
     scanned.links.asks = parts.iter().any(|part| part.evidence.asks.is_some());
+    scanned.links.starts_unchecked = parts.iter().any(|part| part.unchecked_example.is_some());
     if scanned.links.asks || scanned.finding.is_some() {
         for part in parts {
             scanned.links.queries.extend(part.evidence.queries);
@@ -74,7 +84,26 @@ pub fn scan<'a>(path: &Path, classes: &(impl Fn() -> Result<&'a Classes, String>
             scanned.links.exports.extend(part.exports);
         }
     }
-    Some(scanned)
+    scanned
+}
+
+fn bytecode_part(bytecode: &Bytecode, member: &str, classes: &Classes) -> Part {
+    let mut lacking: Vec<_> =
+        bytecode.features.iter().copied().filter(|feature| !classes.target.has(feature)).collect();
+    // The widest vectors are the likeliest to be used, so they are named first.
+    lacking.sort_by_key(|feature| ["avx512f", "avx2", "avx"].iter().position(|wide| wide == feature).unwrap_or(3));
+    let member = (!member.is_empty()).then(|| member.to_owned());
+    let example = |feature| Example { member, symbol: None, address: 0, instruction: None, feature };
+    // A check that is itself compiled for the newer CPU guards nothing.
+    let asks = (bytecode.asks && lacking.is_empty()).then(|| "CPUID".to_owned());
+    Part {
+        evidence: Evidence { asks, ..Evidence::default() },
+        features: lacking.iter().map(|feature| (*feature, 1)).collect(),
+        examples: lacking.first().copied().map(example).into_iter().collect(),
+        vex_functions: usize::from(!lacking.is_empty()),
+        sse_functions: usize::from(lacking.is_empty()),
+        ..Part::default()
+    }
 }
 
 fn scan_part(program: &Program, member: &str, classes: &Classes) -> Part {
@@ -90,6 +119,10 @@ fn scan_part(program: &Program, member: &str, classes: &Classes) -> Part {
     part.examples = examples(program, member, functions.iter(), classes);
     part.unguarded_examples =
         examples(program, member, part.evidence.unguarded.iter().map(|index| &functions[*index]), classes);
+    part.unchecked_example = part.evidence.unchecked.and_then(|found| {
+        let feature = classes.of(found.instruction.code()).lacks?;
+        Some(example(program, member, &functions[found.function], &found.instruction, feature))
+    });
     if !part.features.is_empty() || part.evidence.asks.is_some() || program.is_object {
         part.imports = program.imports.iter().map(|name| (*name).to_owned()).collect();
     }
@@ -117,7 +150,7 @@ fn judge(parts: &[Part], bytes: &[u8], is_variant: bool) -> Option<Finding> {
     let how = asks.or_else(|| parts.iter().find_map(|part| part.evidence.partial).map(String::from));
     let (vex, sse) = parts.iter().fold((0, 0), |(vex, sse), part| (vex + part.vex_functions, sse + part.sse_functions));
 
-    let (verdict, reason) = match how {
+    let (mut verdict, mut reason) = match how {
         None => (Verdict::Fails, "nothing in it checks the CPU".into()),
         Some(_) if unguarded => {
             (Verdict::Fails, "its only checks of the CPU serve ifuncs or a run-time library, not this code".into())
@@ -135,7 +168,15 @@ fn judge(parts: &[Part], bytes: &[u8], is_variant: bool) -> Option<Finding> {
         Some(how) => (Verdict::Dispatches, format!("it uses {how}")),
     };
     let all = parts.iter().flat_map(|part| if unguarded { &part.unguarded_examples } else { &part.examples });
-    let examples = varied(all.collect(), |example| example.feature).into_iter().cloned().collect();
+    let mut examples = varied(all.collect(), |example| example.feature).into_iter().cloned().collect();
+    // In a file that does seem to choose, one unchecked path may hang on a check that the walk cannot see.
+    let is_certain = |part: &Part| !is_variant && part.evidence.unchecked.is_some_and(|found| found.is_certain);
+    let is_damning =
+        |part: &&Part| verdict == Verdict::Unproven || (verdict == Verdict::Dispatches && is_certain(part));
+    if let Some(example) = parts.iter().filter(is_damning).find_map(|part| part.unchecked_example.clone()) {
+        (verdict, reason) = (Verdict::Fails, "`main` reaches this with no check of the CPU on the way".into());
+        examples = vec![example];
+    }
     Some(Finding { file: PathBuf::new(), verdict, reason, features, examples })
 }
 
@@ -155,15 +196,16 @@ fn examples<'a>(
             }
         }
     }
-    let describe = |(function, hit, feature): (&Function, &Instruction, _)| {
-        let mut instruction = String::new();
-        GasFormatter::new().format(hit, &mut instruction);
-        let symbol = program.symbols_before(&function.region, hit.ip()).first().map(|symbol| demangled(symbol.name));
-        let member = (!member.is_empty()).then(|| member.to_owned());
-        let section = program.sections.iter().find(|section| program.is_object && section.contains(hit.ip()));
-        Example { member, symbol, address: hit.ip() - section.map_or(0, |section| section.start), instruction, feature }
-    };
+    let describe = |(function, hit, feature)| example(program, member, function, hit, feature);
     varied(candidates, |candidate| candidate.2).into_iter().map(describe).collect()
+}
+
+fn example(program: &Program, member: &str, function: &Function, hit: &Instruction, feature: &'static str) -> Example {
+    let symbol = program.symbols_before(&function.region, hit.ip()).first().map(|symbol| demangled(symbol.name));
+    let member = (!member.is_empty()).then(|| member.to_owned());
+    let section = program.sections.iter().find(|section| program.is_object && section.contains(hit.ip()));
+    let address = hit.ip() - section.map_or(0, |section| section.start);
+    Example { member, symbol, address, instruction: Some(spelled(hit)), feature }
 }
 
 /// The first item of each feature, then the others while there is room.

@@ -1,6 +1,6 @@
 //! Which x86 instructions a target lacks.
 
-use iced_x86::{Code, CpuidFeature, EncodingKind};
+use iced_x86::{Code, CpuidFeature, EncodingKind, Formatter, GasFormatter, Instruction};
 
 use crate::arch::Target;
 
@@ -14,7 +14,10 @@ pub struct Class {
 }
 
 /// A `Class` for each of iced's `Code`s.
-pub struct Classes(Vec<Class>);
+pub struct Classes {
+    pub target: Target,
+    by_code: Vec<Class>,
+}
 
 impl Classes {
     pub fn new(target: &Target) -> Self {
@@ -22,21 +25,32 @@ impl Classes {
             let features = code.cpuid_features();
             // Older CPUs run TZCNT as BSF, and compilers rely on that. LZCNT as BSR gives another answer.
             let is_harmless = matches!(code, Code::Tzcnt_r16_rm16 | Code::Tzcnt_r32_rm32 | Code::Tzcnt_r64_rm64);
-            let mut needs = features.iter().rev().filter_map(|feature| name(*feature));
             Class {
-                lacks: needs.find(|feature| !is_harmless && !target.has(feature)),
+                lacks: needed_features(code).find(|feature| !is_harmless && !target.has(feature)),
                 is_vex: matches!(code.encoding(), EncodingKind::VEX | EncodingKind::EVEX)
                     && !matches!(features, [CpuidFeature::BMI1 | CpuidFeature::BMI2]),
                 is_legacy_sse: matches!(features, [CpuidFeature::SSE | CpuidFeature::SSE2])
                     && code.mnemonic() != iced_x86::Mnemonic::Mfence,
             }
         };
-        Self(Code::values().map(classify).collect())
+        Self { target: target.clone(), by_code: Code::values().map(classify).collect() }
     }
 
     pub fn of(&self, code: Code) -> Class {
-        self.0[code as usize]
+        self.by_code[code as usize]
     }
+}
+
+/// The features that an instruction needs, the most special first.
+pub fn needed_features(code: Code) -> impl Iterator<Item = &'static str> {
+    code.cpuid_features().iter().rev().filter_map(|feature| name(*feature))
+}
+
+/// As the GNU assembler would have it.
+pub fn spelled(instruction: &Instruction) -> String {
+    let mut text = String::new();
+    GasFormatter::new().format(instruction, &mut text);
+    text
 }
 
 /// The name in `/proc/cpuinfo`. Three kinds have none here:

@@ -1,121 +1,171 @@
-//! Finds each needed library as the dynamic loader would, without running anything.
+//! Sorts the libraries that an install loads by where they come from.
 
-use std::collections::{BTreeMap, HashMap};
-use std::io::Read;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::Install;
 use super::file::Scanned;
+use super::loader::Loader;
+use super::references::Reference;
 use super::report::{Libraries, Need};
 use crate::arch::Target;
-use crate::elf::{Dynamic, Machine};
+use crate::elf::Dynamic;
 use crate::env::Env;
+use crate::store::Receipt;
 
-pub struct Loader {
-    /// What is found here will be gone.
-    builddir: Option<PathBuf>,
-    system: HashMap<String, Vec<PathBuf>>,
-    /// The machine and real path of each file that was looked at.
-    seen: HashMap<PathBuf, Option<(Machine, PathBuf)>>,
+/// The distribution builds what is in these for every CPU that it runs on.
+const SYSTEM_FOLDERS: [&str; 4] = ["/lib", "/lib64", "/usr/lib", "/usr/lib64"];
+/// These come with a GPU's driver, on the nodes that have one.
+const DRIVERS: [&str; 3] = ["libcuda.so*", "libnvidia-*", "libnvcuvid.so*"];
+/// The parts of the C run time must match the host's loader, whatever copies a compiler brings.
+const C_RUNTIME: [&str; 10] =
+    ["libc", "libm", "libdl", "libpthread", "librt", "libutil", "libresolv", "libanl", "libmvec", "libgcc_s"];
+
+/// The survey of one install.
+pub struct Survey<'a> {
+    install: &'a Install<'a>,
+    /// Paths in the report are relative to this.
+    base: &'a Path,
+    /// The real paths of the dependencies.
+    dependencies: Vec<PathBuf>,
+    /// For each folder that was looked at, the target of the install of ebb's that it lies in.
+    built_for: HashMap<PathBuf, Option<Target>>,
+    near: BTreeMap<String, bool>,
+    /// The libraries from outside the install that no audit has seen: they are neither ebb's nor the system's.
+    pub unaudited: BTreeSet<PathBuf>,
 }
 
-impl Loader {
-    pub fn new(builddir: Option<&Path>) -> Self {
-        // Whatever its format, the loader's cache holds each library's path as a C string.
-        let cache = std::fs::read("/etc/ld.so.cache").unwrap_or_default();
-        let paths = cache
-            .split(|byte| *byte == 0)
-            .filter(|text| text.starts_with(b"/"))
-            .filter_map(|text| str::from_utf8(text).ok());
-        let mut system = HashMap::<_, Vec<_>>::new();
-        for path in paths {
-            system.entry(path.rsplit('/').next().unwrap_or(path).to_owned()).or_default().push(path.into());
-        }
-        Self { builddir: builddir.and_then(|folder| folder.canonicalize().ok()), system, seen: HashMap::new() }
+/// The folders of the dependencies that `env` has loaded.
+pub fn dependency_roots(env: &Env) -> impl Iterator<Item = &Path> {
+    let roots = env.0.iter().filter(|(name, _)| name.starts_with("EBROOT")).map(|(_, root)| Path::new(root));
+    // The system's compiler has /usr for its root.
+    roots.filter(|root| root.is_absolute() && root.components().count() > 2)
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(install: &'a Install<'a>, base: &'a Path) -> Self {
+        let roots = dependency_roots(install.env).filter_map(|root| root.canonicalize().ok());
+        let dependencies = roots.filter(|root| root != install.folder).collect();
+        let (built_for, near, unaudited) = Default::default();
+        Self { install, base, dependencies, built_for, near, unaudited }
     }
 
-    /// Sorts what the install's `files` need by where it comes from. Their paths are given relative to `base`.
-    pub fn survey(&mut self, files: &[Scanned], install: &Install, base: &Path, libraries: &mut Libraries) {
-        let Install { folder: home, target, env, shared_root, .. } = *install;
-        let real = |path: &Path| path.canonicalize().ok();
-        let dependencies = env.0.iter().filter(|(name, _)| name.starts_with("EBROOT")).map(|(_, root)| Path::new(root));
-        // The system's compiler has /usr for its root.
-        let ours: Vec<PathBuf> =
-            dependencies.filter(|root| root.components().count() > 2).chain([home]).filter_map(real).collect();
-        let shared_root = shared_root.and_then(real);
-        let (mut trees, mut near) = (BTreeMap::new(), BTreeMap::new());
-        for file in files {
-            let Some((machine, dynamic)) = file.needs.as_ref().filter(|(machine, _)| machine.name() == target.family)
-            else {
+    /// Looks up what `file` needs. For a file outside the install, only what the CPU must run matters.
+    pub fn add(&mut self, file: &Scanned, loader: &mut Loader, libraries: &mut Libraries) {
+        let Install { folder: home, target, env, .. } = *self.install;
+        let Some((machine, dynamic)) = file.needs.as_ref().filter(|(machine, _)| machine.name() == target.family)
+        else {
+            return;
+        };
+        let (is_own, shown) = (file.path.starts_with(home), file.path.strip_prefix(self.base).unwrap_or(&file.path));
+        for library in &dynamic.needed {
+            let need = |found: Option<&Path>, problem: String| Need {
+                file: shown.to_owned(),
+                library: library.clone(),
+                found: found.map(|path| path.display().to_string()),
+                problem,
+            };
+            let Some(found) = loader.find(library, &file.path, dynamic, *machine, env) else {
+                if is_own {
+                    let is_excused = self.may_come_later(library, &file.path, dynamic);
+                    let list = if is_excused { &mut libraries.supplied_later } else { &mut libraries.unresolved };
+                    list.push(need(None, "which is not found".into()));
+                }
                 continue;
             };
-            for library in &dynamic.needed {
-                let need = |found| Need {
-                    file: file.path.strip_prefix(base).unwrap_or(&file.path).into(),
-                    library: library.clone(),
-                    found,
-                };
-                let Some(found) = self.find(library, &file.path, dynamic, *machine, env) else {
-                    // Loaded later, a library or helper may find its needs met by whoever loads it.
-                    let is_command =
-                        dynamic.is_executable && file.path.parent().is_some_and(|folder| folder == home.join("bin"));
-                    let mut is_near = || *near.entry(library).or_insert_with(|| lies_below(library, &ours));
-                    match is_optional(library, install.optional_libraries) || (!is_command && is_near()) {
-                        true => libraries.supplied_later.push(need(None)),
-                        false => libraries.unresolved.push(need(None)),
+            if found.starts_with(home) {
+                continue;
+            }
+            if !SYSTEM_FOLDERS.iter().any(|folder| found.starts_with(folder)) {
+                match found.parent().and_then(|folder| self.target_of(folder)) {
+                    Some(other) if other.runs_on(target).is_ok() => {}
+                    Some(other) => {
+                        let problem = format!("which was built for {}", other.name);
+                        libraries.from_other_targets.push(need(Some(&found), problem));
+                        continue;
                     }
-                    continue;
-                };
-                let tree = shared_root.as_ref().and_then(|root| found.strip_prefix(root).ok()?.iter().next()?.to_str());
-                match tree
-                    .filter(|tree| *trees.entry((*tree).to_owned()).or_insert_with(|| Target::named(tree).is_ok()))
+                    None => drop(self.unaudited.insert(found.clone())),
+                }
+            }
+            if is_own && !self.dependencies.iter().any(|root| found.starts_with(root)) {
+                libraries.from_host.insert(library.clone(), found.display().to_string());
+                if let Some(own) = self.is_linked_here(&file.path, dynamic).then(|| self.passed_over(library)).flatten()
                 {
-                    Some(tree) if tree != target.name && !found.starts_with(home) => {
-                        libraries.from_other_targets.push(need(Some(found.display().to_string())))
-                    }
-                    None if !ours.iter().any(|root| found.starts_with(root)) => {
-                        libraries.from_host.insert(library.clone(), found.display().to_string());
-                    }
-                    _ => {}
+                    let problem = format!("although a dependency has {}", own.display());
+                    libraries.in_place_of_dependencies.push(need(Some(&found), problem));
                 }
             }
         }
     }
 
-    /// The real path of `library`.
-    fn find(&mut self, library: &str, file: &Path, dynamic: &Dynamic, machine: Machine, env: &Env) -> Option<PathBuf> {
-        let origin = file.parent()?.to_string_lossy();
-        let expand = |text: &str| PathBuf::from(text.replace("${ORIGIN}", &origin).replace("$ORIGIN", &origin));
-        let rpath = dynamic.rpath.iter().filter(|_| dynamic.runpath.is_empty()).map(String::as_str);
-        let folders = rpath.chain(env.paths("LD_LIBRARY_PATH")).chain(dynamic.runpath.iter().map(String::as_str));
-        let multiarch = format!("/usr/lib/{}-linux-gnu", machine.name());
-        let defaults =
-            [&multiarch, "/lib64", "/usr/lib64", "/lib", "/usr/lib"].map(|folder| Path::new(folder).join(library));
-        let cached = self.system.get(library).into_iter().flatten().cloned();
-        let candidates = folders.map(|folder| expand(folder).join(library)).chain(cached).chain(defaults);
-        let candidates: Vec<PathBuf> = if library.contains('/') { vec![expand(library)] } else { candidates.collect() };
-        candidates.into_iter().filter(|path| path.is_absolute()).find_map(|path| {
-            let (found, real) = self.seen.entry(path).or_insert_with_key(|path| identify(path)).as_ref()?;
-            (*found == machine && !self.builddir.as_ref().is_some_and(|gone| real.starts_with(gone)))
-                .then(|| real.clone())
+    /// Says so if a link or script leads to code in an install for a newer CPU. Its data serves every CPU.
+    pub fn newer_code_behind(&mut self, reference: &Reference) -> Option<String> {
+        let real = reference.target.canonicalize().ok()?;
+        let folder = if real.is_dir() { &real } else { real.parent()? };
+        let other = self.target_of(folder).filter(|other| other.runs_on(self.install.target).is_err())?;
+        let mut files = walkdir::WalkDir::new(&real).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+        let has_code = files.any(|file| matches!(crate::elf::open(file.path()), Ok(Some(_))));
+        has_code.then(|| format!("{reference}, which was built for {}", other.name))
+    }
+
+    /// A library or helper that is loaded later may find its needs met by whoever loads it.
+    fn may_come_later(&mut self, library: &str, file: &Path, dynamic: &Dynamic) -> bool {
+        let home = self.install.folder;
+        let is_command = dynamic.is_executable && file.parent().is_some_and(|folder| folder == home.join("bin"));
+        let roots = std::iter::once(home).chain(self.dependencies.iter().map(PathBuf::as_path));
+        matches_any(library, self.install.optional_libraries.iter().map(String::as_str).chain(DRIVERS))
+            || (!is_command && *self.near.entry(library.to_owned()).or_insert_with(|| lies_below(library, roots)))
+    }
+
+    fn target_of(&mut self, folder: &Path) -> Option<Target> {
+        let read = || {
+            let receipt = folder.ancestors().find_map(|install| Receipt::read(install).ok().flatten())?;
+            Target::named(&receipt.target).ok()
+        };
+        self.built_for.entry(folder.to_owned()).or_insert_with(read).clone()
+    }
+
+    /// A prebuilt file could not choose its libraries. The wrappers know what they linked by its name, and a file
+    /// that was renamed since still has their RPATH, which starts with the install's own two folders.
+    fn is_linked_here(&self, file: &Path, dynamic: &Dynamic) -> bool {
+        let is_own = |entry: &String, name: &str| {
+            let entry = Path::new(entry);
+            entry.ends_with(name)
+                && entry
+                    .parent()
+                    .and_then(|root| root.canonicalize().ok())
+                    .is_some_and(|root| root == self.install.folder)
+        };
+        let has_our_rpath =
+            |path: &[String]| matches!(path, [lib, lib64, ..] if is_own(lib, "lib") && is_own(lib64, "lib64"));
+        has_our_rpath(&dynamic.rpath)
+            || has_our_rpath(&dynamic.runpath)
+            || self.install.linked.iter().any(|name| file.ends_with(name))
+    }
+
+    /// The dependency's library that `-lNAME` would have given in place of `libNAME.so.N`.
+    fn passed_over(&self, library: &str) -> Option<PathBuf> {
+        let (stem, _) = library.split_once(".so")?;
+        if C_RUNTIME.contains(&stem) || matches_any(library, DRIVERS.into_iter()) {
+            return None;
+        }
+        let searched = self.install.env.paths("LIBRARY_PATH").chain(self.install.env.paths("LD_LIBRARY_PATH"));
+        let mut candidates =
+            searched.filter_map(|folder| Path::new(folder).join(format!("{stem}.so")).canonicalize().ok());
+        // A wrapper, such as OpenSSL's, links to the host's own files. A file without a version, such as Java's
+        // `libzip.so`, is a private one that only shares the name.
+        candidates.find(|real| {
+            self.dependencies.iter().any(|root| real.starts_with(root))
+                && real.file_name().is_some_and(|name| name != format!("{stem}.so").as_str())
         })
     }
 }
 
-fn lies_below(library: &str, roots: &[PathBuf]) -> bool {
-    let mut entries = roots.iter().rev().flat_map(|root| walkdir::WalkDir::new(root).into_iter().flatten());
+fn lies_below<'a>(library: &str, roots: impl Iterator<Item = &'a Path>) -> bool {
+    let mut entries = roots.flat_map(|root| walkdir::WalkDir::new(root).into_iter().flatten());
     entries.any(|entry| entry.file_name() == library && entry.path().exists())
 }
 
-fn identify(path: &Path) -> Option<(Machine, PathBuf)> {
-    let mut head = [0; 20];
-    path.is_file().then(|| std::fs::File::open(path).ok())??.read_exact(&mut head).ok()?;
-    Machine::of(&head).zip(path.canonicalize().ok())
-}
-
-fn is_optional(library: &str, declared: &[String]) -> bool {
-    /// These come with a GPU's driver, on the nodes that have one.
-    const DRIVERS: [&str; 3] = ["libcuda.so*", "libnvidia-*", "libnvcuvid.so*"];
-    let mut patterns = declared.iter().map(String::as_str).chain(DRIVERS);
+fn matches_any<'a>(library: &str, mut patterns: impl Iterator<Item = &'a str>) -> bool {
     patterns.any(|pattern| glob::Pattern::new(pattern).is_ok_and(|pattern| pattern.matches(library)))
 }

@@ -1,26 +1,39 @@
 //! Checks that binaries use only the instructions of their target, and that their libraries resolve.
 
+mod bytecode;
+mod calls;
 mod decode;
 mod dispatch;
 mod file;
 mod instructions;
 mod libraries;
+mod loader;
 mod neighbours;
+mod packed;
+mod references;
 mod report;
+mod unchecked;
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-pub use report::{Report, Verdict};
+pub use instructions::{needed_features, spelled};
+pub use libraries::dependency_roots;
+pub use report::{Report, abridged};
 
 use crate::arch::{Target, X86_64};
+use crate::elf;
 use crate::env::Env;
 use crate::error::{Error, Exit, OnPath, Result};
 use file::Scanned;
 use instructions::Classes;
-use libraries::Loader;
-use report::{Finding, abridged};
+use libraries::Survey;
+use loader::Loader;
+use report::{Finding, Need, Verdict};
 
 /// A folder whose files belong together, so that one may choose for another.
 pub struct Install<'a> {
@@ -32,8 +45,8 @@ pub struct Install<'a> {
     pub optional_libraries: &'a [String],
     /// What the module will give.
     pub env: &'a Env,
-    /// The folder that holds one tree for each target.
-    pub shared_root: Option<&'a Path>,
+    /// The names of the files that the build linked.
+    pub linked: &'a [String],
     /// Libraries in here do not count as found.
     pub builddir: Option<&'a Path>,
 }
@@ -41,28 +54,77 @@ pub struct Install<'a> {
 /// An error fails the install. Paths in the report are relative to the install.
 pub fn check_install(install: &Install) -> Result<Report> {
     let folder = install.folder.canonicalize().on("read", install.folder)?;
-    let files = scan(std::slice::from_ref(&folder), install.target);
+    let scanner = Scanner::new(install.target);
+    let files = scanner.below(std::slice::from_ref(&folder));
     let mut report = Report { declared: install.dispatch.to_vec(), ..new_report(install.target) };
+    let install = Install { folder: &folder, ..*install };
+    let mut survey = Survey::new(&install, &folder);
+    report.references = references::leading_out_of(&folder);
+    report.newer_code = report.references.iter().filter_map(|one| survey.newer_code_behind(one)).collect();
     if !files.is_empty() {
-        let install = Install { folder: &folder, ..*install };
-        add(&mut report, &files, &install, &mut Loader::new(install.builddir), &folder)?;
+        let files = with_loaded(files, &scanner, &mut survey, &mut Loader::new(install.builddir), &mut report);
+        add(&mut report, &files, &install, &folder)?;
     }
+    refusal(&report).map_or(Ok(report), |error| Err(error.exit(Exit::SanityCheck)))
+}
 
-    let failures: Vec<String> = report.with_verdict(Verdict::Fails).map(Finding::to_string).collect();
-    let error = if !failures.is_empty() {
-        Error::new(format!("the install has instructions that {} lacks", report.target))
-            .details(abridged(failures, 5))
+/// `files`, and the libraries that they load, however indirectly, and that no audit has seen.
+fn with_loaded(
+    mut files: Vec<Scanned>,
+    scanner: &Scanner,
+    survey: &mut Survey,
+    loader: &mut Loader,
+    report: &mut Report,
+) -> Vec<Scanned> {
+    let (mut surveyed, mut known) = (0, BTreeSet::new());
+    while surveyed < files.len() {
+        files[surveyed..].iter().for_each(|file| survey.add(file, loader, &mut report.libraries));
+        surveyed = files.len();
+        let new: Vec<PathBuf> = survey.unaudited.difference(&known).cloned().collect();
+        files.extend(scanner.below(&new));
+        known.extend(new);
+    }
+    files
+}
+
+fn refusal(report: &Report) -> Option<Error> {
+    let (target, libraries) = (&report.target, &report.libraries);
+    let listed = |needs: &[Need]| abridged(needs.iter().map(Need::to_string).collect(), 8);
+    let (outside, inside): (Vec<_>, Vec<_>) =
+        report.with_verdict(Verdict::Fails).partition(|finding| finding.file.is_absolute());
+    let shown = |findings: Vec<&Finding>| abridged(findings.into_iter().map(Finding::to_string).collect(), 5);
+    let build_it_too = format!("build that library for {target} too, and name it among the dependencies");
+    Some(if !inside.is_empty() {
+        Error::new(format!("the install has instructions that {target} lacks"))
+            .details(shown(inside))
             .help("turn off the package's own CPU flags or assembly, with a configure option or a patch")
             .help("if that code runs only after a check of the CPU, say so: cpu_dispatch = { \"lib/libfoo*\" }")
-    } else if !report.libraries.unresolved.is_empty() {
+    } else if !libraries.from_other_targets.is_empty() {
+        Error::new(format!("the install loads libraries that {target} cannot run"))
+            .details(listed(&libraries.from_other_targets))
+            .help(build_it_too)
+    } else if !report.newer_code.is_empty() {
+        Error::new(format!("the install leads to files that {target} cannot run"))
+            .details(abridged(report.newer_code.clone(), 8))
+            .help(format!("build that software for {target} too, and name it among the dependencies"))
+    } else if !outside.is_empty() {
+        Error::new(format!("the install loads libraries with instructions that {target} lacks"))
+            .details(shown(outside))
+            .help(build_it_too)
+            .help("if that code runs only after a check of the CPU, put its whole path in cpu_dispatch")
+    } else if !libraries.unresolved.is_empty() {
         Error::new("the install needs libraries that its module does not lead to")
-            .details(abridged(report.libraries.unresolved.iter().map(ToString::to_string).collect(), 8))
+            .details(listed(&libraries.unresolved))
             .help("add the dependency that has them, or install them too")
             .help("if only a part that you do not use needs one, say so: optional_libraries = { \"libfoo.so*\" }")
+    } else if !libraries.in_place_of_dependencies.is_empty() {
+        Error::new("the build linked the host's libraries in place of its dependencies'")
+            .details(listed(&libraries.in_place_of_dependencies))
+            .help("point the build at the dependency, with a configure option or a patch")
+            .help("to use the host's library on purpose, leave the dependency out with --filter-deps")
     } else {
-        return Ok(report);
-    };
-    Err(error.exit(Exit::SanityCheck))
+        return None;
+    })
 }
 
 /// What is known of an install that is there already.
@@ -70,14 +132,13 @@ pub fn check_install(install: &Install) -> Result<Report> {
 pub struct Recorded {
     pub dispatch: Vec<String>,
     pub env: Env,
-    pub shared_root: Option<PathBuf>,
 }
 
 /// Audits any files and folders. A folder with an `easybuild` folder is one install, as is all else below one path.
 pub fn examine(paths: &[PathBuf], target: &Target, recorded: impl Fn(&Path) -> Recorded) -> Result<Report> {
     let roots: Vec<PathBuf> = paths.iter().map(|path| path.canonicalize().on("read", path)).collect::<Result<_>>()?;
-    let mut installs = std::collections::BTreeMap::<PathBuf, Vec<Scanned>>::new();
-    for file in scan(&roots, target) {
+    let mut installs = BTreeMap::<PathBuf, Vec<Scanned>>::new();
+    for file in Scanner::new(target).below(&roots) {
         let above = || file.path.ancestors().skip(1);
         let is_install =
             |folder: &&Path| folder.join("easybuild").is_dir() && !folder.join("easybuild/software").exists();
@@ -89,17 +150,18 @@ pub fn examine(paths: &[PathBuf], target: &Target, recorded: impl Fn(&Path) -> R
     let mut loader = Loader::new(None);
     for (folder, files) in &installs {
         let known = recorded(folder);
-        let shared_root = known.shared_root.as_deref();
         let install = Install {
             folder,
             target,
             dispatch: &known.dispatch,
             optional_libraries: &[],
             env: &known.env,
-            shared_root,
+            linked: &[],
             builddir: None,
         };
-        add(&mut report, files, &install, &mut loader, Path::new(""))?;
+        let mut survey = Survey::new(&install, Path::new(""));
+        files.iter().for_each(|file| survey.add(file, &mut loader, &mut report.libraries));
+        add(&mut report, files, &install, Path::new(""))?;
     }
     Ok(report)
 }
@@ -108,36 +170,58 @@ fn new_report(target: &Target) -> Report {
     Report { format: Report::FORMAT, target: target.name.clone(), ..Report::default() }
 }
 
-/// Every ELF file and static library below `roots`, by path. Links are not followed.
-fn scan(roots: &[PathBuf], target: &Target) -> Vec<Scanned> {
-    let mut unreadable = Vec::new();
-    let mut paths = Vec::new();
-    for entry in roots.iter().flat_map(walkdir::WalkDir::new) {
-        match entry {
-            Ok(entry) => paths.extend(entry.file_type().is_file().then(|| entry.into_path())),
-            Err(cause) => {
-                let path = cause.path().map(Path::to_owned).unwrap_or_default();
-                unreadable.push(Scanned {
-                    path,
-                    unscanned: Some("the folder cannot be read".into()),
-                    ..Scanned::default()
-                });
-            }
-        }
-    }
-    paths.sort_unstable();
-    paths.dedup();
-    let classes = std::sync::LazyLock::new(|| Classes::new(target));
-    let foreign = format!("its code is for x86_64, and {} is {}", target.name, target.family);
-    let classes = || if target.family == X86_64 { Ok(&*classes) } else { Err(foreign.clone()) };
-    let mut files: Vec<Scanned> =
-        paths.par_iter().with_max_len(8).filter_map(|path| file::scan(path, &classes)).collect();
-    files.extend(unreadable);
-    files
+struct Scanner<'a> {
+    target: &'a Target,
+    classes: OnceLock<Classes>,
 }
 
-/// Adds one install's files to `report`, with paths relative to `base`.
-fn add(report: &mut Report, files: &[Scanned], install: &Install, loader: &mut Loader, base: &Path) -> Result<()> {
+impl<'a> Scanner<'a> {
+    fn new(target: &'a Target) -> Self {
+        Self { target, classes: OnceLock::new() }
+    }
+
+    /// All code at or below `roots`, by path. Links are not followed.
+    fn below(&self, roots: &[PathBuf]) -> Vec<Scanned> {
+        let mut unreadable = Vec::new();
+        let mut paths = Vec::new();
+        for entry in roots.iter().flat_map(walkdir::WalkDir::new) {
+            match entry {
+                Ok(entry) => paths.extend(entry.file_type().is_file().then(|| entry.into_path())),
+                Err(cause) => unreadable
+                    .push(Scanned::unread(cause.path().unwrap_or(Path::new("")), "the folder cannot be read".into())),
+            }
+        }
+        paths.sort_unstable();
+        paths.dedup();
+        let scan =
+            |path: &PathBuf| self.file(path).unwrap_or_else(|cause| vec![Scanned::unread(path, cause.to_string())]);
+        let mut files: Vec<Scanned> = paths.par_iter().with_max_len(8).flat_map_iter(scan).collect();
+        files.extend(unreadable);
+        files
+    }
+
+    fn file(&self, path: &Path) -> std::io::Result<Vec<Scanned>> {
+        let Target { name, family, .. } = self.target;
+        let classes = || match family == X86_64 {
+            true => Ok(self.classes.get_or_init(|| Classes::new(self.target))),
+            false => Err(format!("its code is for x86_64, and {name} is {family}")),
+        };
+        let file = File::open(path)?;
+        let head = elf::head(&file)?;
+        // Bitcode under another name is data for a JIT compiler, which knows the CPU that it runs on.
+        let is_object = elf::is_bitcode(&head) && path.extension().is_some_and(|ending| ending == "o");
+        Ok(if elf::is_elf(&head) || elf::is_archive(&head) || is_object {
+            vec![file::scan(path, &elf::map(&file)?, &classes)]
+        } else if family == X86_64 && packed::is_packed(path, &file) {
+            packed::scan(path, &file, &classes)
+        } else {
+            Vec::new()
+        })
+    }
+}
+
+/// Adds the verdicts on one install's files to `report`, with paths relative to `base`.
+fn add(report: &mut Report, files: &[Scanned], install: &Install, base: &Path) -> Result<()> {
     let is_declared = declaration(install)?;
     let shown = |path: &Path| path.strip_prefix(base).unwrap_or(path).to_owned();
     let askers: Vec<&Scanned> = files.iter().filter(|file| file.links.asks).collect();
@@ -163,7 +247,6 @@ fn add(report: &mut Report, files: &[Scanned], install: &Install, loader: &mut L
             None => report.scanned += 1,
         }
     }
-    loader.survey(files, install, base, &mut report.libraries);
     Ok(())
 }
 

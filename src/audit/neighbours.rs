@@ -18,7 +18,7 @@ pub fn excuse(file: &Scanned, askers: &[&Scanned]) -> Option<(Verdict, String)> 
             .all(|feature| level.has(feature))
             .then(|| (Verdict::Dispatches, "the loader picks from glibc-hwcaps".into()));
     }
-    let excuses = askers.iter().filter_map(|asker| {
+    let excuses = askers.iter().filter(|asker| asker.path != file.path).filter_map(|asker| {
         let other = file_name(&asker.path);
         if let Some(query) = asker.links.queries.iter().find(|query| file.links.imports.contains(*query)) {
             return Some((Verdict::Dispatches, format!("it asks {query} in {other}")));
@@ -29,10 +29,14 @@ pub fn excuse(file: &Scanned, askers: &[&Scanned]) -> Option<(Verdict, String)> 
         }
         let is_variant =
             variant_mark(&name).is_some() || (!used.is_empty() && used.iter().all(|name| variant_mark(name).is_some()));
-        Some(match is_variant {
-            true => (Verdict::Dispatches, format!("{other} checks the CPU and chooses it")),
-            false => (Verdict::Unproven, format!("nothing in it checks the CPU, but {other}, which uses it, does")),
-        })
+        match is_variant {
+            true => Some((Verdict::Dispatches, format!("{other} checks the CPU and chooses it"))),
+            // A plugin that calls back into a program comes too late to guard the program's start.
+            false if file.links.starts_unchecked => None,
+            false => {
+                Some((Verdict::Unproven, format!("nothing in it checks the CPU, but {other}, which uses it, does")))
+            }
+        }
     });
     excuses.min_by_key(|(verdict, _)| *verdict)
 }

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::references::Reference;
+
 #[derive(Debug, Default, Serialize)]
 pub struct Report {
     pub format: u32,
@@ -20,6 +22,12 @@ pub struct Report {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub declared: Vec<String>,
     pub libraries: Libraries,
+    /// The links and scripts that lead out of a new install.
+    #[serde(skip)]
+    pub references: Vec<Reference>,
+    /// A sentence for each of those that leads to code for a newer CPU.
+    #[serde(skip)]
+    pub newer_code: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -49,7 +57,8 @@ pub struct Example {
     pub member: Option<String>,
     pub symbol: Option<String>,
     pub address: u64,
-    pub instruction: String,
+    /// `None` in an object for link-time optimisation, whose instructions are not chosen yet.
+    pub instruction: Option<String>,
     pub feature: &'static str,
 }
 
@@ -57,7 +66,10 @@ pub struct Example {
 pub struct Libraries {
     /// The path of each library that comes from neither the install nor a dependency.
     pub from_host: BTreeMap<String, String>,
+    /// From an install for a CPU that has more than the target.
     pub from_other_targets: Vec<Need>,
+    /// The build linked the host's library although a dependency has one of that name.
+    pub in_place_of_dependencies: Vec<Need>,
     /// Not on the file's search path, but optional, or expected from a driver or from the program that loads it.
     pub supplied_later: Vec<Need>,
     pub unresolved: Vec<Need>,
@@ -70,6 +82,9 @@ pub struct Need {
     pub library: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub found: Option<String>,
+    /// Ends the sentence that names the file and the library.
+    #[serde(skip)]
+    pub problem: String,
 }
 
 fn lossy<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
@@ -83,6 +98,11 @@ impl Report {
         self.findings.iter().filter(move |finding| finding.verdict == verdict)
     }
 
+    /// Whether something in it, or a library that it loads, cannot run on the target.
+    pub fn fails(&self) -> bool {
+        self.with_verdict(Verdict::Fails).next().is_some() || !self.libraries.from_other_targets.is_empty()
+    }
+
     /// What a user should hear of although the install passed.
     pub fn warnings(&self) -> Vec<String> {
         let target = &self.target;
@@ -90,7 +110,6 @@ impl Report {
         let unproven =
             unproven.map(|one| format!("{} is not proven to run on {target}: {}", one.file.display(), one.reason));
         let mut warnings = abridged(unproven.collect(), 3);
-        warnings.extend(abridged(self.libraries.from_other_targets.iter().map(Need::to_string).collect(), 3));
         let mut by_reason = BTreeMap::<_, Vec<_>>::new();
         self.unscanned.iter().for_each(|(file, reason)| by_reason.entry(reason).or_default().push(file));
         warnings.extend(by_reason.into_iter().map(|(reason, files)| match files.len() - 1 {
@@ -122,6 +141,7 @@ impl fmt::Display for Report {
             .unresolved
             .iter()
             .chain(&libraries.from_other_targets)
+            .chain(&libraries.in_place_of_dependencies)
             .try_for_each(|need| writeln!(f, "library: {need}"))?;
         if !libraries.from_host.is_empty() {
             let names: Vec<&str> = libraries.from_host.keys().map(String::as_str).collect();
@@ -148,18 +168,20 @@ impl fmt::Display for Example {
         if let Some(member) = &self.member {
             write!(f, "{member}: ")?;
         }
+        let Some(instruction) = &self.instruction else {
+            return write!(f, "compiled for link-time optimisation, with flags that allow {}", self.feature);
+        };
         let symbol = self.symbol.as_deref().unwrap_or("(no symbol)");
-        write!(f, "{symbol} at {:#x}: `{}` needs {}", self.address, self.instruction, self.feature)
+        write!(f, "{symbol} at {:#x}: `{instruction}` needs {}", self.address, self.feature)
     }
 }
 
 impl fmt::Display for Need {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} needs {}", self.file.display(), self.library)?;
         match &self.found {
-            Some(found) => {
-                write!(f, "{} takes {} from another target's tree: {found}", self.file.display(), self.library)
-            }
-            None => write!(f, "{} needs {}, which is not found", self.file.display(), self.library),
+            Some(found) => write!(f, " and gets {found}, {}", self.problem),
+            None => write!(f, ", {}", self.problem),
         }
     }
 }

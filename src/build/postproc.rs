@@ -25,8 +25,20 @@ pub fn run(main: &Part, adding: bool) -> Result<()> {
     if build.is_rehearsal() {
         return Ok(());
     }
+    open_to_owner(installdir)?;
     link_library_folders(installdir)?;
     build.wrappers.scrub(installdir)
+}
+
+/// What a build has closed is published as readable, so the checks must see it too.
+fn open_to_owner(path: &Path) -> Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    let meta = path.symlink_metadata().on("read", path)?;
+    let (mode, needed) = (meta.permissions().mode(), if meta.is_dir() { 0o500 } else { 0o400 });
+    if mode & needed != needed {
+        std::fs::set_permissions(path, PermissionsExt::from_mode(mode | needed)).on("set the mode of", path)?;
+    }
+    if meta.is_dir() { files::list(path).iter().try_for_each(|entry| open_to_owner(entry)) } else { Ok(()) }
 }
 
 /// The recipe's own last words on one part.

@@ -24,9 +24,18 @@ pub fn map(file: &File) -> std::io::Result<Mmap> {
 /// The content of an ELF file or a static library, and `None` for other files.
 pub fn open(path: &Path) -> std::io::Result<Option<Mmap>> {
     let file = File::open(path)?;
+    let head = head(&file)?;
+    (is_elf(&head) || is_archive(&head)).then(|| map(&file)).transpose()
+}
+
+/// The first bytes, which tell a file's kind.
+pub fn head(file: &File) -> std::io::Result<[u8; 8]> {
     let mut head = [0; 8];
-    file.read_at(&mut head, 0)?;
-    (head.starts_with(ELF_MAGIC) || head == ARCHIVE_MAGIC).then(|| map(&file)).transpose()
+    file.read_at(&mut head, 0).map(|_| head)
+}
+
+pub fn is_elf(bytes: &[u8]) -> bool {
+    bytes.starts_with(ELF_MAGIC)
 }
 
 pub fn is_archive(bytes: &[u8]) -> bool {
@@ -43,11 +52,11 @@ pub fn members(bytes: &[u8]) -> Result<Vec<(String, &[u8])>, String> {
             .collect()
     };
     let mut members = read().map_err(damaged)?;
-    members.retain(|(_, data)| data.starts_with(ELF_MAGIC) || is_bitcode(data));
+    members.retain(|(_, data)| is_elf(data) || is_bitcode(data));
     Ok(members)
 }
 
-fn is_bitcode(bytes: &[u8]) -> bool {
+pub fn is_bitcode(bytes: &[u8]) -> bool {
     bytes.starts_with(b"BC\xc0\xde")
 }
 

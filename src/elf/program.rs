@@ -7,7 +7,7 @@ use object::{
     RelocationTarget, SectionKind, elf,
 };
 
-use super::{Machine, damaged, is_bitcode};
+use super::{Machine, damaged};
 
 type File<'a> = ElfFile64<'a, LittleEndian>;
 
@@ -72,11 +72,8 @@ pub struct Program<'a> {
 impl<'a> Program<'a> {
     /// The error says why the file's code cannot be read.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, String> {
-        const LTO: &str = "compiled for link-time optimisation, so it has no machine code yet";
-        match Machine::of(bytes).map(Machine::name) {
-            Some(name) if name != "x86_64" => return Err(format!("ebb cannot scan {name} code")),
-            None if is_bitcode(bytes) => return Err(LTO.into()),
-            _ => {}
+        if let Some(name) = Machine::of(bytes).map(Machine::name).filter(|name| name != "x86_64") {
+            return Err(format!("ebb cannot scan {name} code"));
         }
         let file = File::parse(bytes).map_err(damaged)?;
         let is_object = file.kind() == ObjectKind::Relocatable;
@@ -85,9 +82,6 @@ impl<'a> Program<'a> {
             Self { file, is_object, has_fixed_address, symbols: Vec::new(), imports: Vec::new(), sections: Vec::new() };
         program.read_sections().map_err(damaged)?;
         program.read_symbols();
-        if is_object && program.file.symbol_by_name("__gnu_lto_slim").is_some() {
-            return Err(LTO.into());
-        }
         Ok(program)
     }
 
@@ -139,6 +133,15 @@ impl<'a> Program<'a> {
 
     pub fn entry(&self) -> u64 {
         self.file.entry()
+    }
+
+    /// A shared library may have an entry point too, but it has no interpreter and is no static program.
+    pub fn is_runnable(&self) -> bool {
+        use object::read::elf::ProgramHeader;
+        let mut headers = self.file.elf_program_headers().iter();
+        self.has_fixed_address
+            || self.imports.is_empty()
+            || headers.any(|header| header.p_type(LittleEndian) == elf::PT_INTERP)
     }
 
     /// All executable bytes by address, cut into functions and what lies between them. Declared data is left out.

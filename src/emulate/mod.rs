@@ -2,7 +2,10 @@
 
 mod model;
 #[cfg(target_arch = "x86_64")]
+mod signal_log;
+#[cfg(target_arch = "x86_64")]
 mod tracer;
+mod trap;
 
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
@@ -15,6 +18,7 @@ use crate::arch::{self, Target};
 use crate::env::Env;
 use crate::error::{Error, Exit, OnPath, Result};
 use crate::process::{Cmd, CommandLine, own_binary};
+use trap::Trap;
 
 /// Under this name the binary runs one command and puts qemu beneath the programs that it starts.
 pub const LAUNCHER: &str = "ebb-emulate";
@@ -28,6 +32,8 @@ struct Order {
     seconds: u32,
     /// Where the launcher writes the `Trace`.
     report: PathBuf,
+    /// A folder for qemu's logs, if the instructions that trap are wanted. Logging slows the command.
+    logs: Option<PathBuf>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -37,17 +43,24 @@ struct Trace {
     timed_out: bool,
     /// The programs that SIGILL ended.
     illegal: Vec<PathBuf>,
+    /// The instructions that raised SIGILL, handled or not, if the order asked for them.
+    traps: Vec<Trap>,
 }
 
 impl Trace {
     fn passed(&self) -> bool {
-        self.failure.is_none() && self.illegal.is_empty()
+        self.fault().is_none()
+    }
+
+    /// A pipeline may end well although a program in it died.
+    fn fault(&self) -> Option<String> {
+        self.failure.clone().or_else(|| Some(format!("SIGILL ended {}", self.illegal.first()?.display())))
     }
 }
 
 #[derive(Debug)]
 pub struct Emulator {
-    target: String,
+    target: Target,
     qemu: PathBuf,
     model: model::Model,
     /// Features of the target that this qemu lacks, and that compilers use only when asked.
@@ -57,8 +70,8 @@ pub struct Emulator {
 }
 
 impl Emulator {
-    /// The error says why there is no emulation.
-    pub fn new(target: &Target, scratch: &Path, env: &Env) -> Result<Self, String> {
+    /// qemu is looked for in `env`, and then among the `builders` programs. The error says why there is no emulation.
+    pub fn new(target: &Target, scratch: &Path, env: &Env, builders: &Env) -> Result<Self, String> {
         let host = arch::host();
         if host.family != arch::X86_64 || target.family != host.family {
             return Err("ebb emulates only x86-64 CPUs, on x86-64 hosts".into());
@@ -66,9 +79,11 @@ impl Emulator {
         if host.missing_on(target).is_empty() {
             return Err(format!("this CPU is no newer than {}", target.name));
         }
-        let qemu = ["qemu-x86_64", "qemu-x86_64-static"].iter().find_map(|name| env.which(name));
+        let qemu = ["qemu-x86_64", "qemu-x86_64-static"]
+            .iter()
+            .find_map(|name| env.which(name).or_else(|| builders.which(name)));
         let mut emulator = Self {
-            target: target.name.clone(),
+            target: target.clone(),
             qemu: qemu.ok_or("there is no qemu-x86_64 on PATH")?,
             model: model::Model::of(target, &host),
             gaps: Vec::new(),
@@ -78,8 +93,7 @@ impl Emulator {
         let probe = Cmd::args(["/bin/true"], env);
         let (trace, output) = emulator.trace(&probe, &emulator.model.argument).map_err(|error| error.message)?;
         emulator.gaps = model::unsupported(&output, target);
-        if let Some(needed) = target.required_features().find(|feature| emulator.gaps.iter().any(|gap| gap == feature))
-        {
+        if let Some(needed) = emulator.gaps.iter().find(|gap| arch::is_generated(gap)) {
             return Err(format!("{} cannot emulate {needed}, which {} has", emulator.qemu.display(), target.name));
         }
         match trace.failure {
@@ -95,38 +109,34 @@ impl Emulator {
         if trace.passed() {
             return Ok(output);
         }
-        // It may have believed /proc/cpuinfo. qemu can replace that file, but then hides the rest of /proc's listing.
-        if !trace.timed_out
-            && let (retry, output) = self.trace(&self.with_own_cpuinfo(command)?, &cpu)?
-            && retry.passed()
-        {
-            return Ok(output);
+        if trace.timed_out {
+            return Ok(self.inconclusive(command, &format!("it took over {TIME_LIMIT_SECONDS} s"), output));
         }
-        let is_illegal = !trace.illegal.is_empty() || (!trace.timed_out && self.traps(command, &cpu)?);
-        let excuse = match is_illegal {
-            true if !self.gaps.is_empty() && self.traps(command, "max")? => Some(format!(
-                "it met an illegal instruction, which may be one that qemu lacks ({})",
-                self.gaps.join(", ")
-            )),
-            true => None,
-            false if trace.timed_out => Some(format!("it took over {TIME_LIMIT_SECONDS} s")),
-            false => {
-                self.trace(command, "max")?.0.failure.map(|how| format!("it fails on qemu's best CPU too ({how})"))
-            }
-        };
-        if let Some(excuse) = excuse {
-            let warning = format!("`{}` was not checked on an emulated {}: {excuse}", command.line, self.target);
-            self.warnings.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).push(warning);
-            return Ok(output);
+        // It may have believed /proc/cpuinfo. qemu can replace that file, but then hides the rest of /proc's listing.
+        let retried = self.with_own_cpuinfo(command)?;
+        let (retry, retry_output) = self.trace(&retried, &cpu)?;
+        if retry.passed() {
+            return Ok(retry_output);
         }
 
-        let (line, target) = (&command.line, &self.target);
-        let error = match is_illegal {
-            true => Error::new(format!("`{line}` met an illegal instruction on an emulated {target}")).details(
-                trace.illegal.first().map(|program| format!("in {}, or a library that it loads", program.display())),
-            ),
-            false => Error::new(format!("`{line}` passes on this CPU and fails on an emulated {target}"))
-                .details(trace.failure),
+        // A program that handles SIGILL ends in another way, so only qemu's log tells whether one was raised.
+        let traps = self.launch(if retry.illegal.is_empty() { command } else { &retried }, &cpu, true)?.0.traps;
+        let (line, target) = (&command.line, &self.target.name);
+        let illegal = || Error::new(format!("`{line}` met an illegal instruction on an emulated {target}"));
+        let place = |program: &Path| format!("in {}, or a library that it loads", program.display());
+        let beyond = traps.iter().find_map(|trap| Some((trap.beyond(&self.target)?, &trap.program)));
+        let error = if let Some((need, program)) = beyond {
+            illegal().detail(need).detail(place(program))
+        } else if let Some(gap) = traps.iter().find_map(|trap| trap.gap(&self.gaps)) {
+            let why = format!("it uses {gap}, which {target} has and qemu lacks");
+            return Ok(self.inconclusive(command, &why, output));
+        } else if let Some(program) = trace.illegal.first().filter(|_| traps.is_empty()) {
+            illegal().detail(place(program))
+        // What is left traps on every CPU, as the UD2 of a failed assertion does, or has not trapped at all.
+        } else if let Some(how) = self.trace(command, "max")?.0.fault() {
+            return Ok(self.inconclusive(command, &format!("it fails on qemu's best CPU too ({how})"), output));
+        } else {
+            Error::new(format!("`{line}` passes on this CPU and fails on an emulated {target}")).details(trace.fault())
         };
         Err(error
             .exit(Exit::SanityCheck)
@@ -146,14 +156,11 @@ impl Emulator {
         Ok(command)
     }
 
-    /// Whether the command meets an illegal instruction. A program that handles SIGILL may end in another way, so
-    /// this has qemu log the CPU's exceptions, of which 6 is the invalid opcode.
-    fn traps(&self, command: &Cmd, cpu: &str) -> Result<bool> {
-        let mut logged = command.clone();
-        logged.env.set("QEMU_LOG", "int");
-        let (trace, output) = self.trace(&logged, cpu)?;
-        Ok(!trace.illegal.is_empty()
-            || output.lines().any(|line| line.contains("check_exception") && line.ends_with("new 0x6")))
+    /// Notes why emulation can say nothing about `command`, and passes its `output` on.
+    fn inconclusive(&self, command: &Cmd, why: &str, output: String) -> String {
+        let warning = format!("`{}` was not checked on an emulated {}: {why}", command.line, self.target.name);
+        self.warnings.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).push(warning);
+        output
     }
 
     pub fn describe(&self) -> String {
@@ -166,11 +173,21 @@ impl Emulator {
     }
 
     fn trace(&self, command: &Cmd, cpu: &str) -> Result<(Trace, String)> {
+        self.launch(command, cpu, false)
+    }
+
+    fn launch(&self, command: &Cmd, cpu: &str, find_traps: bool) -> Result<(Trace, String)> {
         let folder = tempfile::tempdir_in(&self.scratch).on("create a folder in", &self.scratch)?;
         let (launcher, report) = (folder.path().join(LAUNCHER), folder.path().join("trace.json"));
         std::os::unix::fs::symlink(own_binary()?, &launcher).on("create", &launcher)?;
-        let order =
-            Order { qemu: self.qemu.clone(), cpu: cpu.into(), seconds: TIME_LIMIT_SECONDS, report: report.clone() };
+        let logs = find_traps.then(|| folder.path().to_owned());
+        let order = Order {
+            qemu: self.qemu.clone(),
+            cpu: cpu.into(),
+            seconds: TIME_LIMIT_SECONDS,
+            report: report.clone(),
+            logs,
+        };
         let mut args =
             vec![launcher.to_string_lossy().into_owned(), serde_json::to_string(&order).on("write", &report)?];
         match &command.line {

@@ -4,6 +4,7 @@
 //! Tracing catches every `execve`, whether it comes from a shell, an interpreter, `mpirun` or qemu itself.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
 use std::fs;
 use std::io::{Error, Result};
 use std::os::unix::ffi::OsStrExt;
@@ -14,13 +15,19 @@ use std::process::ExitStatus;
 
 use libc::pid_t;
 
-use super::{Order, Trace};
+use super::signal_log::SignalLog;
+use super::{Order, Trace, Trap};
 
 /// The system's own shells, text tools, launchers and compilers load nothing from an install, and would only be slow.
 const NATIVE: &str = "sh bash dash zsh tcsh env timeout xargs make cat cp mv rm ln mkdir mktemp ls basename dirname \
     readlink realpath uname expr head tail cut tr sort wc tee diff cmp find sed grep mawk gawk sleep ssh mpirun orterun \
     orted prterun prte prted mpiexec.hydra hydra_pmi_proxy srun gcc g++ gfortran cc1 cc1plus f951 collect2 lto1 as \
     ld.bfd ld.gold clang";
+
+struct Emulated {
+    path: PathBuf,
+    log: Option<SignalLog>,
+}
 
 pub fn run(order: &Order, command: &[String]) -> Result<Trace> {
     let qemu = order.qemu.canonicalize()?;
@@ -29,20 +36,27 @@ pub fn run(order: &Order, command: &[String]) -> Result<Trace> {
 
     let mut trace = Trace::default();
     let mut known = BTreeSet::from([first]);
-    // The emulated program of each process. A fork inherits it.
-    let mut programs = BTreeMap::<pid_t, PathBuf>::new();
+    let mut programs = Vec::<Emulated>::new();
+    // Which of the programs each emulated process runs. A fork inherits that.
+    let mut running = BTreeMap::<pid_t, usize>::new();
     // The first stop comes after the first `execve`, before there were options to report it by.
     wait(first)?;
     let follow = libc::PTRACE_O_TRACEFORK | libc::PTRACE_O_TRACEVFORK | libc::PTRACE_O_TRACECLONE;
-    ptrace(libc::PTRACE_SETOPTIONS, first, (follow | libc::PTRACE_O_TRACEEXEC | libc::PTRACE_O_EXITKILL) as usize)?;
+    let ends = if order.logs.is_some() { libc::PTRACE_O_TRACEEXIT } else { 0 };
+    ptrace(
+        libc::PTRACE_SETOPTIONS,
+        first,
+        (follow | ends | libc::PTRACE_O_TRACEEXEC | libc::PTRACE_O_EXITKILL) as usize,
+    )?;
     ptrace(libc::PTRACE_CONT, first, 0)?;
     let started = std::time::Instant::now();
     loop {
         let (pid, status) = wait(-1)?;
         if !libc::WIFSTOPPED(status) {
-            let (status, program) = (ExitStatus::from_raw(status), programs.remove(&pid));
+            let (status, program) = (ExitStatus::from_raw(status), running.remove(&pid));
             known.remove(&pid);
-            trace.illegal.extend(program.filter(|_| status.signal() == Some(libc::SIGILL)));
+            let program = program.filter(|_| status.signal() == Some(libc::SIGILL));
+            trace.illegal.extend(program.map(|index| programs[index].path.clone()));
             if pid == first {
                 // Whatever is left ends with this process.
                 trace.failure = (!status.success()).then(|| status.to_string());
@@ -58,21 +72,35 @@ pub fn run(order: &Order, command: &[String]) -> Result<Trace> {
             libc::PTRACE_EVENT_EXEC => {
                 let program = fs::read_link(format!("/proc/{pid}/exe")).unwrap_or_default();
                 if program != qemu {
-                    programs.remove(&pid);
-                    if (!is_native(&program) || names_cpuinfo(pid))
-                        && restart_under_qemu(pid, &qemu, &order.cpu, &program).is_ok()
-                    {
-                        programs.insert(pid, program);
+                    running.remove(&pid);
+                    let log = order.logs.as_ref().map(|logs| SignalLog::new(logs.join(programs.len().to_string())));
+                    let mut options = vec![OsStr::new("-cpu"), order.cpu.as_ref()];
+                    if let Some(log) = &log {
+                        options.extend([OsStr::new("-d"), "strace".as_ref(), "-D".as_ref(), log.path.as_ref()]);
                     }
+                    if (!is_native(&program) || names_cpuinfo(pid))
+                        && restart_under_qemu(pid, &qemu, &options, &program).is_ok()
+                    {
+                        running.insert(pid, programs.len());
+                        programs.push(Emulated { path: program, log });
+                    }
+                }
+                0
+            }
+            libc::PTRACE_EVENT_EXIT => {
+                if let Some(Emulated { path, log: Some(log) }) = running.get(&pid).map(|index| &mut programs[*index]) {
+                    trace
+                        .traps
+                        .extend(log.trapped_in(pid).into_iter().map(|bytes| Trap { program: path.clone(), bytes }));
                 }
                 0
             }
             _ => {
                 let mut child: libc::c_ulong = 0;
-                if let Some(program) = programs.get(&pid).cloned()
+                if let Some(&program) = running.get(&pid)
                     && ptrace(libc::PTRACE_GETEVENTMSG, pid, &raw mut child as usize).is_ok()
                 {
-                    programs.entry(child as pid_t).or_insert(program);
+                    running.entry(child as pid_t).or_insert(program);
                 }
                 0
             }
@@ -118,8 +146,8 @@ fn stop_after(seconds: u32, pid: pid_t) {
 }
 
 /// `pid` stands before its program's first instruction, with `argc, argv..., 0, envp..., 0` on its stack.
-/// That instruction becomes `execve(qemu, [qemu, -cpu, CPU, -0, argv[0], program, argv[1]...], envp)`.
-fn restart_under_qemu(pid: pid_t, qemu: &Path, cpu: &str, program: &Path) -> Result<()> {
+/// That instruction becomes `execve(qemu, [qemu, options..., -0, argv[0], program, argv[1]...], envp)`.
+fn restart_under_qemu(pid: pid_t, qemu: &Path, options: &[&OsStr], program: &Path) -> Result<()> {
     const CODE_SEGMENT_64: u64 = 0x33;
     /// `mov eax, SYS_execve; syscall; hlt`
     const CALL_EXECVE: [u8; 8] = [0xb8, 59, 0, 0, 0, 0x0f, 0x05, 0xf4];
@@ -139,22 +167,19 @@ fn restart_under_qemu(pid: pid_t, qemu: &Path, cpu: &str, program: &Path) -> Res
     let (count, own_name) = (word(registers.rsp)?, word(old_argv)?);
 
     // The new pointers end where `argv[0]` was, and their strings lie below them.
-    let argv = old_argv - 5 * 8;
+    let argv = old_argv - (options.len() as u64 + 3) * 8;
     let mut free = argv;
     let mut place = |text: &[u8]| {
         free -= text.len() as u64 + 1;
         memory.write_all_at(&[text, b"\0"].concat(), free).map(|()| free)
     };
     let qemu = place(qemu.as_os_str().as_bytes())?;
-    let pointers = [
-        qemu,
-        place(b"-cpu")?,
-        place(cpu.as_bytes())?,
-        place(b"-0")?,
-        own_name,
-        place(program.as_os_str().as_bytes())?,
-    ];
-    memory.write_all_at(pointers.map(u64::to_le_bytes).as_flattened(), argv)?;
+    let mut pointers = vec![qemu];
+    for option in options {
+        pointers.push(place(option.as_bytes())?);
+    }
+    pointers.extend([place(b"-0")?, own_name, place(program.as_os_str().as_bytes())?]);
+    memory.write_all_at(&pointers.into_iter().flat_map(u64::to_le_bytes).collect::<Vec<u8>>(), argv)?;
     memory.write_all_at(&CALL_EXECVE, registers.rip)?;
     (registers.rdi, registers.rsi, registers.rdx) = (qemu, argv, old_argv + (count + 1) * 8);
     ptrace(libc::PTRACE_SETREGS, pid, &raw const registers as usize)

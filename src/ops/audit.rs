@@ -17,8 +17,7 @@ pub fn audit(site: &Site, paths: &[PathBuf]) -> Result<Vec<Report>> {
 
 /// An install of ours keeps its recipe's declarations and its module's variables in the receipt.
 fn recorded(site: &Site, folder: &Path) -> Recorded {
-    let shared_root = folder.ancestors().find(|root| root.join("init.sh").is_file()).map(Path::to_owned);
-    let mut known = Recorded { dispatch: Vec::new(), env: site.env.clone(), shared_root };
+    let mut known = Recorded { dispatch: Vec::new(), env: site.env.clone() };
     if let Ok(Some(receipt)) = Receipt::read(folder) {
         known.env.apply(&receipt.environment);
         let declared = receipt.checks.get("audit").and_then(|audit| audit["declared"].as_array());

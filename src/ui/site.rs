@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{Answer, print};
 use crate::arch::{self, Target};
-use crate::audit::{Report, Verdict};
+use crate::audit::Report;
 use crate::error::Exit;
 
 pub struct Config(pub BTreeMap<String, Setting>);
@@ -57,6 +57,6 @@ impl Answer for Report {
     }
 
     fn failure(&self) -> Option<Exit> {
-        self.with_verdict(Verdict::Fails).next().map(|_| Exit::SanityCheck)
+        self.fails().then_some(Exit::SanityCheck)
     }
 }

@@ -28,6 +28,7 @@ pub struct Request {
     assembles: bool,
     pub library_folders: Vec<PathBuf>,
     pub first_input: Option<OsString>,
+    pub output: Option<PathBuf>,
     /// The positions of the `-m...` and `-x...` options.
     cpu_options: Vec<usize>,
 }
@@ -61,6 +62,7 @@ impl Request {
                     request.cpu_options.push(position);
                 }
                 _ if text.starts_with("-x") => language = value("-x"),
+                _ if text.starts_with("-o") => request.output = Some(value("-o").into()),
                 _ if text.starts_with("-L") => request.library_folders.push(value("-L").into()),
                 _ if text.starts_with("-l") && text != "-link" => linkable = true,
                 _ if text.starts_with("-Wl,") || text == "-Xlinker" => {

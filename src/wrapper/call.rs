@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use super::arguments::{Request, retarget};
 use super::names::{self, Kind};
-use super::{SEARCH_PATH, SETTINGS, Wrappers, find_compiler, response, rpath};
+use super::{LINKED, SEARCH_PATH, SETTINGS, Wrappers, find_compiler, response, rpath};
 use crate::env::Env;
 use crate::error::{Error, OnPath, Result};
 use crate::heap::allow_huge_pages;
@@ -101,6 +101,10 @@ impl Wrappers {
             self.log(&format!("{} {}: {}", name.display(), input.display(), new.notes.join("; ")));
         }
 
+        if let Some(name) = request.output.as_deref().and_then(Path::file_name).filter(|_| request.links) {
+            append(&self.folder.join(LINKED), &format!("{}\n", name.display()));
+        }
+
         let mut all: Vec<OsString> = new.leading.into_iter().chain(profile.prefix_maps).map(OsString::from).collect();
         if let Some(fixed) = options.rpath.as_ref().filter(|_| request.links) {
             let scratch = ["TMPDIR", "HOME"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
@@ -126,7 +130,12 @@ impl Wrappers {
 
     /// Never on standard error, which configure scripts take for a failure.
     pub(super) fn log(&self, text: &str) {
-        let log = fs::OpenOptions::new().append(true).create(true).open(&self.settings.options.log);
-        let _ = log.and_then(|mut log| log.write_all(format!("ebb wrapper: {text}\n").as_bytes()));
+        append(&self.settings.options.log, &format!("ebb wrapper: {text}\n"));
     }
+}
+
+/// Inside a package's own sandbox the file may be read-only, and that must not fail the compile.
+fn append(file: &Path, text: &str) {
+    let file = fs::OpenOptions::new().append(true).create(true).open(file);
+    let _ = file.and_then(|mut file| file.write_all(text.as_bytes()));
 }

@@ -26,6 +26,8 @@ use names::Kind;
 const SETTINGS: &str = ".ebb-wrappers.json";
 /// Holds the build's `PATH`, for callers that clear their environment.
 const SEARCH_PATH: &str = ".path";
+/// Holds the name of each file that was linked, one a line.
+const LINKED: &str = ".linked";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WrapperOptions {
@@ -120,6 +122,11 @@ impl Wrappers {
             Err(cause) if cause.kind() == ErrorKind::AlreadyExists => Ok(()),
             result => result.on("create", link),
         }
+    }
+
+    /// The names of the programs and shared libraries that were linked through the wrappers.
+    pub fn linked(&self) -> Vec<String> {
+        fs::read_to_string(self.folder.join(LINKED)).unwrap_or_default().lines().map(String::from).collect()
     }
 
     /// The path of a program, passing over the wrappers.

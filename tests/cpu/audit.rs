@@ -11,7 +11,7 @@ const CHOOSER: &str = "void add(int *, int *, int); int a[64], b[64];
     int main(void) { if (__builtin_cpu_supports(\"avx2\")) add(a, b, 64); return 0; }\n";
 
 /// Runs `script`, then gives `NAME:VERDICT` for each file in `out/` with instructions that nehalem lacks.
-fn verdicts(files: &[(&str, &str)], script: &str) -> String {
+pub fn verdicts(files: &[(&str, &str)], script: &str) -> String {
     let site = Site::new();
     for (name, content) in [&[("loop.c", LOOP), ("main.c", MAIN), ("chooser.c", CHOOSER)], files].concat() {
         site.write(name, content);
@@ -120,7 +120,39 @@ fn a_stray_cpuid_does_not_hide_a_newer_build() {
         gcc -shared loop.o data.s -o out/data.so; gcc -shared probe.c many.o -o out/throughout.so
         cat loop.c main.c >whole.c; gcc -static -s -O3 -march=haswell whole.c -o out/static-stripped",
     );
-    assert_eq!(found, "clones.so:fails data.so:fails static:fails static-stripped:unproven throughout.so:unproven");
+    assert_eq!(found, "clones.so:fails data.so:fails static:fails static-stripped:fails throughout.so:unproven");
+}
+
+#[test]
+fn a_program_fails_if_main_reaches_a_newer_instruction_before_any_check() {
+    let head = "#include <stdio.h>\n#include <stdlib.h>\n#define APART __attribute__((noinline))
+        APART int ask(void) { int a = 7, b; __asm__ volatile(\"cpuid\" : \"+a\"(a), \"=b\"(b) :: \"ecx\", \"edx\"); return b & 32; }
+        #define NEWER __asm__ volatile(\"vpaddd %ymm0,%ymm1,%ymm2\")
+        APART void work(void) { NEWER; }\nint is_fast;\n";
+    let programs = [
+        ("after_usage", "int main(int n, char **a) { if (n < 2) return puts(*a); NEWER; }"),
+        (
+            "by_constructor",
+            "__attribute__((constructor)) void set(void) { is_fast = ask(); } int main(void) { if (is_fast) work(); }",
+        ),
+        ("checked", "int main(void) { if (ask()) NEWER; }"),
+        ("in_callee", "int main(void) { puts(\"\"); work(); }"),
+        ("or_forced", "int main(void) { if (getenv(\"FORCE\") || ask()) work(); }"),
+        ("too_late", "int main(void) { work(); return ask(); }"),
+    ];
+    let sources = programs.map(|(name, text)| (format!("programs/{name}.c"), format!("{head}{text}")));
+    let sources: Vec<_> = sources.iter().map(|(name, text)| (&**name, &**text)).collect();
+    let expected = "after_usage:fails by_constructor:dispatches checked:dispatches in_callee:fails or_forced:dispatches \
+        too_late:fails";
+    for flags in ["-O2", "-O1 -s -fno-pie -no-pie"] {
+        let script = format!("for file in programs/*; do gcc {flags} $file -o out/$(basename $file .c); done");
+        assert_eq!(verdicts(&sources, &script), expected, "{flags}");
+    }
+
+    // A plugin with a check of its own calls back into the program.
+    let plugin = "void add(int *, int *, int); void f(void) { if (__builtin_cpu_supports(\"avx2\")) add(0, 0, 0); }";
+    let script = "gcc -O3 -mavx2 -rdynamic main.c loop.c -o out/host; gcc -shared -fPIC plugin.c -o out/plugin.so";
+    assert_eq!(verdicts(&[("plugin.c", plugin)], script), "host:fails");
 }
 
 #[test]
@@ -141,18 +173,21 @@ fn the_choice_may_be_made_in_another_file() {
 }
 
 #[test]
+fn a_file_that_the_build_made_unreadable_is_scanned_all_the_same() {
+    let site = Site::new();
+    package(&site, "sum", &[], "gcc -O3 -mavx2 main.c loop.c -o $P/bin/sum; chmod 111 $P/bin/sum $P/bin", "");
+    site.ebb(&["sum-1", "--arch=nehalem"]).exits(45).says("bin/sum").says("needs avx2");
+}
+
+#[test]
 fn what_cannot_be_scanned_is_named() {
     let site = Site::new();
     site.write("loop.c", LOOP);
-    site.sh("mkdir out; clang --target=aarch64-linux-gnu -c loop.c -o out/arm.o; gcc -flto -c loop.c -o out/lto.o
+    site.sh("mkdir out; clang --target=aarch64-linux-gnu -c loop.c -o out/arm.o
         head -c 100 /bin/true >out/cut; mkfifo out/pipe; ln -s out out/loop; : >out/empty")
         .ok();
     let report = site.ebb(&["--audit", "out", "--arch=nehalem"]).ok().prints("arm.o: ebb cannot scan aarch64 code");
-    report
-        .prints("lto.o: compiled for link-time")
-        .prints("cut: damaged")
-        .prints("0 files scanned")
-        .prints("3 not scanned");
+    report.prints("cut: damaged").prints("0 files scanned").prints("2 not scanned");
     site.ebb(&["--audit", "absent"]).exits(1).says("absent");
     site.ebb(&["--audit"]).exits(2).says("needs a file or folder");
 }
@@ -174,27 +209,4 @@ fn damaged_files_never_crash_the_scan() {
         site.write(&format!("out/{number}"), bytes);
     }
     site.ebb(&["--audit", "out", "--arch=nehalem"]).exits(45).prints("damaged").lacks("panicked");
-}
-
-#[test]
-fn a_library_that_will_be_missing_fails_the_install() {
-    let site = Site::new();
-    let script = "gcc -shared -fPIC loop.c -o libgone.so; gcc main.c -L. -lgone -Wl,-rpath,$PWD -o $P/bin/sum";
-    package(&site, "sum", &[], script, "");
-    site.ebb(&["sum-1"]).exits(45).says("bin/sum needs libgone.so, which is not found");
-    package(&site, "sum", &[], script, "optional_libraries = { 'libgone.*' }");
-    site.ebb(&["sum-1"]).ok();
-}
-
-#[test]
-fn libraries_from_the_host_and_from_other_targets_are_reported() {
-    let site = Site::new();
-    package(&site, "base", &[], "gcc -shared -fPIC loop.c -o $P/lib/libloop.so", "");
-    site.ebb(&["base-1", "--arch=haswell"]).ok();
-    let script = format!("gcc main.c -L{} -lloop -o $P/bin/sum", site.at("prefix/haswell/software/base/1/lib"));
-    package(&site, "sum", &[], &script, "");
-    site.ebb(&["sum-1", "--arch=nehalem"]).ok().says("bin/sum takes libloop.so from another target's tree");
-    let libraries = &receipt(&site, "prefix/nehalem/software/sum/1")["checks"]["audit"]["libraries"];
-    assert_eq!(libraries["from_host"].as_object().unwrap().keys().collect::<Vec<_>>(), ["libc.so.6"]);
-    assert_eq!(libraries["from_other_targets"][0]["library"], "libloop.so");
 }

@@ -1,7 +1,7 @@
 //! Sanity commands on the emulated target.
 
 use crate::common::{Site, run};
-use crate::{package, receipt};
+use crate::{on_node, package, receipt};
 
 /// Checks for one feature and then uses AVX2.
 const CHECKING: &str = "void work(void) { if (__builtin_cpu_supports(FEATURE)) __asm__(\"vpaddd %ymm0,%ymm1,%ymm2\"); }
@@ -105,4 +105,35 @@ fn the_receipt_says_why_there_was_no_emulation() {
         run(site.ebb_command(&["work-1", "--rebuild", "--arch=nehalem"]).env("PATH", path)).ok();
         assert!(reason("prefix/nehalem").contains(expected), "{}", reason("prefix/nehalem"));
     }
+}
+
+/// Runs `instruction` under qemu alone, so that the host need not have it. With an argument, it handles SIGILL.
+fn trapping(site: &Site, instruction: &str, command: &str) {
+    let source = format!(
+        "#include <cpuid.h>\n#include <signal.h>\n#include <string.h>\n#include <unistd.h>
+        int main(int count, char **words) {{
+            unsigned a, name[3]; __cpuid(0x40000000, a, name[0], name[1], name[2]);
+            if (count > 1) signal(SIGILL, _exit);
+            if (!memcmp(name, \"TCGTCGTCGTCG\", 12)) __asm__ volatile(\"{instruction}\");
+        }}"
+    );
+    let script = "gcc a.c -o $P/bin/work; gcc -no-pie a.c -o $P/bin/fixed";
+    package(site, "work", &[("a.c", &source)], script, &format!("sanity_check_commands = {{ '{command}' }}"));
+}
+
+#[test]
+fn where_qemu_lacks_a_part_of_the_target_the_instruction_that_trapped_decides() {
+    let site = Site::new();
+    // qemu 7.2 has no RDSEED, which broadwell has, and no SHA, which zen2 has. The node has more than either.
+    let build = |arch: &str| on_node(&site, "zen", &format!("$EBB work-1 --rebuild --arch={arch}"));
+    for (arch, command) in [("broadwell", "work"), ("zen2", "fixed handled")] {
+        trapping(&site, "vpaddd %zmm0,%zmm1,%zmm2", command);
+        build(arch).exits(45).says(&format!("on an emulated {arch}")).says("`vpaddd %zmm0,%zmm1,%zmm2` needs avx512f");
+    }
+    trapping(&site, "ud2", "work | cat");
+    build("broadwell").ok().says("it fails on qemu's best CPU too");
+    trapping(&site, "sha1msg1 %xmm0,%xmm1", "work");
+    build("broadwell").exits(45).says("needs sha_ni");
+    build("zen2").ok().says("it uses sha_ni, which zen2 has and qemu lacks");
+    assert_eq!(receipt(&site, "prefix/zen2/software/work/1")["checks"]["emulation"]["emulated"], true);
 }

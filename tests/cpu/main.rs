@@ -1,11 +1,14 @@
-//! A build for a CPU runs on that CPU. These tests need an x86-64 host that runs haswell's code.
+//! A build for a CPU runs on that CPU. These tests need an x86-64 host that runs broadwell's code.
 
 #[path = "../common/mod.rs"]
 mod common;
 
 mod audit;
+mod builders_own;
 mod choice;
 mod emulation;
+mod libraries;
+mod packed;
 mod targets;
 mod wrappers;
 
@@ -35,13 +38,15 @@ fn receipt(site: &Site, install: &str) -> serde_json::Value {
     serde_json::from_str(&site.read(&format!("{install}/easybuild/ebb-receipt.json"))).unwrap()
 }
 
-/// Runs shell text on a node whose `/proc/cpuinfo` is that of an older Intel CPU.
+/// Runs shell text on a node whose `/proc/cpuinfo` lists the features of another CPU.
 fn on_node(site: &Site, cpu: &str, script: &str) -> Run {
     let core2 = "fpu mmx sse sse2 pni ssse3 cx16 lahf_lm";
     let nehalem = format!("{core2} sse4_1 sse4_2 popcnt");
     let haswell = format!("{nehalem} aes pclmulqdq xsave avx f16c rdrand fma movbe abm bmi1 bmi2 avx2");
-    let flags =
-        [("core2", core2), ("nehalem", &nehalem), ("haswell", &haswell)].into_iter().find(|(name, _)| *name == cpu);
+    let zen = format!("{haswell} adx clflushopt clwb sse4a sha_ni gfni");
+    let flags = [("core2", core2), ("nehalem", &nehalem), ("haswell", &haswell), ("zen", &zen)]
+        .into_iter()
+        .find(|(name, _)| *name == cpu);
     site.write(cpu, format!("processor\t: 0\nvendor_id\t: GenuineIntel\nflags\t\t: {}\n\n", flags.unwrap().1));
     site.write("on-node", format!("mount --bind {cpu} /proc/cpuinfo\n{script}"));
     site.sh("unshare --map-root-user --mount bash -e on-node")

@@ -1,5 +1,6 @@
 //! The audit of an install's binaries: their instructions, and the libraries that they need.
 
+use super::builders_own::BuildersOwn;
 use crate::audit::{Install, check_install};
 use crate::build::builder::Build;
 use crate::description::Checks;
@@ -15,10 +16,11 @@ pub fn run(build: &Build, checks: &Checks, env: &Env) -> Result<serde_json::Valu
         dispatch: &checks.cpu_dispatch,
         optional_libraries: &checks.optional_libraries,
         env,
-        shared_root: job.tree.shared_root.as_deref(),
+        linked: &build.wrappers.linked(),
         builddir: Some(&build.workspace.root),
     })?;
     build.log.line(&report);
+    BuildersOwn::of(build).check_files(&report)?;
     report.warnings().into_iter().for_each(|warning| build.warn(warning));
     serde_json::to_value(report).on("record", "the audit")
 }

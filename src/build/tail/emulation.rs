@@ -39,7 +39,7 @@ fn emulator(build: &Build, checks: &Sanity, env: &Env) -> Result<Emulator, Strin
     let emulator = if checks.commands.is_empty() && checks.imports.is_empty() {
         Err("there are no commands or imports".to_owned())
     } else {
-        Emulator::new(&build.task.job.target, &build.workspace.root, env)
+        Emulator::new(&build.task.job.target, &build.workspace.root, env, &build.caller)
     };
     if build.task.options.emulation {
         return emulator;

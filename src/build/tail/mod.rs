@@ -3,6 +3,7 @@
 //! It works from a [`Description`] alone. Lua takes part only through the site's hooks, if it has any.
 
 mod audit;
+mod builders_own;
 mod emulation;
 mod module;
 mod sanity;
@@ -17,6 +18,7 @@ use super::{Goal, Step};
 use crate::description::{Checks, Description};
 use crate::env::Env;
 use crate::error::{Exit, Result};
+use builders_own::BuildersOwn;
 
 /// `main` is the main package, for the site's hooks. Gives `None` if the job is to end before there is a module.
 pub fn run(build: &Build, description: Description, made: Made, main: Option<&Part>) -> Result<Option<Product>> {
@@ -71,7 +73,8 @@ fn check_files(build: &Build, checks: &Checks, env: &Env) -> Result<Findings> {
     // The audit comes before the commands, since it says more about a wrong instruction than a crash would.
     findings.insert("audit".to_owned(), audit::run(build, checks, env)?);
     if let Some(sanity) = &checks.sanity {
-        sanity::run_all(build, sanity, env, "check", |cmd| sanity::run_natively(build, cmd))?;
+        sanity::run_all(build, sanity, env, "check", |cmd| sanity::run_natively(build, cmd))
+            .map_err(|error| BuildersOwn::of(build).explain(error))?;
         findings.insert("sanity".to_owned(), sanity::record(sanity));
         findings.insert("emulation".to_owned(), emulation::run(build, sanity, env)?);
     }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::builders_own::BuildersOwn;
 use crate::build::builder::Build;
 use crate::build::dependencies;
 use crate::description::Description;
@@ -44,6 +45,7 @@ pub fn text(build: &Build, description: &Description) -> String {
 /// The environment that the module will give. Only a module tool can tell what a footer does.
 pub fn loaded_environment(build: &Build, description: &Description) -> Result<Env> {
     let (job, options, mut env) = (&build.task.job, &build.task.options, build.dependencies.for_running.clone());
+    BuildersOwn::of(build).leave_out(&mut env);
     let needs_tool = !footer(build, description).is_empty() && !build.is_rehearsal();
     let Some(tool) = Tool::find(options.modules_tool.as_deref(), &build.caller).filter(|_| needs_tool) else {
         env.apply(&description.environment);

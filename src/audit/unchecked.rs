@@ -1,0 +1,145 @@
+//! Follows a program from `main`, to find a newer instruction that it reaches before any check of the CPU.
+//!
+//! A path ends at whatever could be a check: CPUID, a use of data that the code around a CPUID uses, a call of a
+//! function that does either, or a call through a pointer. So a constructor's check that sets a flag counts too.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use iced_x86::{Code, Decoder, DecoderOptions, FlowControl, Instruction, OpKind};
+
+use super::calls::Graph;
+
+const DEEPEST_CALL: usize = 40;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Unchecked {
+    /// The index of the function that holds the instruction.
+    pub function: usize,
+    pub instruction: Instruction,
+    /// Every path from `main` ends in such an instruction.
+    pub is_certain: bool,
+}
+
+/// `is_library_probe` tells the functions of run-time libraries, whose checks guard nothing of the program's.
+pub fn from_main(graph: &Graph, is_library_probe: impl Fn(usize) -> bool) -> Option<Unchecked> {
+    let main = graph.main()?;
+    let asks = |index: usize| graph.functions[index].has_cpuid && !is_library_probe(index);
+    let asking = graph.leads_to(asks);
+    // What `main` itself stores after a check is not there yet on a path without one.
+    let informed =
+        (0..asking.len()).filter(|&index| (asking[index] || graph.functions[index].has_cpuid) && index != main);
+    let mut answers = graph.data_of(informed.map(|index| &graph.functions[index]));
+    let named = graph.program.symbols.iter().filter(|symbol| super::dispatch::RUNTIME_ANSWERS.contains(&symbol.name));
+    answers.extend(named.flat_map(|symbol| symbol.address..symbol.address.saturating_add(symbol.size.clamp(1, 64))));
+    let checking = graph.leads_to(|index| asks(index) || graph.references(index).any(|at| answers.contains(&at)));
+    let newer = graph.leads_to(|index| !graph.functions[index].hits.is_empty());
+
+    let mut walker = Walker { graph, answers, checking, newer, known: HashMap::new() };
+    let paths = walker.walk(graph.functions[main].region.start, 0);
+    paths.first.map(|(function, instruction)| Unchecked { function, instruction, is_certain: !paths.can_escape })
+}
+
+/// Where the unchecked paths from one address end.
+#[derive(Clone, Copy)]
+struct Paths {
+    first: Option<(usize, Instruction)>,
+    /// One of them returns, meets a check, or cannot be followed.
+    can_escape: bool,
+}
+
+const UNKNOWN: Paths = Paths { first: None, can_escape: true };
+
+struct Walker<'a> {
+    graph: &'a Graph<'a>,
+    /// Addresses that may hold what a check found out.
+    answers: BTreeSet<u64>,
+    /// For each function, whether it or a function below it may check the CPU.
+    checking: Vec<bool>,
+    /// For each function, whether it or a function below it has a newer instruction.
+    newer: Vec<bool>,
+    known: HashMap<u64, Paths>,
+}
+
+impl Walker<'_> {
+    fn walk(&mut self, start: u64, depth: usize) -> Paths {
+        let Some(index) = self.graph.at(start).filter(|index| self.newer[*index] && depth < DEEPEST_CALL) else {
+            return UNKNOWN;
+        };
+        if let Some(paths) = self.known.get(&start) {
+            return *paths;
+        }
+        // A function that calls itself finds this.
+        self.known.insert(start, UNKNOWN);
+        let paths = self.walk_function(index, start, depth);
+        self.known.insert(start, paths);
+        paths
+    }
+
+    fn walk_function(&mut self, index: usize, start: u64, depth: usize) -> Paths {
+        let function = &self.graph.functions[index];
+        let region = function.region;
+        let mut paths = Paths { first: None, can_escape: false };
+        let (mut pending, mut seen) = (vec![start], HashSet::new());
+        while let Some(address) = pending.pop() {
+            if !seen.insert(address) {
+                continue;
+            }
+            if !region.contains(address) {
+                paths.can_escape = true;
+                continue;
+            }
+            let bytes = &region.bytes[(address - region.start) as usize..];
+            let instruction = Decoder::with_ip(64, bytes, address, DecoderOptions::NONE).decode();
+            if function.hits.binary_search_by_key(&address, Instruction::ip).is_ok() {
+                paths.first.get_or_insert((index, instruction));
+                continue;
+            }
+            if self.may_be_check(&instruction) {
+                paths.can_escape = true;
+                continue;
+            }
+            let (next, target) = (instruction.next_ip(), instruction.near_branch_target());
+            match instruction.flow_control() {
+                FlowControl::Next | FlowControl::IndirectCall => pending.push(next),
+                FlowControl::Call => {
+                    let below = self.walk(target, depth + 1);
+                    paths.first = paths.first.or(below.first);
+                    if self.graph.at(target).is_some_and(|callee| self.checking[callee]) {
+                        paths.can_escape |= below.can_escape;
+                    } else if below.can_escape {
+                        pending.push(next);
+                    }
+                }
+                flow @ (FlowControl::ConditionalBranch | FlowControl::UnconditionalBranch) => {
+                    if region.contains(target) {
+                        pending.push(target);
+                    } else {
+                        let beyond = self.walk(target, depth + 1);
+                        paths.first = paths.first.or(beyond.first);
+                        paths.can_escape |= beyond.can_escape;
+                    }
+                    pending.extend((flow == FlowControl::ConditionalBranch).then_some(next));
+                }
+                _ => paths.can_escape = true,
+            }
+        }
+        paths
+    }
+
+    fn may_be_check(&self, instruction: &Instruction) -> bool {
+        let is_answer = |address| self.answers.contains(&self.graph.resolved(address));
+        let uses_answer = |operand| match instruction.op_kind(operand) {
+            OpKind::Memory => is_answer(instruction.memory_displacement64()),
+            OpKind::Immediate32 | OpKind::Immediate32to64 | OpKind::Immediate64 => {
+                self.graph.program.has_fixed_address && is_answer(instruction.immediate(operand))
+            }
+            _ => false,
+        };
+        // A call through the GOT of a function in another file is as a call through the PLT.
+        let calls_import = instruction.is_ip_rel_memory_operand()
+            && self.graph.at(self.graph.resolved(instruction.ip_rel_memory_address())).is_none();
+        matches!(instruction.code(), Code::Cpuid | Code::Xgetbv)
+            || (instruction.flow_control() == FlowControl::IndirectCall && !calls_import)
+            || (0..instruction.op_count()).any(uses_answer)
+    }
+}
