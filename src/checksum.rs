@@ -107,11 +107,14 @@ pub struct Digests(BTreeMap<Algorithm, String>);
 impl Digests {
     /// Always holds the sha256 and the size.
     pub fn of_file(path: &Path, others: impl IntoIterator<Item = Algorithm>) -> Result<Self> {
+        std::fs::File::open(path).and_then(|file| Self::of(file, others)).on("read", path)
+    }
+
+    pub fn of(mut data: impl Read, others: impl IntoIterator<Item = Algorithm>) -> std::io::Result<Self> {
         let algorithms = others.into_iter().chain([Algorithm::Sha256]);
         let mut hashers: BTreeMap<_, _> = algorithms.filter_map(|kind| Some((kind, kind.hasher()?))).collect();
-        let mut file = std::fs::File::open(path).on("read", path)?;
         let (mut buffer, mut size) = (vec![0; 1 << 16], 0);
-        while let length @ 1.. = file.read(&mut buffer).on("read", path)? {
+        while let length @ 1.. = data.read(&mut buffer)? {
             hashers.values_mut().for_each(|hasher| hasher.update(&buffer[..length]));
             size += length as u64;
         }

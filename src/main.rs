@@ -3,6 +3,7 @@
 //! A module imports only from the groups above its own.
 
 // Plain values.
+mod access;
 mod arch;
 mod checksum;
 mod embedded;

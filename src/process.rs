@@ -115,11 +115,11 @@ impl Cmd {
 }
 
 /// `text` as a program's standard input. It is a file, so that a program that never reads cannot block us.
-pub fn input(text: &str) -> Result<Stdio> {
+pub fn input(text: impl AsRef<[u8]>) -> Result<Stdio> {
     let name = "standard input";
     let memory = rustix::fs::memfd_create("stdin", rustix::fs::MemfdFlags::CLOEXEC).on("create", name)?;
     let mut file = std::fs::File::from(memory);
-    file.write_all(text.as_bytes()).and_then(|()| file.rewind()).on("write", name)?;
+    file.write_all(text.as_ref()).and_then(|()| file.rewind()).on("write", name)?;
     Ok(file.into())
 }
 

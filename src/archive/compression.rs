@@ -1,16 +1,17 @@
 //! Compressed streams.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Write};
 use std::path::Path;
 use std::process::{Child, Stdio};
+use std::sync::Arc;
 
 use flate2::bufread::GzDecoder;
 use liblzma::stream::{CONCATENATED, Check, Stream};
 
 use crate::env::Env;
 use crate::error::{OnPath, Result};
-use crate::process::Cmd;
+use crate::process::{Cmd, input};
 
 /// More than any preset of xz or zstd needs, so that only a forged header is refused.
 const MAX_WINDOW_LOG: u32 = 31;
@@ -65,38 +66,56 @@ pub(super) fn first_bytes(file: &Path) -> Result<Vec<u8>> {
 
 /// The content of `file`, whatever it is compressed with.
 pub fn open_decompressed(file: &Path) -> Result<Box<dyn Read>> {
-    let data = BufReader::with_capacity(1 << 16, File::open(file).on("read", file)?);
-    let xz = |stream: Result<Stream, _>| stream.map_err(io::Error::other).on("read", file);
-    Ok(match Compression::of_file(file)? {
+    let data = File::open(file).on("read", file)?;
+    match Compression::of_file(file)? {
+        Compression::Lzw => uncompress(data.into()),
+        compression => decoder(compression, BufReader::with_capacity(1 << 16, data)).on("read", file),
+    }
+}
+
+/// The same for bytes that are at hand.
+pub fn decompress(bytes: Arc<[u8]>) -> Result<Box<dyn Read>> {
+    match Compression::of_content(&bytes) {
+        Compression::Lzw => uncompress(input(&bytes)?),
+        compression => decoder(compression, Cursor::new(bytes)).on("read", "compressed data"),
+    }
+}
+
+fn decoder(compression: Compression, data: impl BufRead + 'static) -> io::Result<Box<dyn Read>> {
+    Ok(match compression {
         Compression::None => Box::new(data),
         Compression::Gzip => Box::new(GzipMembers(Some(GzDecoder::new(data)))),
         Compression::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(data)),
         Compression::Xz => {
-            let stream = xz(Stream::new_auto_decoder(1 << MAX_WINDOW_LOG, CONCATENATED))?;
+            let stream = Stream::new_auto_decoder(1 << MAX_WINDOW_LOG, CONCATENATED)?;
             Box::new(liblzma::bufread::XzDecoder::new_stream(data, stream))
         }
         Compression::Lzip => {
-            let stream = xz(Stream::new_lzip_decoder(1 << MAX_WINDOW_LOG, CONCATENATED))?;
+            let stream = Stream::new_lzip_decoder(1 << MAX_WINDOW_LOG, CONCATENATED)?;
             Box::new(liblzma::bufread::XzDecoder::new_stream(data, stream))
         }
         Compression::Zstd => {
-            let mut decoder = zstd::Decoder::with_buffer(data).on("read", file)?;
-            decoder.window_log_max(MAX_WINDOW_LOG).on("read", file)?;
+            let mut decoder = zstd::Decoder::with_buffer(data)?;
+            decoder.window_log_max(MAX_WINDOW_LOG)?;
             Box::new(decoder)
         }
-        Compression::Lzw => Box::new(Filter::start(&["gzip", "-dc"], data.into_inner())?),
+        Compression::Lzw => return Err(io::Error::other("only gzip reads this format")),
     })
+}
+
+fn uncompress(data: Stdio) -> Result<Box<dyn Read>> {
+    Ok(Box::new(Filter::start(&["gzip", "-dc"], data)?))
 }
 
 /// bsdtar only converts, so that the entries pass the same checks as any tarball's.
 pub(super) fn open_iso_as_tar(file: &Path) -> Result<Box<dyn Read>> {
-    Ok(Box::new(Filter::start(&["bsdtar", "-cf", "-", "@-"], File::open(file).on("read", file)?)?))
+    Ok(Box::new(Filter::start(&["bsdtar", "-cf", "-", "@-"], File::open(file).on("read", file)?.into())?))
 }
 
 /// Reads gzip members in a row and, as gzip does, ignores padding after the last.
-struct GzipMembers(Option<GzDecoder<BufReader<File>>>);
+struct GzipMembers<R>(Option<GzDecoder<R>>);
 
-impl Read for GzipMembers {
+impl<R: BufRead> Read for GzipMembers<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while let Some(mut member) = self.0.take() {
             let length = member.read(buffer)?;
@@ -120,7 +139,7 @@ struct Filter {
 }
 
 impl Filter {
-    fn start(args: &[&str], input: File) -> Result<Self> {
+    fn start(args: &[&str], input: Stdio) -> Result<Self> {
         let cmd = Cmd::args(args.iter().copied(), &Env::current());
         let child = cmd.command()?.stdin(input).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
         Ok(Self { program: cmd.line.to_string(), child: child.map_err(|cause| cmd.cannot_start(&cause))? })

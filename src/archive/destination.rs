@@ -9,7 +9,7 @@ use std::path::{Component, Path, PathBuf};
 
 use filetime::FileTime;
 
-use super::damaged;
+use super::damage::damaged;
 use crate::error::{Error, OnPath, Result};
 
 /// The kernel's own limit.
@@ -49,6 +49,9 @@ pub struct Destination {
     top: TopFolder,
     buffer: Vec<u8>,
 }
+
+/// Called for each entry of an archive.
+pub type Visit<'a> = dyn FnMut(Entry<'_>) -> Result<()> + 'a;
 
 impl Destination {
     pub fn new(root: &Path, modes: Modes) -> Result<Self> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::compression::{Compression, first_bytes};
-use super::damaged;
+use super::damage::damaged;
 use crate::error::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,7 @@
 //! Unpacking and packing archives.
 
 mod compression;
+mod damage;
 mod destination;
 mod format;
 #[cfg(test)]
@@ -17,16 +18,16 @@ use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-pub use compression::{Compression, Encoder, open_decompressed};
-use destination::{Content, Destination, Entry, Modes};
+pub use compression::{Compression, Encoder, decompress, open_decompressed};
+use damage::damaged;
+pub use damage::is_damage;
+use destination::{Content, Destination, Entry, Modes, Visit};
 pub use format::Format;
 use limits::Limits;
 pub use pack::{Packer, pack_folder};
 
 use crate::error::{Error, Exit, OnPath, Result};
 use crate::files;
-
-const DAMAGED: &str = "it is not an archive, or damaged, or cut short";
 
 #[derive(Debug)]
 pub struct Unpacked {
@@ -76,8 +77,6 @@ fn write_entries(file: &Path, format: Format, into: &Path, modes: Modes, limits:
     read.and(finished)
 }
 
-type Visit<'a> = dyn FnMut(Entry<'_>) -> Result<()> + 'a;
-
 fn read_entries(file: &Path, format: Format, limits: Limits, visit: &mut Visit<'_>) -> Result<()> {
     match format.corrected_for(file)? {
         Format::Tar => read_tar::read(&|| open_decompressed(file), limits, visit),
@@ -113,17 +112,6 @@ fn merge(from: &Path, to: &Path) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn damaged(cause: impl std::fmt::Display) -> Error {
-    // Parsers quote the bytes that they stumbled over.
-    let cause: String = cause.to_string().chars().filter(|c| !c.is_control()).take(200).collect();
-    Error::new(format!("{DAMAGED} ({cause})")).help("--force-download fetches it again")
-}
-
-/// Whether an error of `check` means that the file is broken, rather than beyond a limit or of a kind that we lack.
-pub fn is_damage(error: &Error) -> bool {
-    error.message.starts_with(DAMAGED)
 }
 
 fn cannot_unpack(file: &Path) -> impl FnOnce(Error) -> Error {

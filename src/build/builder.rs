@@ -61,6 +61,7 @@ pub struct Build {
     pub parallel: AtomicUsize,
     /// What programs have answered to `ctx:probe`.
     pub answers: Mutex<HashMap<String, Option<String>>>,
+    pub verifier: crate::source::Verifier,
     shortcuts: Mutex<BTreeSet<String>>,
 }
 
@@ -110,9 +111,9 @@ impl Build {
         let options = wrapper_options(&task, &workspace, &dependencies)?;
         let wrappers = Wrappers::install(&workspace.root.join("wrappers"), &options, &dependencies.for_building)?;
         let (cores, parallel) = (Cores::new(&task.allotment), task.allotment.cores.max(1).into());
-        let (answers, shortcuts) = Default::default();
+        let (answers, verifier, shortcuts) = Default::default();
         let build =
-            Self { task, workspace, caller, library, log, dependencies, wrappers, cores, parallel, answers, shortcuts };
+            Self { task, workspace, caller, library, log, dependencies, wrappers, cores, parallel, answers, verifier, shortcuts };
         Ok((Arc::new(build), progress))
     }
 

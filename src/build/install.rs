@@ -22,6 +22,7 @@ pub fn run(main: &Part, mut progress: Progress) -> Result<Made> {
         let reason = recipe.param("deprecated").as_str().unwrap_or("it gives no reason");
         build.warn(format!("{} is deprecated: {reason}", recipe.origin));
     }
+    build.verifier.check_in_place(&build.task.files)?;
     main.step(Step::Ready, || {
         main.texts("build_info_msg")?.into_iter().for_each(|text| Parent.note(text.trim().to_owned()));
         Ok(())
@@ -49,6 +50,7 @@ pub fn run(main: &Part, mut progress: Progress) -> Result<Made> {
         main.step(Step::Extensions, || extensions::install(main, &mut progress, adding).map(|built| added = built))?;
     }
     main.step(Step::Postproc, || postproc::run(main, adding))?;
+    build.verifier.check_in_place(&build.task.files)?;
     Ok(if adding { Made::Extensions(added) } else { Made::Everything })
 }
 
@@ -66,6 +68,7 @@ pub fn prefetch(build: &Arc<Build>) -> Result<()> {
             part.prefetch()?;
         }
     }
+    build.verifier.check_in_place(&build.task.files)?;
     let marker = build.workspace.prefetch_marker(&build.task);
     fs::write(&marker, "").on("write", &marker)
 }

@@ -1,13 +1,12 @@
 //! The one log of a build.
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::error::{OnPath, Result};
-use crate::source::redact;
+use crate::source::redact_bytes;
 
 /// A section that grows beyond this is written out, to keep memory small and a long build's log alive.
 const SECTION_BYTES: usize = 1 << 20;
@@ -50,7 +49,7 @@ impl Log {
 
     /// A full disk also fails the build itself, whose error is the one worth showing.
     fn append(&self, bytes: &[u8]) {
-        let _ = (&*self.file).write_all(&without_credentials(bytes));
+        let _ = (&*self.file).write_all(&redact_bytes(bytes));
     }
 }
 
@@ -58,13 +57,4 @@ impl Drop for Log {
     fn drop(&mut self) {
         self.flush();
     }
-}
-
-/// `source::redact` for text that need not be UTF-8.
-pub fn without_credentials(text: &[u8]) -> Cow<'_, [u8]> {
-    if memchr::memmem::find(text, b"://").is_none() {
-        return text.into();
-    }
-    let clean = |chunk: std::str::Utf8Chunk| [redact(chunk.valid()).as_bytes(), chunk.invalid()].concat();
-    text.utf8_chunks().flat_map(clean).collect()
 }

@@ -5,7 +5,6 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::Task;
-use super::log::without_credentials;
 use super::product::{Made, Product};
 use super::workspace::Workspace;
 use crate::error::{Exit, OnPath, Result};
@@ -64,10 +63,11 @@ pub fn finish(task: &Task, workspace: &Workspace, folder: &Path, receipt: &Recei
     } else {
         allow_writing(folder)?;
         for (name, content) in recipe.files_to_keep() {
-            write_atomically(&records.join(name), &without_credentials(&content), 0o644)?;
+            write_atomically(&records.join(name), &crate::source::recipe_without_credentials(&content, recipe), 0o644)?;
         }
         for patch in task.files.iter().flat_map(|files| &files.patches) {
-            copy_all(&patch.path, &records.join(Path::new(&patch.filename).file_name().unwrap_or_default()), true)?;
+            let name = Path::new(&patch.filename).file_name().unwrap_or_default();
+            write_atomically(&records.join(name), &task.job.local_files.patch(patch)?.bytes, 0o644)?;
         }
         copy_all(&workspace.log, &records.join("ebb-build.log"), true)?;
         let sbom = crate::sbom::document(

@@ -30,7 +30,8 @@ pub fn sources(scope: &Scope, ctx: &Table, chosen: Option<Vec<Table>>, into: Opt
         let position = all.iter().position(|own| own == entry).or(position);
         let source = position.and_then(|at| scope.component().sources.get(at)).cloned().unwrap_or_default();
         let first_top: Option<PathBuf> = all.first().map_or(Ok(None), |first| first.get("dir"))?;
-        let top = unpack(scope, ctx, &source, &path, &into, first_top).map_err(|error| error.or_exit(Exit::Extract))?;
+        let work = || unpack(scope, ctx, &source, &path, &into, first_top).map_err(|error| error.or_exit(Exit::Extract));
+        let top = scope.build.verifier.unpacking(&scope.build.task.files, &path, work)?;
         entry.set("dir", &*top)?;
         if position == Some(0) {
             ctx.set("srcdir", top)?;
@@ -110,7 +111,8 @@ pub fn apply_patches(part: &Part, post_install: bool, top: &Path) -> Result<()> 
         }
         let file = build.task.files.get(scope.index).and_then(|files| files.patches.get(index));
         let file = file.ok_or_else(|| Error::new(format!("{} was not fetched", patch.file.filename)))?;
-        scope.log.line(crate::source::apply_patch(&file.path, &patch.action, top, &part.env()?)?);
+        let content = build.task.job.local_files.patch(file)?;
+        scope.log.line(crate::source::apply_patch(&file.path, &content, &patch.action, top, &part.env()?)?);
     }
     Ok(())
 }

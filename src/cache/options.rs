@@ -63,7 +63,7 @@ fn store(place: &str) -> Result<Store> {
     };
     let url = Url::parse(place).map_err(|cause| bad(cause.to_string()))?;
     match url.scheme() {
-        "http" | "https" => Ok(Store::Http { base: url, client: source::http::client(STALL)? }),
+        "http" | "https" => Ok(Store::Http { base: url, client: source::http::client(STALL, true)? }),
         "file" => url.to_file_path().map(Store::Folder).map_err(|()| bad("a file URL starts with file:///".into())),
         scheme => Err(bad(format!("{scheme}:// is not supported"))),
     }

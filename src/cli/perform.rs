@@ -71,7 +71,7 @@ impl Performer<'_> {
                 failure
             }
             Action::InjectChecksums(algorithm) => {
-                inject::inject(site, names, algorithm, |one| _ = self.show(&one)).map(|()| None)?
+                inject::inject(site, names, algorithm, args.planning.force, |one| _ = self.show(&one)).map(|()| None)?
             }
 
             Action::DryRun => {

@@ -1,5 +1,6 @@
 //! `--inject-checksums`: fetches a recipe's files, and writes their checksums into it.
 
+use std::collections::HashSet;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -12,7 +13,7 @@ use crate::error::{Error, Exit, OnPath, Result};
 use crate::files;
 use crate::load::inject::{self, Pin};
 use crate::load::{LoadOptions, Loader, Tweaks};
-use crate::recipe::{Component, Fetched, Origin};
+use crate::recipe::{Component, Fetched, Origin, Recipe};
 use crate::source::Fetcher;
 
 pub struct Injected {
@@ -23,13 +24,14 @@ pub struct Injected {
 }
 
 /// Gives `take` each recipe as it is done, and stops at the first that fails.
-pub fn inject(site: &Site, names: &[String], algorithm: Algorithm, mut take: impl FnMut(Injected)) -> Result<()> {
+pub fn inject(site: &Site, names: &[String], algorithm: Algorithm, force: bool, mut take: impl FnMut(Injected)) -> Result<()> {
     if names.is_empty() {
         return Err(Error::bad_option("--inject-checksums needs a recipe").help("name the files to write into"));
     }
     let injector = Injector {
         site,
         algorithm,
+        force,
         target: site.targets()?.into_iter().next().unwrap_or_else(arch::host),
         fetcher: site.fetcher()?,
         lenient: Loader::new(site.library.clone(), LoadOptions { ignore_checksums: true, ..site.load_options() }),
@@ -42,6 +44,8 @@ pub fn inject(site: &Site, names: &[String], algorithm: Algorithm, mut take: imp
 struct Injector<'a> {
     site: &'a Site,
     algorithm: Algorithm,
+    /// Whether a checksum that does not match may be replaced.
+    force: bool,
     target: Target,
     fetcher: Fetcher,
     loader: Loader,
@@ -56,19 +60,26 @@ impl Injector<'_> {
         };
         let fetch = |recipe| self.fetcher.fetch_unpinned(recipe, self.site.reporter, &self.site.cancel);
         let unpinned = self.lenient.load(origin, &self.target, &Tweaks::default())?;
-        let old = self.loader.load(origin, &self.target, &Tweaks::default()).unwrap_or_else(|error| {
-            self.site.reporter.warn(format!("replacing all checksums: {}", error.message));
-            unpinned.clone()
-        });
+        let loaded = self.loader.load(origin, &self.target, &Tweaks::default());
+        let old = loaded.as_ref().unwrap_or(&unpinned);
         // The old checksums come first, since they tell the right file from what a wrong URL gives.
-        let fetched =
-            fetch(&old).or_else(|error| if error.exit == Exit::Checksum { fetch(&unpinned) } else { Err(error) })?;
+        let fetched = match fetch(old) {
+            Err(error) if error.exit == Exit::Checksum && self.force => fetch(&unpinned)?,
+            fetched => fetched?,
+        };
         let pins =
             old.parts().zip(&fetched).map(|(part, files)| self.new_pins(part, files)).collect::<Result<Vec<_>>>()?;
         if pins.iter().all(Vec::is_empty) {
             return Ok(Injected { recipe: origin.clone(), pins: Vec::new(), backup: None });
         }
-        let backup = replace_keeping_backup(path, &inject::with_checksums(&self.loader, &old, &self.target, &pins)?)?;
+        let text = inject::with_checksums(&self.loader, old, &self.target, &pins)?;
+        if let Err(error) = &loaded {
+            if !self.force {
+                refuse_lost_checksums(old, &text, &fetched)?;
+            }
+            self.site.reporter.warn(format!("replacing all checksums: {}", error.message));
+        }
+        let backup = replace_keeping_backup(path, &text)?;
         Ok(Injected { recipe: origin.clone(), pins: pins.concat(), backup: Some(backup) })
     }
 
@@ -78,6 +89,10 @@ impl Injector<'_> {
         for (source, file) in inject::files_of(part).zip(fetched.sources.iter().chain(&fetched.patches)) {
             let old = source.checksums.iter().flatten();
             let digests = Digests::of_file(&file.path, old.clone().map(|old| old.algorithm).chain([self.algorithm]))?;
+            if digests.sha256() != file.sha256 {
+                let error = Error::new(format!("{} has changed since it was checked", file.path.display()));
+                return Err(error.help("run again").exit(Exit::Checksum));
+            }
             let is_stable = !source.git.as_ref().is_some_and(|git| git.keep_git_dir);
             let new =
                 is_stable.then(|| Checksum { algorithm: self.algorithm, value: digests.get(self.algorithm).into() });
@@ -90,6 +105,28 @@ impl Injector<'_> {
         }
         Ok(if is_right { Vec::new() } else { pins })
     }
+}
+
+/// With one malformed checksum the recipe does not load, and so nothing has checked the well-formed ones beside it.
+fn refuse_lost_checksums(old: &Recipe, new_text: &[u8], fetched: &[Fetched]) -> Result<()> {
+    let checksums_in = |text: &[u8]| -> Vec<Checksum> {
+        let text = String::from_utf8_lossy(text);
+        text.split(['"', '\'']).filter_map(|word| Checksum::parse(word, None).ok()).collect()
+    };
+    let kept: HashSet<String> = checksums_in(new_text).into_iter().map(|checksum| checksum.value).collect();
+    let mut lost = checksums_in(&old.file.bytes);
+    lost.retain(|checksum| !kept.contains(&checksum.value));
+    for file in fetched.iter().flat_map(|part| part.sources.iter().chain(&part.patches)) {
+        let digests = Digests::of_file(&file.path, lost.iter().map(|checksum| checksum.algorithm))?;
+        lost.retain(|checksum| digests.get(checksum.algorithm) != checksum.value);
+    }
+    if lost.is_empty() {
+        return Ok(());
+    }
+    Err(Error::new(format!("{} has checksums that match none of its files", old.origin))
+        .details(lost.iter().map(Checksum::to_string))
+        .help("if you trust the files as they are now, --force replaces those")
+        .exit(Exit::Checksum))
 }
 
 fn replace_keeping_backup(path: &Path, text: &[u8]) -> Result<PathBuf> {

@@ -49,6 +49,8 @@ pub struct Job {
     pub planned_with: serde_json::Value,
     /// The group that the install, its sources and its build folder are closed to.
     pub group: Option<String>,
+    /// The patches and the sources without a checksum, as they were when `inputs` was worked out.
+    pub local_files: crate::source::LocalFiles,
     /// Build it even if it is installed.
     pub rebuild: bool,
     /// The user asked for a build, so a binary cache will not do.

@@ -115,6 +115,7 @@ impl Plan {
         let provenance = Provenance { choices: node.choices.clone(), folders: self.folders.clone() };
         Ok(Job {
             group: recipe.param("group").items().first().and_then(|name| name.as_str()).map(str::to_owned),
+            local_files: self.fingerprints.fetcher.local_files(&recipe)?,
             recipe,
             target: node.target.clone(),
             tree: node.tree.clone(),

@@ -69,12 +69,13 @@ impl From<io::Error> for Refusal {
 
 impl From<reqwest::Error> for Refusal {
     fn from(cause: reqwest::Error) -> Self {
-        let answer = http::describe(&cause);
-        let lasting = ["certificate", "lookup address", "unreachable"].iter().any(|word| answer.contains(word));
-        Self {
-            answer,
-            retry: if lasting || cause.is_builder() || cause.is_redirect() { Retry::Never } else { Retry::Soon },
-        }
+        let mut kinds = http::causes(&cause).filter_map(|cause| cause.downcast_ref().map(io::Error::kind));
+        let lasting = kinds.any(|kind| matches!(kind, ErrorKind::NetworkUnreachable | ErrorKind::HostUnreachable))
+            || http::certificate_error(&cause).is_some()
+            || cause.is_dns()
+            || cause.is_builder()
+            || cause.is_redirect();
+        Self { answer: http::describe(&cause), retry: if lasting { Retry::Never } else { Retry::Soon } }
     }
 }
 
@@ -92,12 +93,17 @@ impl From<FtpError> for Refusal {
 }
 
 /// Makes its client at first need, because most runs download nothing.
-#[derive(Default)]
 pub struct Network {
+    /// A checksum will check what comes, so it may come over http although it was asked for over https.
+    pub is_checked: bool,
     client: OnceLock<Result<Client>>,
 }
 
 impl Network {
+    pub fn new(is_checked: bool) -> Self {
+        Self { is_checked, client: OnceLock::new() }
+    }
+
     pub fn open(&self, url: &str, resume: Resume, watch: &Watch) -> Result<Stream, Refusal> {
         if let Some(path) = local_path(url) {
             return open_file(path, url);
@@ -106,7 +112,7 @@ impl Network {
         let timeout = watch.socket_timeout();
         let stream = match url.scheme() {
             "http" | "https" => {
-                let client = self.client.get_or_init(|| http::client(timeout)).clone();
+                let client = self.client.get_or_init(|| http::client(timeout, self.is_checked)).clone();
                 let client = client.map_err(|error| Refusal::lasting(error.message))?;
                 watch.call(move || open_http(&client, &url, resume))??
             }

@@ -1,6 +1,6 @@
 //! Downloading one URL to one file, with retries that go on where the last try broke off.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::connect::{Network, Refusal, Resume, Retry};
 use super::watch::Watch;
+use crate::access::open_private;
 use crate::archive::{self, Compression};
 use crate::error::{OnPath, Result};
 use crate::event::{Event, Reporter};
@@ -79,7 +80,7 @@ impl Download<'_> {
         if is_gzip && added {
             let mut data = archive::open_decompressed(self.part)?;
             fs::remove_file(self.part).on("remove", self.part)?;
-            File::create(self.part).and_then(|mut file| io::copy(&mut data, &mut file)).on("decode", self.part)?;
+            open_private(self.part).and_then(|mut file| io::copy(&mut data, &mut file)).on("decode", self.part)?;
         }
         Ok(())
     }
@@ -91,7 +92,7 @@ impl Download<'_> {
         };
         *arrived = Arrived { resumed: stream.offset > 0, gzip_encoded: stream.gzip_encoded };
         let mut file =
-            OpenOptions::new().write(true).create(true).truncate(false).open(self.part).on("write", self.part)?;
+            open_private(self.part).on("write", self.part)?;
         file.set_len(stream.offset).and_then(|()| file.seek(SeekFrom::End(0))).on("write", self.part)?;
         if stream.offset == 0 {
             files::write_json(&self.progress_file(), &Progress { format: 1, validator: stream.validator.take() })?;

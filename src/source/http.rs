@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::blocking::{Client, ClientBuilder};
+use reqwest::redirect::Policy;
 use reqwest::header::{ACCEPT_ENCODING, HeaderMap, HeaderValue};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
@@ -12,15 +13,17 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, RootCertStore, SignatureScheme};
 
+use super::credentials::redact;
 use crate::error::{Error, Result};
 
 /// A client that uses the proxy variables and the system's certificates, and never decompresses.
-/// `timeout` bounds the wait for an answer and for each read of its body.
-pub fn client(timeout: Duration) -> Result<Client> {
-    build(builder(timeout, None)?)
+/// `timeout` bounds the wait for an answer and for each read of its body. It follows a redirect from https to http
+/// only if the content `is_checked` by a checksum or a signature.
+pub fn client(timeout: Duration, is_checked: bool) -> Result<Client> {
+    build(builder(timeout, is_checked, None)?)
 }
 
-pub(super) fn builder(timeout: Duration, more_certificates: Option<&Path>) -> Result<ClientBuilder> {
+pub(super) fn builder(timeout: Duration, is_checked: bool, more_certificates: Option<&Path>) -> Result<ClientBuilder> {
     // A machine may have none, and plain HTTP must still work there.
     let mut certificates = rustls_native_certs::load_native_certs().certs;
     certificates.extend(rustls_native_certs::load_certs_from_paths(more_certificates, None).certs);
@@ -39,9 +42,24 @@ pub(super) fn builder(timeout: Duration, more_certificates: Option<&Path>) -> Re
         .tls_backend_preconfigured(tls)
         .user_agent(concat!("ebb/", env!("CARGO_PKG_VERSION")))
         .default_headers(HeaderMap::from_iter([(ACCEPT_ENCODING, HeaderValue::from_static("identity"))]))
-        .redirect(reqwest::redirect::Policy::limited(20))
+        .redirect(redirects(is_checked))
         .referer(false)
         .timeout(timeout))
+}
+
+fn redirects(is_checked: bool) -> Policy {
+    Policy::custom(move |attempt| {
+        let was_secure = attempt.previous().iter().any(|url| url.scheme() == "https");
+        if was_secure && attempt.url().scheme() != "https" && !is_checked {
+            let refusal = insecure(attempt.url());
+            return attempt.error(refusal);
+        }
+        Policy::limited(20).redirect(attempt)
+    })
+}
+
+pub(super) fn insecure(url: &url::Url) -> String {
+    format!("it leads from https to {}, where nothing protects a file that has no checksum", redact(url.as_str()))
 }
 
 pub(super) fn build(builder: ClientBuilder) -> Result<Client> {
@@ -49,14 +67,31 @@ pub(super) fn build(builder: ClientBuilder) -> Result<Client> {
 }
 
 /// The root cause of a failed request. It holds no URL, and so no credentials.
-pub fn describe(error: &(dyn std::error::Error + 'static)) -> String {
-    let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-    let text = super::redact(&root.to_string());
-    if text.contains("UnknownIssuer") {
-        format!("{text} (SSL_CERT_FILE or SSL_CERT_DIR can name the authority's certificate)")
-    } else {
-        text
+pub fn describe(error: &Cause) -> String {
+    let text = redact(&causes(error).last().unwrap_or(error).to_string());
+    match certificate_error(error) {
+        Some(CertificateError::UnknownIssuer) => {
+            format!("{text} (SSL_CERT_FILE or SSL_CERT_DIR can name the authority's certificate)")
+        }
+        _ => text,
     }
+}
+
+type Cause = dyn std::error::Error + 'static;
+
+/// An error and those behind it. An I/O error's own `source` skips the error that it wraps.
+pub(super) fn causes(error: &Cause) -> impl Iterator<Item = &Cause> {
+    std::iter::successors(Some(error), |error| match error.downcast_ref().and_then(std::io::Error::get_ref) {
+        Some(wrapped) => Some(wrapped),
+        None => error.source(),
+    })
+}
+
+pub(super) fn certificate_error(error: &Cause) -> Option<&CertificateError> {
+    causes(error).find_map(|cause| match cause.downcast_ref() {
+        Some(rustls::Error::InvalidCertificate(error)) => Some(error),
+        _ => None,
+    })
 }
 
 /// The usual checks of chain, dates and name. Like curl, and unlike rustls alone, it also takes a self-signed

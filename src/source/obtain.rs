@@ -2,25 +2,52 @@
 
 use std::path::{Path, PathBuf};
 
-use super::connect::local_path;
+use super::connect::{Network, local_path};
 use super::credentials::{redact, without_user};
 use super::download::Download;
+use super::git;
+use super::local::{LocalFile, LocalFiles};
+use super::options::FetchOptions;
+use super::place::{self, Claim};
+use super::record::{Provenance, Record};
+use super::registry::Registries;
 use super::search::{Fault, Search, answers};
-use super::shelf::{self, Claim, Record};
 use super::wanted::{Wanted, url_origin};
 use super::watch::Watch;
-use super::{Fetcher, git};
+use crate::access::{self, Group};
 use crate::checksum::{Digests, sha256, sha256_file};
 use crate::error::{Error, Exit, Result};
 use crate::event::{Event, Reporter};
 use crate::files;
 use crate::recipe::{FetchedFile, GitConfig};
 
-pub struct Errand<'a> {
-    pub fetcher: &'a Fetcher,
+pub struct FileFetch<'a> {
     pub wanted: &'a Wanted<'a>,
+    pub planned: Planned<'a>,
+    pub group: Option<&'a Group>,
+    pub options: &'a FetchOptions,
+    pub network: &'a Network,
+    pub registries: &'a Registries,
+    /// Whether this run has handed out the file at a path.
+    pub is_in_use: &'a dyn Fn(&Path) -> bool,
     pub reporter: &'a dyn Reporter,
     pub watch: &'a Watch,
+}
+
+/// What a job's inputs say of the file.
+#[derive(Clone, Copy)]
+pub enum Planned<'a> {
+    /// There is no job.
+    Nothing,
+    NotLocal,
+    Local(&'a LocalFile),
+}
+
+impl<'a> Planned<'a> {
+    pub fn at(files: Option<&'a LocalFiles>, index: usize) -> Self {
+        let file = files.and_then(|files| files.0.get(index));
+        file.map_or(Self::Nothing, |file| file.as_deref().map_or(Self::NotLocal, Self::Local))
+    }
 }
 
 /// What each URL gave instead of the file.
@@ -33,30 +60,48 @@ struct Answers {
     restarted: bool,
 }
 
-impl Errand<'_> {
+impl FileFetch<'_> {
     pub fn run(&self) -> Result<FetchedFile> {
-        let (wanted, options) = (self.wanted, &self.fetcher.options);
-        if let Some(content) = wanted.embedded() {
+        if let Some(content) = self.wanted.embedded() {
             return self.write_embedded(&content);
         }
-        let forced = options.force.covers(wanted.is_patch) && wanted.names_an_origin();
-        let search = if forced { Search::default() } else { self.search()? };
-        if let Some(file) = search.found {
-            return Ok(file);
+        let file = match self.planned {
+            Planned::Local(local)
+                if !self.wanted.is_forced(self.options) && local.is_carried_with(&self.wanted.source.checksums) =>
+            {
+                let (filename, path, sha256) = (self.wanted.filename.clone(), local.path.clone(), local.sha256.clone());
+                FetchedFile { filename, path, sha256, url: None, commits: Vec::new() }
+            }
+            _ => self.find_or_fetch()?,
+        };
+        self.close(&file.path);
+        Ok(file)
+    }
+
+    fn find_or_fetch(&self) -> Result<FetchedFile> {
+        let (wanted, options) = (self.wanted, self.options);
+        let forced = wanted.is_forced(options);
+        let search = if forced { Search::default() } else { Search::run(wanted, options)? };
+        self.compare_with_plan(&search)?;
+        if let Some(file) = &search.found {
+            return Ok(self.take(file, &search));
         }
-        if let Some(content) = self.fetcher.shipped(wanted).filter(|_| search.rejected.is_empty()) {
+        if let Some(content) = wanted.shipped().filter(|_| search.rejected.is_empty()) {
             return self.write_embedded(&content);
         }
-        if !self.fetcher.can_fetch(wanted) {
-            return search.fallback.clone().ok_or_else(|| self.failure(&search, Answers::default()));
+        if !wanted.can_be_fetched(options) {
+            let file = search.fallback.as_ref().ok_or_else(|| self.failure(&search, Answers::default()))?;
+            return Ok(self.take(file, &search));
         }
 
         wanted.check_names()?;
-        let claim = Claim::take(&wanted.usual_place(self.fetcher.download_folder()), self.watch, self.reporter)?;
+        let folder = options.download_folder();
+        let claim = Claim::take(folder, &wanted.usual_place(folder), options.modes, self.watch, self.reporter)?;
         // Whoever held the claim may have fetched it.
-        let search = if forced { search } else { self.search()? };
-        if let Some(file) = search.found {
-            return Ok(file);
+        let search = if forced { search } else { Search::run(wanted, options)? };
+        if let Some(file) = &search.found {
+            self.compare_with_plan(&search).or_else(|error| file.url.as_ref().map(drop).ok_or(error))?;
+            return Ok(self.take(file, &search));
         }
         let mut answers = Answers::default();
         let fetched = match &wanted.source.git {
@@ -64,21 +109,51 @@ impl Errand<'_> {
             None => self.download(&claim, &mut answers)?,
         };
         match (fetched, &search.fallback) {
-            (Some((partial, record)), _) => self.shelve(&partial, record, &search),
-            (None, Some(file)) if !answers.mismatch => Ok(file.clone()),
+            (Some((partial, record)), _) => self.keep(&claim, &partial, record, &search),
+            (None, Some(file)) if !answers.mismatch => Ok(self.take(file, &search)),
             (None, _) => Err(self.failure(&search, answers)),
         }
     }
 
-    fn search(&self) -> Result<Search> {
-        let mut search = Search::run(self.wanted, &self.fetcher.options)?;
-        if let Some(warning) = search.warning.take() {
-            self.reporter.warn(warning);
+    /// A file without a checksum counts by the hash that the plan took, or else by its URL. It must still be that file.
+    fn compare_with_plan(&self, search: &Search) -> Result<()> {
+        let found = search.found.as_ref();
+        let path = match self.planned {
+            _ if self.wanted.is_pinned() => None,
+            Planned::Nothing => None,
+            Planned::NotLocal => found.filter(|file| file.url.is_none()).map(|file| &file.path),
+            // The same damaged file always leads to the same download.
+            Planned::Local(local) if search.rejected.iter().any(|bad| bad.sha256 == local.sha256) => None,
+            Planned::Local(local) => found.is_none_or(|file| file.sha256 != local.sha256).then_some(&local.path),
+        };
+        path.map_or(Ok(()), |path| {
+            Err(Error::new(format!("{} is not as it was when this run was planned", path.display()))
+                .help("run again to build from it as it is now")
+                .exit(Exit::Checksum))
+        })
+    }
+
+    fn take(&self, file: &FetchedFile, search: &Search) -> FetchedFile {
+        self.set_lost_records_aside(search);
+        self.warn_of_passed_over(search, &file.path);
+        file.clone()
+    }
+
+    fn set_lost_records_aside(&self, search: &Search) {
+        search.lost_records.iter().for_each(|file| self.reporter.warn(Record::set_aside(file)));
+    }
+
+    /// Closes a restricted file that was in a source folder already. One that lies elsewhere is the user's own.
+    fn close(&self, file: &Path) {
+        let Some(group) = self.group.filter(|_| access::is_open_to_all(file)) else { return };
+        let is_in = |folder: &PathBuf| {
+            file.canonicalize().ok().zip(folder.canonicalize().ok()).is_some_and(|(file, top)| file.starts_with(top))
+        };
+        if self.options.source_paths.iter().any(is_in)
+            && let Err(error) = group.close(file)
+        {
+            self.reporter.warn(format!("everyone can still read a restricted source: {}", error.message));
         }
-        if let Some(file) = &search.found {
-            self.warn_of_passed_over(&search, &file.path);
-        }
-        Ok(search)
     }
 
     fn warn_of_passed_over(&self, search: &Search, used: &Path) {
@@ -90,17 +165,17 @@ impl Errand<'_> {
     /// Builds need a real path, and workers on other nodes see the source folder.
     fn write_embedded(&self, content: &[u8]) -> Result<FetchedFile> {
         let (filename, digest) = (self.wanted.filename.clone(), sha256(content));
-        let write_below = |folder: &Path| -> Result<PathBuf> {
-            let path = folder.join("embedded").join(&digest[..12]).join(&filename);
+        let write_below = |root: &Path, folder: &str| -> Result<PathBuf> {
+            let path = root.join(folder).join(&digest[..12]).join(&filename);
             if !sha256_file(&path).is_ok_and(|present| present == digest) {
-                files::write_atomically(&path, content, 0o644)?;
+                place::make_folder(root, path.parent().unwrap_or(root), self.options.modes)?;
+                files::write_atomically(&path, content, self.options.modes.file())?;
             }
             Ok(path)
         };
-        let home = self.fetcher.options.env.get("HOME");
-        let path = write_below(&self.fetcher.download_folder().join(".ebb")).or_else(|error| {
-            home.and_then(|home| write_below(&Path::new(home).join(".cache/ebb")).ok()).ok_or(error)
-        })?;
+        let home = self.options.env.get("HOME").map(Path::new);
+        let path = write_below(self.options.download_folder(), ".ebb/embedded")
+            .or_else(|error| home.and_then(|home| write_below(home, ".cache/ebb/embedded").ok()).ok_or(error))?;
         match self.wanted.digests(&path)?.mismatch(&self.wanted.source.checksums) {
             Some(mismatch) => Err(Error::new(format!("checksum mismatch for {filename}, which ships with ebb"))
                 .detail(mismatch)
@@ -110,7 +185,7 @@ impl Errand<'_> {
     }
 
     fn download(&self, claim: &Claim, answers: &mut Answers) -> Result<Option<(PathBuf, Record)>> {
-        let Fetcher { options, registries, network, .. } = self.fetcher;
+        let Self { options, registries, network, .. } = *self;
         for listed in self.wanted.urls(options) {
             if options.offline && local_path(&listed).is_none() {
                 answers.lines.push(format!("{}: not tried, because of --offline", redact(&listed)));
@@ -144,10 +219,10 @@ impl Errand<'_> {
 
     /// Leaves the right file at `part`, or gives the URL's answer.
     fn download_from(&self, url: &str, part: &Path, answers: &mut Answers) -> Result<Result<Digests, String>> {
-        let Self { fetcher, wanted, reporter, watch } = *self;
+        let Self { network, wanted, reporter, watch, .. } = *self;
         let pinned = wanted.is_pinned();
         let download =
-            Download { network: &fetcher.network, watch, reporter, name: &wanted.filename, url, part, pinned };
+            Download { network, watch, reporter, name: &wanted.filename, url, part, pinned };
         let arrived = match download.run()? {
             Ok(arrived) => arrived,
             Err(answer) => return Ok(Err(answer)),
@@ -186,12 +261,12 @@ impl Errand<'_> {
         self.reporter.report(Event::DownloadStarted { file: wanted.filename.clone(), size: None });
         let progress = |bytes| self.reporter.report(Event::DownloadProgress { file: wanted.filename.clone(), bytes });
         let commits =
-            git::write_tarball(config, &wanted.filename, &partial, &self.fetcher.options, self.watch, &progress);
+            git::write_tarball(config, &wanted.filename, &partial, self.options, self.watch, &progress);
         self.reporter.report(Event::DownloadEnded { file: wanted.filename.clone(), ok: commits.is_ok() });
         let checked = commits.and_then(|commits| Ok((commits, wanted.digests(&partial)?)));
         let (commits, digests) = checked.map_err(|error| {
             let _ = files::remove_all(&partial);
-            let place = wanted.usual_place(self.fetcher.download_folder());
+            let place = wanted.usual_place(self.options.download_folder());
             let error = error.within(format_args!("cannot make {}", wanted.filename));
             error.help(format!("or put a tarball of your own at {}", place.display())).or_exit(Exit::Download)
         })?;
@@ -206,14 +281,14 @@ impl Errand<'_> {
     }
 
     /// Gives a checked file its place. A file that is in the way is kept, under another name.
-    fn shelve(&self, partial: &Path, record: Record, search: &Search) -> Result<FetchedFile> {
-        let folder = self.fetcher.download_folder();
+    fn keep(&self, claim: &Claim, partial: &Path, record: Record, search: &Search) -> Result<FetchedFile> {
+        let folder = self.options.download_folder();
         let mut path = self.wanted.usual_place(folder);
         let mut present = sha256_file(&path).ok();
         let is_anothers = |sha256: &String| {
-            let old = Record::of(&path).ok().flatten();
+            let old = Provenance::of(&path).ok().and_then(Provenance::record);
             old.map_or_else(
-                || self.fetcher.is_in_use(&path),
+                || (self.is_in_use)(&path),
                 |old| old.sha256 == *sha256 && !answers(&old, self.wanted),
             )
         };
@@ -224,7 +299,8 @@ impl Errand<'_> {
         if let Some(old) = present.filter(|old| *old != record.sha256) {
             let rejected = search.rejected.iter().find(|bad| bad.path == path);
             let reason = rejected.map_or("it differs from the new download", |bad| &bad.reason);
-            let aside = shelf::set_aside(&path, &old)?;
+            let aside = place::set_aside(&path, &old)?;
+            self.close(&aside);
             self.reporter.warn(format!(
                 "fetched {} again and set the old file aside as {}: {reason}",
                 self.wanted.filename,
@@ -232,26 +308,28 @@ impl Errand<'_> {
             ));
         }
         self.warn_of_passed_over(search, &path);
-        shelf::publish(partial, &path, &record)?;
+        self.set_lost_records_aside(search);
+        claim.publish(partial, &path, &record, self.group)?;
         let Record { sha256, url, commits, .. } = record;
         Ok(FetchedFile { filename: self.wanted.filename.clone(), path, sha256, url: Some(url), commits })
     }
 
     fn failure(&self, search: &Search, answers: Answers) -> Error {
-        let (wanted, options) = (self.wanted, &self.fetcher.options);
+        let (wanted, options) = (self.wanted, self.options);
         let name = &wanted.filename;
-        let place = wanted.usual_place(self.fetcher.download_folder());
+        let place = wanted.usual_place(self.options.download_folder());
         let by_hand = match wanted.recipe_folder() {
             Some(_) => format!("put the file beside the recipe or at {}", place.display()),
             None => format!("put the file at {}", place.display()),
         };
         let error = if answers.mismatch || search.rejected.iter().any(|bad| bad.fault == Fault::Checksum) {
             let help = match &wanted.source.git {
+                _ if !wanted.is_pinned() && !answers.mismatch => "--fetch gets it again where its URL can be reached",
                 Some(_) => "check the tag or commit; only .tar and .tar.xz files have the same checksum as EasyBuild's",
                 None => "if another project's file answered, give this source its own source_urls",
             };
             let error = Error::new(format!("checksum mismatch for {name}")).exit(Exit::Checksum).help(help);
-            error.help("if you trust the new file, --inject-checksums writes its checksum")
+            error.help("if you trust the new file, --inject-checksums --force writes its checksum")
         } else if options.offline && wanted.names_an_origin() {
             let error = Error::new(format!("{} is not here, and --offline forbids fetching it", wanted.describe()));
             error.help(format!("run with --fetch where there is a network, or {by_hand}"))

@@ -2,40 +2,38 @@
 
 use std::cmp::Reverse;
 use std::ffi::OsStr;
-use std::fs;
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use super::local::PatchContent;
 use crate::archive;
 use crate::env::Env;
 use crate::error::{Error, Exit, OnPath, Result};
 use crate::files;
-use crate::process::{Cmd, quote};
+use crate::process::{Cmd, input};
 use crate::recipe::PatchAction;
 
 const MAX_PATCH_BYTES: u64 = 1 << 30;
 
-/// Applies or copies `file` below `top`, and gives what happened, for the log.
-pub fn apply_patch(file: &Path, action: &PatchAction, top: &Path, env: &Env) -> Result<String> {
+/// Applies or copies a patch below `top`, and gives what happened, for the log. `file` only names it.
+pub fn apply_patch(file: &Path, content: &PatchContent, action: &PatchAction, top: &Path, env: &Env) -> Result<String> {
     match action {
-        PatchAction::Copy { to } => copy(file, top, to),
+        PatchAction::Copy { to } => copy(file, content, top, to),
         PatchAction::Apply { level, folder, options } => {
             let folder = join_overlapping(top, folder.as_deref().unwrap_or_default());
-            apply(file, &folder, *level, options.as_deref().unwrap_or_default(), env)
+            apply(file, content, &folder, *level, options.as_deref().unwrap_or_default(), env)
         }
     }
     .map_err(|error| error.within(format_args!("cannot apply {}", file.display())).exit(Exit::Patch))
 }
 
-fn copy(file: &Path, top: &Path, to: &str) -> Result<String> {
+fn copy(file: &Path, content: &PatchContent, top: &Path, to: &str) -> Result<String> {
     let mut target = join_overlapping(top, to);
     if target.is_dir() || to.ends_with('/') {
         target.push(file.file_name().unwrap_or_default());
     }
-    let mode = file.metadata().on("read", file)?.permissions().mode() & 0o777 | 0o600;
-    files::write_atomically(&target, &fs::read(file).on("read", file)?, mode)?;
+    files::write_atomically(&target, &content.bytes, content.mode | 0o600)?;
     Ok(format!("copied {} to {}\n", file.display(), target.display()))
 }
 
@@ -49,7 +47,7 @@ fn join_overlapping(top: &Path, folder: &str) -> PathBuf {
     }
 }
 
-fn apply(file: &Path, folder: &Path, level: Option<u32>, options: &str, env: &Env) -> Result<String> {
+fn apply(file: &Path, content: &PatchContent, folder: &Path, level: Option<u32>, options: &str, env: &Env) -> Result<String> {
     if !folder.is_dir() {
         return Err(Error::new(format!("{} is not a folder", folder.display())).help("correct the patch's folder"));
     }
@@ -57,19 +55,16 @@ fn apply(file: &Path, folder: &Path, level: Option<u32>, options: &str, env: &En
         return Err(Error::new("there is no `patch` on PATH").help("install GNU patch"));
     }
     let mut text = Vec::new();
-    archive::open_decompressed(file)?.take(MAX_PATCH_BYTES).read_to_end(&mut text).on("read", file)?;
+    archive::decompress(content.bytes.clone())?.take(MAX_PATCH_BYTES).read_to_end(&mut text).on("read", file)?;
     let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&text);
     let levels = match level {
         Some(level) => vec![level as usize],
         None => likely_levels(&changes_in(text), folder)?,
     };
-    let input = tempfile::NamedTempFile::new().and_then(|input| fs::write(&input, text).map(|()| input));
-    let input = input.on("write", "a temporary copy of the patch")?;
     let run = |flags: &str| -> Result<(bool, String)> {
-        let input = input.path().to_string_lossy();
-        let line =
-            format!("patch {flags} --batch --forward --no-backup-if-mismatch -i {} {options} 2>&1", quote(&input));
-        let output = Cmd::shell(line, env).cwd(folder).output()?;
+        let line = format!("patch {flags} --batch --forward --no-backup-if-mismatch {options} 2>&1");
+        let cmd = Cmd::shell(line, env).cwd(folder);
+        let output = cmd.command()?.stdin(input(text)?).output().map_err(|cause| cmd.cannot_start(&cause))?;
         Ok((output.status.success(), String::from_utf8_lossy(&output.stdout).into_owned()))
     };
 

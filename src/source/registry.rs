@@ -9,6 +9,8 @@ use url::Url;
 
 use super::connect::{Network, Resume, local_path};
 use super::credentials::{decode, redact};
+use super::download::retrying;
+use super::http;
 use super::watch::Watch;
 use crate::env::Env;
 use crate::process::Cmd;
@@ -156,9 +158,18 @@ impl Registries {
     fn ask_cargo(&self, package: &str) -> Option<Base> {
         let scratch = tempfile::tempdir().ok()?;
         let manifest = scratch.path().join("Cargo.toml");
-        let dependency = format!("wanted = {{ package = {package:?}, version = \"=0.0.0-none\" }}");
-        let head = "[package]\nname = \"ebb-probe\"\nversion = \"0.0.0\"\n[lib]\npath = \"lib.rs\"\n[workspace]";
-        std::fs::write(&manifest, format!("{head}\n[dependencies]\n{dependency}\n")).ok()?;
+        let probe = toml::toml! {
+            [package]
+            name = "ebb-probe"
+            version = "0.0.0"
+            [lib]
+            path = "lib.rs"
+            [workspace]
+            [dependencies.wanted]
+            package = package
+            version = "=0.0.0-none"
+        };
+        std::fs::write(&manifest, probe.to_string()).ok()?;
         let home = self.env.get("CARGO_HOME").map(Into::into);
         let home = home.unwrap_or_else(|| Path::new(self.env.get("HOME").unwrap_or_default()).join(".cargo"));
         for name in ["config.toml", "config", "credentials.toml"].into_iter().filter(|name| home.join(name).is_file()) {
@@ -224,7 +235,7 @@ impl Web<'_> {
             stream.data.take(MAX_PAGE_BYTES).read_to_end(&mut text)?;
             Ok((String::from_utf8_lossy(&text).into_owned(), stream.url))
         };
-        super::download::retrying(self.watch, read).map_err(|answer| format!("{}: {answer}", redact(url)))
+        retrying(self.watch, read).map_err(|answer| format!("{}: {answer}", redact(url)))
     }
 
     fn crate_template(&self, index: &str) -> Result<String, String> {
@@ -251,6 +262,9 @@ impl Web<'_> {
         let mut link = similar
             .min_by_key(|link| name(link) != file)
             .ok_or_else(|| format!("{} does not list it", redact(place)))?;
+        if base.scheme() == "https" && link.scheme() != "https" && !self.network.is_checked {
+            return Err(format!("{}: {}", redact(place), http::insecure(&link)));
+        }
         if let Some(index) =
             Url::parse(place).ok().filter(|index| index.origin() == link.origin() && !index.username().is_empty())
         {

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::FetchOptions;
-use super::shelf::Record;
+use super::options::FetchOptions;
+use super::record::{Provenance, Record};
 use super::wanted::Wanted;
 use crate::error::Result;
 use crate::recipe::FetchedFile;
@@ -12,24 +12,27 @@ use crate::recipe::FetchedFile;
 #[derive(Default)]
 pub struct Search {
     pub found: Option<FetchedFile>,
-    /// A file with the right checksum that came from another URL. It serves only if the recipe's URLs give nothing,
-    /// because a recipe whose URL changed while its checksum did not should fail.
+    /// A file that serves only if the recipe's URLs give nothing. Either it has the right checksum and came from another
+    /// URL, and a recipe whose URL changed while its checksum did not should fail; or nothing says where it came from.
     pub fallback: Option<FetchedFile>,
     pub rejected: Vec<Rejected>,
-    pub warning: Option<String>,
+    /// The files whose records are damaged.
+    pub lost_records: Vec<PathBuf>,
 }
 
 pub struct Rejected {
     pub path: PathBuf,
+    pub sha256: String,
     pub fault: Fault,
     pub reason: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Fault {
+    /// It lacks the recipe's checksum, or the one that it had when it was fetched.
     Checksum,
     Damage,
-    /// A good file, but the answer to another request.
+    /// A good file, but perhaps the answer to another request.
     OtherOrigin,
 }
 
@@ -48,7 +51,10 @@ impl Search {
     fn consider(&mut self, wanted: &Wanted<'_>, path: &Path) -> Result<()> {
         let digests = wanted.digests(path)?;
         let mismatch = digests.mismatch(&wanted.source.checksums);
-        let record = Record::of(path)?;
+        let provenance = Provenance::of(path)?;
+        let is_record_lost = matches!(provenance, Provenance::Lost);
+        self.lost_records.extend(is_record_lost.then(|| path.to_owned()));
+        let record = provenance.record();
         let changed = record.as_ref().is_some_and(|record| record.sha256 != digests.sha256());
         let record = record.filter(|_| !changed);
         let file = FetchedFile {
@@ -58,7 +64,9 @@ impl Search {
             url: record.as_ref().map(|record| record.url.clone()),
             commits: record.as_ref().map(|record| record.commits.clone()).unwrap_or_default(),
         };
-        let mut reject = |fault, reason| self.rejected.push(Rejected { path: path.to_owned(), fault, reason });
+        let mut reject = |fault, reason| {
+            self.rejected.push(Rejected { path: path.to_owned(), sha256: digests.sha256().to_owned(), fault, reason });
+        };
 
         if let Some(record) = record.filter(|record| !answers(record, wanted)) {
             let what = if record.commits.is_empty() { "" } else { " with other git options" };
@@ -69,22 +77,17 @@ impl Search {
         } else if let Some(mismatch) = mismatch {
             reject(Fault::Checksum, mismatch);
         } else if changed && !wanted.is_pinned() {
-            // Someone replaced it, or it rotted. Only an archive can show which.
-            let unknown = || {
-                format!("it changed after it was fetched (to use it as it is, remove {})", Record::path(path).display())
-            };
-            match if wanted.is_archive() { wanted.flaw(path) } else { Some(unknown()) } {
-                Some(flaw) => reject(Fault::Damage, flaw),
-                None => {
-                    self.warning = Some(format!("{} was replaced after it was fetched; using it", path.display()));
-                    self.found = Some(file);
-                }
-            }
+            let record = Record::path(path);
+            let reason = format!("it changed after it was fetched (to use it as it is, remove {})", record.display());
+            reject(Fault::Checksum, reason);
         } else if let Some(flaw) = (file.url.is_none() && !wanted.is_pinned() && !wanted.source.urls.is_empty())
             .then(|| wanted.flaw(path))
             .flatten()
         {
             reject(Fault::Damage, flaw);
+        } else if is_record_lost && !wanted.is_pinned() && wanted.names_an_origin() {
+            reject(Fault::OtherOrigin, "nothing says where it came from".to_owned());
+            self.fallback.get_or_insert(file);
         } else {
             self.found = Some(file);
         }

@@ -4,8 +4,10 @@ use std::borrow::Cow;
 use std::io::Read;
 use std::path::{Component as Part, Path, PathBuf};
 
-use super::FetchOptions;
+use super::connect::local_path;
 use super::credentials::{redact, without_user};
+use super::options::FetchOptions;
+use super::{embedded, git};
 use crate::archive::{self, Format};
 use crate::checksum::{Algorithm, Digests, sha256};
 use crate::error::{Error, Result};
@@ -80,7 +82,12 @@ impl<'a> Wanted<'a> {
     /// The content of a file that ships with an embedded recipe.
     pub fn embedded(&self) -> Option<Cow<'static, [u8]>> {
         let Origin::Embedded(recipe) = &self.recipe.origin else { return None };
-        super::embedded::shipped(recipe.parent()?, &self.filename)
+        embedded::shipped(recipe.parent()?, &self.filename)
+    }
+
+    /// The embedded file for a recipe that was copied out of the embedded ones.
+    pub fn shipped(&self) -> Option<Cow<'static, [u8]>> {
+        if self.is_patch || !self.names_an_origin() { embedded::shipped(&self.subfolder(), &self.filename) } else { None }
     }
 
     pub fn recipe_folder(&self) -> Option<&Path> {
@@ -136,6 +143,31 @@ impl<'a> Wanted<'a> {
         self.source.git.is_some() || !self.source.urls.is_empty()
     }
 
+    pub fn has_local_origin(&self, options: &FetchOptions) -> bool {
+        match &self.source.git {
+            Some(config) => git::is_local(config, &options.env),
+            None => self.urls(options).iter().filter_map(|url| local_path(url)).any(|path| path.is_file()),
+        }
+    }
+
+    pub fn can_be_fetched(&self, options: &FetchOptions) -> bool {
+        if options.offline {
+            self.has_local_origin(options)
+        } else {
+            self.names_an_origin() || !options.extra_urls.is_empty()
+        }
+    }
+
+    pub fn is_forced(&self, options: &FetchOptions) -> bool {
+        options.force.covers(self.is_patch) && self.names_an_origin()
+    }
+
+    /// Whether each of its URLs holds a secret.
+    pub fn needs_credentials(&self) -> bool {
+        let mut urls = self.source.urls.iter().chain(self.source.git.iter().map(|git| &git.url));
+        self.names_an_origin() && urls.all(|url| redact(url) != *url)
+    }
+
     /// A size alone pins nothing.
     pub fn is_pinned(&self) -> bool {
         self.source.checksums.iter().flatten().any(|checksum| checksum.algorithm != Algorithm::Size)
@@ -180,7 +212,7 @@ impl<'a> Wanted<'a> {
     /// The name and where it comes from, on one line.
     pub fn describe(&self) -> String {
         match (&self.source.git, self.source.urls.first()) {
-            (Some(git), _) => format!("{} (from {})", self.filename, redact(&super::git::repository_url(git))),
+            (Some(git), _) => format!("{} (from {})", self.filename, redact(&git::repository_url(git))),
             (None, Some(url)) => format!("{} (from {})", self.filename, redact(url)),
             (None, None) => self.filename.clone(),
         }

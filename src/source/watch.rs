@@ -1,6 +1,8 @@
 //! Waiting for a peer no longer than the timeout, and no longer than the user wants.
 
 use std::io::{self, Cursor, ErrorKind, Read};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -13,19 +15,44 @@ const POLL: Duration = Duration::from_millis(50);
 /// Blocking calls run on a thread of their own, which is left behind if the wait ends first.
 #[derive(Clone)]
 pub struct Watch {
-    pub timeout: Duration,
-    pub cancel: Cancel,
+    timeout: Duration,
+    cancel: Cancel,
+    /// Shared with its clones.
+    timed_out: Arc<AtomicBool>,
 }
 
 impl Watch {
+    pub fn new(timeout: Duration, cancel: &Cancel) -> Self {
+        Self { timeout, cancel: cancel.clone(), timed_out: Arc::default() }
+    }
+
+    /// The same, but it has not timed out yet.
+    pub fn anew(&self) -> Self {
+        Self::new(self.timeout, &self.cancel)
+    }
+
+    /// For a caller that gets our errors back as mere text.
+    pub fn has_timed_out(&self) -> bool {
+        self.timed_out.load(Ordering::SeqCst)
+    }
+
     pub fn check(&self) -> Result<()> {
         if self.cancel.is_requested() { Err(Error::new("interrupted")) } else { Ok(()) }
     }
 
     pub fn call<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> io::Result<T> {
+        self.call_with_progress(work, &AtomicU64::new(0))
+    }
+
+    /// The timeout starts again whenever `progress` changes.
+    pub fn call_with_progress<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+        progress: &AtomicU64,
+    ) -> io::Result<T> {
         let (sender, receiver) = sync_channel(1);
         thread::Builder::new().spawn(move || drop(sender.send(work())))?;
-        self.receive(&receiver)?.ok_or_else(|| io::Error::other("the transfer ended unexpectedly"))
+        self.receive(&receiver, progress)?.ok_or_else(|| io::Error::other("the transfer ended unexpectedly"))
     }
 
     pub fn reader(&self, mut data: impl Read + Send + 'static) -> io::Result<Watched> {
@@ -60,13 +87,17 @@ impl Watch {
         self.timeout + Duration::from_secs(5)
     }
 
-    fn receive<T>(&self, receiver: &Receiver<T>) -> io::Result<Option<T>> {
-        let start = Instant::now();
+    fn receive<T>(&self, receiver: &Receiver<T>, progress: &AtomicU64) -> io::Result<Option<T>> {
+        let (mut start, mut seen) = (Instant::now(), 0);
         loop {
+            if progress.load(Ordering::Relaxed) != seen {
+                (start, seen) = (Instant::now(), progress.load(Ordering::Relaxed));
+            }
             self.check().map_err(io::Error::other)?;
             match receiver.recv_timeout(POLL) {
                 Err(RecvTimeoutError::Timeout) if start.elapsed() < self.timeout => {}
                 Err(RecvTimeoutError::Timeout) => {
+                    self.timed_out.store(true, Ordering::SeqCst);
                     let text = format!("timed out: nothing came for {} s", self.timeout.as_secs_f64());
                     return Err(io::Error::new(ErrorKind::TimedOut, text));
                 }
@@ -85,7 +116,7 @@ pub struct Watched {
 impl Read for Watched {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.current.position() == self.current.get_ref().len() as u64
-            && let Some(chunk) = self.watch.receive(&self.chunks)?
+            && let Some(chunk) = self.watch.receive(&self.chunks, &AtomicU64::new(0))?
         {
             self.current = Cursor::new(chunk?);
         }

@@ -52,7 +52,7 @@ fn a_corrupt_file_is_fetched_again_and_set_aside() {
         site.package_from(&[&web.url], Some(sha256(&file)).filter(|_| is_pinned).as_deref()).fetch(&[]).ok();
         let corrupt = &file[..file.len() / 2];
         site.write(&format!("{SHELF}/{TARBALL}"), corrupt);
-        site.fetch(&["--offline"]).exits(if is_pinned { 42 } else { 41 }).says(&format!("{SHELF}/{TARBALL}: "));
+        site.fetch(&["--offline"]).exits(42).says(&format!("{SHELF}/{TARBALL}: "));
         assert_eq!(site.shelved(TARBALL), corrupt);
         site.fetch(&[]).ok().says("set the old file aside");
         assert_eq!(site.shelved(TARBALL), file);
@@ -76,19 +76,6 @@ fn a_file_placed_by_hand_is_used_wherever_easybuild_would_find_it() {
     }
     assert_eq!(web.requests().len(), 0);
     site.fetch(&folders).exits(41).says(&site.at("first/p/pkg"));
-}
-
-#[test]
-fn a_file_placed_over_a_download_is_used_and_a_wrong_one_is_never_lost() {
-    let site = Site::new();
-    let (served, own) = (site.tarball_with("served"), site.tarball_with("by hand"));
-    let web = Web::with_files(&[("/pkg-1.0.tar.gz", &served)]);
-    site.package_from(&[&web.url], None).fetch(&[]).ok();
-    site.write(&format!("{SHELF}/{TARBALL}"), &own);
-    site.build().ok().says("was replaced");
-    assert_eq!(site.installed("content"), "by hand");
-    site.package_from(&[&web.url], Some(&sha256("a typing error"))).fetch(&[]).exits(42);
-    assert_eq!(site.shelved(TARBALL), own);
 }
 
 #[test]

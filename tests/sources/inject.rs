@@ -8,7 +8,7 @@ const FILES: [&str; 5] = ["main.txt", "fix.patch", "a-1.whl", "b-2.whl", "c-3.wh
 
 /// In both texts, `<NAME>` stands for the checksum of that file.
 #[track_caller]
-fn assert_injects(ending: &str, before: &str, after: &str, save: impl Fn(&str) -> Vec<u8>) {
+fn assert_injects(ending: &str, needs_force: bool, before: &str, after: &str, save: impl Fn(&str) -> Vec<u8>) {
     let site = Site::new();
     let head = "name = 'pkg'\nversion = '1.0'\nhomepage = 'x'\ndescription = 'Andr\u{e9}'\ntoolchain = SYSTEM\neasyblock = 'Tarball'\n";
     let wheels = "'%(name)s-%(version)s.whl'";
@@ -24,7 +24,14 @@ fn assert_injects(ending: &str, before: &str, after: &str, save: impl Fn(&str) -
     }
     let recipe = format!("recipes/pkg-1.0.{ending}");
     site.write(&recipe, whole(before));
-    site.ebb(&["--offline", "--inject-checksums", &recipe]).ok();
+    let first = site.ebb(&["--offline", "--inject-checksums", &recipe]);
+    if needs_force {
+        first.exits(42).says("--force");
+        assert_eq!(site.bytes(&recipe), whole(before));
+        site.ebb(&["--offline", "--inject-checksums", "--force", &recipe]).ok();
+    } else {
+        first.ok();
+    }
     assert_eq!(site.read(&recipe), String::from_utf8_lossy(&whole(after)));
     assert_eq!(site.bytes(&recipe), whole(after));
     site.ebb(&["--offline", "--inject-checksums", &recipe]).ok().prints("right already");
@@ -75,7 +82,7 @@ exts_list = {
   } },
 }
 "#;
-    assert_injects("lua", before, after, as_utf8);
+    assert_injects("lua", false, before, after, as_utf8);
 }
 
 #[test]
@@ -107,20 +114,29 @@ exts_list = [
     ('b', '2', {'checksums': ["<b-2.whl>"]}),
 ]
 exts_list += [('c', '3', { 'checksums': ['<c-3.whl>']})]"#;
-    assert_injects("eb", before, after, as_utf8);
-    assert_injects("eb", before, after, |text| text.replace('\n', "\r\n").chars().map(|c| c as u8).collect());
+    assert_injects("eb", true, before, after, as_utf8);
+    assert_injects("eb", true, before, after, |text| text.replace('\n', "\r\n").chars().map(|c| c as u8).collect());
 }
 
 #[test]
 fn checksums_that_are_malformed_or_computed_are_replaced() {
     assert_injects(
         "lua",
+        false,
         "sources = { 'main.txt' }\nchecksums = { 'todo' }",
         "sources = { 'main.txt' }\nchecksums = { \"<main.txt>\" }",
         as_utf8,
     );
     let before = "sources = ['main.txt']\nchecksums = []\nchecksums += ['<fix.patch>']\n";
-    assert_injects("eb", before, &format!("{before}checksums = ['<main.txt>']\n"), as_utf8);
+    assert_injects("eb", true, before, &format!("{before}checksums = ['<main.txt>']\n"), as_utf8);
+}
+
+#[test]
+fn a_malformed_checksum_does_not_cost_the_others_their_protection() {
+    let before = "sources = { 'main.txt' }\npatches = { 'fix.patch' }\nchecksums = { '<a-1.whl>', 'todo' }";
+    let after = "sources = { 'main.txt' }\npatches = { 'fix.patch' }\nchecksums = {
+  { [\"main.txt\"] = \"<main.txt>\" },\n  { [\"fix.patch\"] = \"<fix.patch>\" },\n}";
+    assert_injects("lua", true, before, after, as_utf8);
 }
 
 #[test]

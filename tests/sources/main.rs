@@ -8,7 +8,9 @@ mod cache;
 mod downloads;
 mod git;
 mod inject;
+mod integrity;
 mod patches;
+mod privacy;
 mod registries;
 mod servers;
 

@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::building::BuildingArgs;
 use super::settings::Folders;
 use crate::checksum::Algorithm;
 use crate::env::Env;
+use crate::files::Modes;
 use crate::source::{FetchOptions, Force, Registry};
 
 #[derive(Debug, clap::Args)]
@@ -51,7 +53,7 @@ fn registry(text: &str) -> Result<(Registry, String), &'static str> {
 }
 
 impl FetchingArgs {
-    pub fn options(&self, folders: &Folders, robot_paths: Vec<PathBuf>, env: &Env) -> FetchOptions {
+    pub fn options(&self, folders: &Folders, robot_paths: Vec<PathBuf>, building: &BuildingArgs, umask: u32, env: &Env) -> FetchOptions {
         FetchOptions {
             source_paths: folders.sources.clone(),
             robot_paths,
@@ -61,6 +63,8 @@ impl FetchingArgs {
             force: self.force_download.unwrap_or(Force::Nothing),
             enforce_checksums: self.enforce_checksums,
             timeout: self.download_timeout,
+            modes: Modes { umask, set_gid: building.set_gid_bit, sticky: building.sticky_bit },
+            group: building.group.clone(),
             env: env.clone(),
         }
     }

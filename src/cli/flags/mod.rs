@@ -74,7 +74,7 @@ pub fn command() -> Command {
 }
 
 impl Args {
-    pub fn site(&self, env: Env) -> Result<Site> {
+    pub fn site(&self, env: Env, download_umask: u32) -> Result<Site> {
         let folders = self.settings.folders(&env)?;
         let robot_paths = self.recipes.robot_folders(&env)?;
         let offline = self.fetching.offline;
@@ -91,7 +91,7 @@ impl Args {
                 warn: Some(|text| ui::Plain.warn(text.to_owned())),
                 ..LoadOptions::default()
             },
-            fetching: self.fetching.options(&folders, robot_paths, &env),
+            fetching: self.fetching.options(&folders, robot_paths, &self.building, download_umask, &env),
             building: self.building.options(&folders, offline, &env)?,
             running: self.running.options(&env)?,
             caching: self.caching.options(&folders, offline, &env)?,

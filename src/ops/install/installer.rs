@@ -115,7 +115,9 @@ impl<'a> Installer<'a> {
     pub fn fetch(&self, job: &Job, reporter: &dyn Reporter, cancel: &Cancel) -> Result<Vec<Fetched>> {
         match &self.sources {
             _ if !(self.goal)(job).needs_sources() => Ok(Vec::new()),
-            Sources::Fetcher(fetcher) => fetcher.fetch(&job.recipe, reporter, cancel),
+            Sources::Fetcher(fetcher) => {
+ fetcher.fetch_planned(&job.recipe, &job.local_files, job.group.as_deref(), reporter, cancel)
+}
             Sources::Given { files, .. } if files.is_empty() => Err(Error::new("its sources were not fetched")
                 .exit(Exit::Download)
                 .detail("the binary cache had the install when the job was submitted, but it could not be used")

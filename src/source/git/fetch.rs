@@ -7,7 +7,7 @@ use std::time::Duration;
 use git2::{AutotagOption, Oid, Repository};
 
 use super::settings::Settings;
-use super::{is_full_id, transport};
+use super::{failure, transport};
 use crate::error::{Error, OnPath, Result};
 use crate::process::Cmd;
 use crate::source::connect::local_path;
@@ -55,6 +55,10 @@ pub struct Remote<'a> {
     /// Whether all branches and tags are wanted too.
     pub history: bool,
     pub progress: &'a dyn Fn(u64),
+}
+
+pub fn is_full_id(commit: &str) -> bool {
+    commit.len() == 40 && commit.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 /// Git's rule: anything without a colon before its first slash is a path.
@@ -117,7 +121,7 @@ impl Remote<'_> {
                 Ok(()) if matches!(revision, Revision::Tag(_)) || revision.find_in(&repository).is_some() => {
                     return Ok(with(repository));
                 }
-                Err(cause) if transport::is_unreachable(&cause) => return Err(cause.into()),
+                Err(cause) if failure::is_unreachable(&cause) || self.watch.has_timed_out() => return Err(cause.into()),
                 // Many servers refuse to be asked for a commit, and some refuse shallow fetches.
                 _ => {}
             }
@@ -125,7 +129,7 @@ impl Remote<'_> {
         let repository = create(folder)?;
         for refspecs in [&BRANCHES_AND_TAGS[..], &["+refs/*:refs/others/*"]] {
             match self.download(&repository, url, refspecs, false) {
-                Err(cause) if transport::is_dumb_server(&cause) => {
+                Err(cause) if failure::is_dumb_server(&cause) => {
                     self.run_git(&repository, url, &BRANCHES_AND_TAGS)
                         .map_err(|error| Error::from(cause).detail(error.to_string()))?;
                 }

@@ -4,6 +4,7 @@
 //! or of the file system can change them.
 
 mod attributes;
+mod failure;
 mod fetch;
 mod settings;
 mod smart_http;
@@ -14,15 +15,18 @@ mod transport;
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use git2::{Oid, Repository};
 
+pub use self::fetch::is_full_id;
 use self::fetch::{Remote, Revision};
 use self::settings::Settings;
-use super::FetchOptions;
 use super::credentials::redact;
+use super::options::FetchOptions;
 use super::watch::Watch;
+use crate::access::open_private;
 use crate::archive::{Compression, Encoder, Format, Packer};
 use crate::env::Env;
 use crate::error::{Error, OnPath, Result};
@@ -41,10 +45,6 @@ impl From<git2::Error> for Error {
 
 pub fn repository_url(config: &GitConfig) -> String {
     format!("{}/{}.git", config.url.trim_end_matches('/'), config.repo_name)
-}
-
-pub fn is_full_id(commit: &str) -> bool {
-    commit.len() == 40 && commit.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 /// Whether the repository, after the user's `insteadOf`, is on this machine.
@@ -78,25 +78,28 @@ pub fn write_tarball(
     }
     let scratch = Scratch::new(path.with_added_extension("repositories"))?;
     let settings = Settings::read(&options.env, &config.extra_config_params)?;
+    let watch = &watch.anew();
     let remote =
         Remote { settings: &settings, watch, offline: options.offline, history: config.keep_git_dir, progress };
     let (repositories, commits, entries) = Default::default();
     let mut tarball = Tarball { config, remote, scratch: &scratch.0, top, repositories, commits, entries };
     tarball.add_repository(&repository_url(config), revision, b"", 0)?;
 
-    let out = BufWriter::new(File::create(path).on("write", path)?);
+    files::remove_all(path)?;
+    let out = BufWriter::new(open_private(path).on("write", path)?);
     let mut packer = Packer::new(Encoder::new(compression, out).on("write", path)?);
     tarball.pack(&mut packer, path)?;
     packer.finish().and_then(Encoder::finish).and_then(|mut out| out.flush()).on("write", path)?;
     Ok(tarball.commits)
 }
 
-/// A folder with a fixed name, so that the next run clears what a killed one left.
+/// A private folder with a fixed name, so that the next run clears what a killed one left.
 struct Scratch(PathBuf);
 
 impl Scratch {
     fn new(folder: PathBuf) -> Result<Self> {
         files::remove_all(&folder)?;
+        fs::DirBuilder::new().mode(0o700).create(&folder).on("create", &folder)?;
         Ok(Self(folder))
     }
 }

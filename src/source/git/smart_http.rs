@@ -10,8 +10,8 @@ use reqwest::blocking::{Client, RequestBuilder, Response};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
 use url::Url;
 
+use super::failure::{dumb_server, unreachable};
 use super::settings::Settings;
-use super::transport::{DUMB_SERVER, failure};
 use crate::error::Result;
 use crate::process::Cmd;
 use crate::source::connect::{Refusal, Retry};
@@ -47,7 +47,7 @@ impl Server {
 
     fn client(&self, url: &str) -> Result<Client> {
         let certificates = self.settings.env.get("GIT_SSL_CAINFO").or_else(|| self.settings.http(url, "sslcainfo"));
-        let builder = http::builder(self.watch.socket_timeout(), certificates.map(Path::new))?;
+        let builder = http::builder(self.watch.socket_timeout(), false, certificates.map(Path::new))?;
         http::build(match self.settings.http(url, "proxy").map(reqwest::Proxy::all) {
             Some(Ok(proxy)) => builder.proxy(proxy.no_proxy(reqwest::NoProxy::from_env())),
             Some(Err(_)) => builder.no_proxy(),
@@ -55,7 +55,8 @@ impl Server {
         })
     }
 
-    fn list_references(&self, url: &str) -> Result<Watched, String> {
+    /// `None` from a server that offers plain files.
+    fn list_references(&self, url: &str) -> Result<Option<Watched>, String> {
         let given = Url::parse(url).map_err(|cause| format!("not a URL: {cause}"))?;
         let user = decode(given.username());
         let login = (!user.is_empty()).then(|| (user.clone(), decode(given.password().unwrap_or_default())));
@@ -80,9 +81,9 @@ impl Server {
         match response.status() {
             StatusCode::OK if kind.starts_with(b"application/x-git-upload-pack-advertisement") => {
                 let _ = self.session.set(session);
-                self.watch.reader(response).map_err(|cause| cause.to_string())
+                self.watch.reader(response).map(Some).map_err(|cause| cause.to_string())
             }
-            StatusCode::OK => Err(DUMB_SERVER.to_owned()),
+            StatusCode::OK => Ok(None),
             status @ StatusCode::UNAUTHORIZED => Err(format!(
                 "HTTP {status}: it is private or does not exist; credentials come from the URL or from git's credential helpers"
             )),
@@ -104,9 +105,11 @@ impl Server {
 impl SmartSubtransport for Server {
     fn action(&self, url: &str, action: Service) -> Result<Box<dyn SmartSubtransportStream>, git2::Error> {
         match (action, self.session.get()) {
-            (Service::UploadPackLs, _) => Ok(Box::new(Exchange::Answered(self.list_references(url).map_err(failure)?))),
+            (Service::UploadPackLs, _) => {
+ let answer = self.list_references(url).map_err(unreachable)?.ok_or_else(dumb_server)?;
+ Ok(Box::new(Exchange::Answered(answer))) }
             (Service::UploadPack, Some(session)) => Ok(Box::new(Exchange::Asking(session.clone(), Vec::new()))),
-            _ => Err(failure("ebb only fetches")),
+            _ => Err(unreachable("ebb only fetches")),
         }
     }
 

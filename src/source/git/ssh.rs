@@ -5,8 +5,8 @@ use std::process::{Child, ChildStdin, Stdio};
 
 use git2::transport::{Service, SmartSubtransport, SmartSubtransportStream};
 
+use super::failure::unreachable;
 use super::settings::Settings;
-use super::transport::failure;
 use crate::error::{Error, OnPath, Result};
 use crate::process::{Cmd, quote};
 use crate::source::credentials::decode;
@@ -65,8 +65,8 @@ fn arguments(url: &str) -> Option<Vec<String>> {
 impl SmartSubtransport for Server {
     fn action(&self, url: &str, action: Service) -> Result<Box<dyn SmartSubtransportStream>, git2::Error> {
         match action {
-            Service::UploadPackLs => Ok(Box::new(self.connect(url).map_err(|error| failure(error.message))?)),
-            _ => Err(failure("ebb only fetches")),
+            Service::UploadPackLs => Ok(Box::new(self.connect(url).map_err(|error| unreachable(error.message))?)),
+            _ => Err(unreachable("ebb only fetches")),
         }
     }
 

@@ -5,13 +5,11 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use git2::transport::Transport;
-use git2::{ErrorClass, ErrorCode};
 
+use super::failure::unreachable;
 use super::settings::Settings;
 use super::{smart_http, ssh};
 use crate::source::watch::Watch;
-
-pub const DUMB_SERVER: &str = "the server does not speak git's smart protocol";
 
 thread_local! {
     /// libgit2 makes a transport through a global function, on the thread that fetches.
@@ -21,7 +19,7 @@ thread_local! {
 /// Must come before any other use of libgit2's repositories.
 pub fn install(timeout: Duration) -> Result<(), git2::Error> {
     static INSTALLED: OnceLock<Result<(), String>> = OnceLock::new();
-    let current = || CURRENT.with_borrow(Clone::clone).ok_or_else(|| failure("no fetch is under way"));
+    let current = || CURRENT.with_borrow(Clone::clone).ok_or_else(|| unreachable("no fetch is under way"));
     let milliseconds = timeout.as_millis().try_into().unwrap_or(i32::MAX);
     // SAFETY: these calls must not race with each other or with a fetch. Every fetch first waits for this block.
     let register = || unsafe {
@@ -43,7 +41,7 @@ pub fn install(timeout: Duration) -> Result<(), git2::Error> {
         // name; we read only objects and references.
         git2::opts::set_verify_owner_validation(false)
     };
-    INSTALLED.get_or_init(|| register().map_err(|cause| cause.message().to_owned())).clone().map_err(failure)
+    INSTALLED.get_or_init(|| register().map_err(|cause| cause.message().to_owned())).clone().map_err(unreachable)
 }
 
 pub fn with<T>(settings: &Settings, watch: &Watch, fetch: impl FnOnce() -> T) -> T {
@@ -51,18 +49,4 @@ pub fn with<T>(settings: &Settings, watch: &Watch, fetch: impl FnOnce() -> T) ->
     let outcome = fetch();
     CURRENT.set(None);
     outcome
-}
-
-/// The server cannot be talked to, so that asking it in another way is useless.
-pub fn failure(message: impl ToString) -> git2::Error {
-    git2::Error::new(ErrorCode::GenericError, ErrorClass::Http, message.to_string().replace('\0', ""))
-}
-
-pub fn is_unreachable(cause: &git2::Error) -> bool {
-    let timed_out = cause.code() == ErrorCode::Timeout || cause.message().contains("timed out");
-    cause.class() == ErrorClass::Http && !is_dumb_server(cause) || timed_out
-}
-
-pub fn is_dumb_server(cause: &git2::Error) -> bool {
-    cause.message() == DUMB_SERVER
 }
