@@ -36,6 +36,50 @@ impl Group {
     }
 }
 
+/// Who may read something. A copy of it, in a cache or an image, must be open to nobody else.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Readers {
+    All,
+    Group(Group),
+    Owner,
+}
+
+impl Readers {
+    /// By the mode of the file or folder itself.
+    pub fn of(path: &Path) -> Result<Self> {
+        let meta = path.metadata().on("read", path)?;
+        let needed = if meta.is_dir() { 0o1 } else { 0o4 };
+        Ok(match meta.mode() {
+            mode if mode & needed != 0 => Self::All,
+            mode if mode >> 3 & needed != 0 => Self::of_group(&meta.gid().to_string()),
+            _ => Self::Owner,
+        })
+    }
+
+    /// Someone who is not in the group cannot give it a file, and so keeps the copy private.
+    pub fn of_group(name: &str) -> Self {
+        Group::named(name).map_or(Self::Owner, Self::Group)
+    }
+
+    /// Those who may read both.
+    pub fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::All, readers) | (readers, Self::All) => readers,
+            (Self::Group(one), Self::Group(other)) if one.id == other.id => Self::Group(one),
+            _ => Self::Owner,
+        }
+    }
+
+    /// Gives `path` this mode, less what it allows anyone else.
+    pub fn admit(&self, path: &Path, mode: u32) -> Result<()> {
+        match self {
+            Self::All => set_mode(path, mode, None),
+            Self::Group(group) => set_mode(path, mode, Some(group)),
+            Self::Owner => set_mode(path, mode & !0o077, None),
+        }
+    }
+}
+
 /// Gives `path` this mode. With a group, it also gives it to that group and keeps others out.
 pub fn set_mode(path: &Path, mode: u32, group: Option<&Group>) -> Result<()> {
     let change = |mode| fs::set_permissions(path, fs::Permissions::from_mode(mode)).on("set the mode of", path);

@@ -126,9 +126,10 @@ impl<W: Write> Packer<W> {
     }
 }
 
-/// Writes `folder` as an uncompressed tar stream for `unpack_install`.
-pub fn pack_folder(folder: &Path, out: impl Write) -> Result<()> {
+/// Writes `folder` as an uncompressed tar stream for `unpack_install`, with the paths below it that `takes`.
+pub fn pack_folder(folder: &Path, takes: impl Fn(&Path) -> bool, out: impl Write) -> Result<()> {
     let mut packer = Packer::new(out);
-    packer.tree(folder, b".", &mut |_, meta| Some(meta.mode() & 0o7777))?;
+    packer
+        .tree(folder, b".", &mut |path, meta| (path == Path::new("") || takes(path)).then(|| meta.mode() & 0o7777))?;
     packer.finish().map(drop).on("pack", folder)
 }

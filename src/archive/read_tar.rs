@@ -9,9 +9,9 @@ use std::path::PathBuf;
 use filetime::FileTime;
 use tar::EntryType;
 
+use super::damage::damaged;
 use super::destination::{Content, Entry, Visit};
 use super::limits::{Exactly, Limits};
-use super::damage::damaged;
 use crate::error::{Error, Result};
 
 /// The `tar` crate holds long names and pax headers in memory.

@@ -11,9 +11,9 @@ use zip::ExtraField;
 use zip::read::ZipFile;
 use zip::result::ZipError;
 
+use super::damage::damaged;
 use super::destination::{Content, Entry, Visit};
 use super::limits::{Exactly, Limits};
-use super::damage::damaged;
 use crate::error::{Error, OnPath, Result};
 
 const MAX_LINK_BYTES: u64 = 4096;

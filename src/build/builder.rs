@@ -112,8 +112,20 @@ impl Build {
         let wrappers = Wrappers::install(&workspace.root.join("wrappers"), &options, &dependencies.for_building)?;
         let (cores, parallel) = (Cores::new(&task.allotment), task.allotment.cores.max(1).into());
         let (answers, verifier, shortcuts) = Default::default();
-        let build =
-            Self { task, workspace, caller, library, log, dependencies, wrappers, cores, parallel, answers, verifier, shortcuts };
+        let build = Self {
+            task,
+            workspace,
+            caller,
+            library,
+            log,
+            dependencies,
+            wrappers,
+            cores,
+            parallel,
+            answers,
+            verifier,
+            shortcuts,
+        };
         Ok((Arc::new(build), progress))
     }
 

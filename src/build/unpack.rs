@@ -30,7 +30,8 @@ pub fn sources(scope: &Scope, ctx: &Table, chosen: Option<Vec<Table>>, into: Opt
         let position = all.iter().position(|own| own == entry).or(position);
         let source = position.and_then(|at| scope.component().sources.get(at)).cloned().unwrap_or_default();
         let first_top: Option<PathBuf> = all.first().map_or(Ok(None), |first| first.get("dir"))?;
-        let work = || unpack(scope, ctx, &source, &path, &into, first_top).map_err(|error| error.or_exit(Exit::Extract));
+        let work =
+            || unpack(scope, ctx, &source, &path, &into, first_top).map_err(|error| error.or_exit(Exit::Extract));
         let top = scope.build.verifier.unpacking(&scope.build.task.files, &path, work)?;
         entry.set("dir", &*top)?;
         if position == Some(0) {

@@ -6,14 +6,15 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Cache, Keys, Platform, Store};
+use super::keys::Keys;
+use super::scratch::Scratch;
+use super::shared::Cache;
+use super::store::{Server, Store};
 use crate::env::Env;
 use crate::error::{Error, Result};
-use crate::event::Reporter;
-use crate::source;
-
-/// How long a cache server may stay silent in the middle of an archive.
-const STALL: Duration = Duration::from_secs(30);
+use crate::event::{Cancel, Reporter};
+use crate::platform::Platform;
+use crate::source::{Watch, http};
 
 /// A batch job gets these in its order, since `place` may hold a password.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,12 +25,14 @@ pub struct CacheOptions {
     pub signing_key: Option<PathBuf>,
     pub trusted_keys: Vec<PathBuf>,
     pub offline: bool,
+    /// How long a server may stay silent.
+    pub timeout: Duration,
     /// Where archives are kept on their way in and out.
     pub scratch: PathBuf,
 }
 
 impl CacheOptions {
-    pub fn open(&self, env: &Env, reporter: &dyn Reporter) -> Result<Option<Cache>> {
+    pub fn open(&self, env: &Env, cancel: &Cancel, reporter: &dyn Reporter) -> Result<Option<Cache>> {
         let Some(place) = &self.place else {
             return if self.push { Err(Error::bad_option("--push needs --binary-cache=DIR_OR_URL")) } else { Ok(None) };
         };
@@ -38,9 +41,13 @@ impl CacheOptions {
                 .help("make a pair with --generate-key=PATH, then pass --signing-key=PATH.key"));
         }
         let keys = Keys::read(self.signing_key.as_deref(), &self.trusted_keys)?;
-        let store = store(place)?;
+        let store = store(place, Watch::new(self.timeout, cancel))?;
         match &store {
-            Store::Http { .. } if self.offline => {
+            Store::Http(_) if self.offline && self.push => {
+                return Err(Error::bad_option(format!("--push to {store} needs the network, which --offline forbids"))
+                    .help("push in a run of its own, without --offline"));
+            }
+            Store::Http(_) if self.offline => {
                 reporter.warn(format!("--offline: going on without the binary cache {store}"));
                 return Ok(None);
             }
@@ -49,11 +56,20 @@ impl CacheOptions {
             }
             _ => {}
         }
-        Ok(Some(Cache::new(store, keys, Platform::detect(env), self.push, self.scratch.clone())))
+        Ok(Some(Cache {
+            store,
+            keys,
+            platform: Platform::detect(env),
+            pushes: self.push,
+            scratch: Scratch::new(self.scratch.clone()),
+            cancel: cancel.clone(),
+            down: Default::default(),
+            seen: Default::default(),
+        }))
     }
 }
 
-fn store(place: &str) -> Result<Store> {
+fn store(place: &str, watch: Watch) -> Result<Store> {
     if !place.contains("://") {
         return Ok(Store::Folder(place.into()));
     }
@@ -63,7 +79,10 @@ fn store(place: &str) -> Result<Store> {
     };
     let url = Url::parse(place).map_err(|cause| bad(cause.to_string()))?;
     match url.scheme() {
-        "http" | "https" => Ok(Store::Http { base: url, client: source::http::client(STALL, true)? }),
+        // A signature vouches for what comes, wherever a redirect leads.
+        "http" | "https" => {
+            Ok(Store::Http(Server { base: url, client: http::client(watch.socket_timeout(), true)?, watch }))
+        }
         "file" => url.to_file_path().map(Store::Folder).map_err(|()| bad("a file URL starts with file:///".into())),
         scheme => Err(bad(format!("{scheme}:// is not supported"))),
     }

@@ -1,100 +1,160 @@
 //! Putting installs into the cache.
 
-use std::sync::Mutex;
+use std::collections::BTreeSet;
+use std::io::Seek;
+use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
 use super::entry::{Key, Manifest};
-use super::{Cache, Trouble, locked};
+use super::shared::{Cache, Trouble};
+use crate::access::Readers;
 use crate::archive::{self, Compression, Encoder};
-use crate::checksum::sha256_file;
+use crate::checksum::Digests;
 use crate::error::{Error, OnPath, Result};
 use crate::event::Reporter;
 use crate::plan::{Job, Plan};
 use crate::recipe::ModuleName;
 use crate::store::{self, Receipt, Tree};
 
+/// An install to be pushed.
+pub struct Offer<'a> {
+    pub tree: &'a Tree,
+    pub module: &'a ModuleName,
+    /// The user named it, so it is a failure if it is of a kind that the cache does not take.
+    pub is_named: bool,
+}
+
+enum Pushed {
+    Now,
+    Already,
+    /// The cache takes no such install, for this reason.
+    Never(Error),
+}
+
 impl Cache {
-    /// Pushes what the job has installed. Without `--push` it does nothing, and a failure is only a warning.
+    /// Pushes what the job has just installed. Without `--push` it does nothing. `push_all` tells of a failure again.
     pub fn push(&self, job: &Job, reporter: &dyn Reporter) {
-        self.offer(&job.tree, &job.module, job.from_source, reporter);
+        let offer = Offer { tree: &job.tree, module: &job.module, is_named: false };
+        match self.offer(&offer, job.from_source, reporter) {
+            Err(error) if self.down.get().is_none() => reporter.warn(format!("{} was not pushed: {error}", job.module)),
+            _ => {}
+        }
     }
 
-    /// Pushes those of the plan's modules that are installed by now and that the cache lacks.
-    pub fn push_installed(&self, plan: &Plan, reporter: &dyn Reporter) {
-        plan.nodes().par_iter().for_each(|node| self.offer(&node.tree, &node.module, false, reporter));
+    /// Pushes those of the plan's modules that are installed by now.
+    pub fn push_installed(&self, plan: &Plan, reporter: &dyn Reporter) -> Result<()> {
+        let offers = plan.nodes().into_iter().map(|node| Offer {
+            tree: &node.tree,
+            module: &node.module,
+            is_named: node.requested,
+        });
+        self.push_all(&offers.collect::<Vec<_>>(), reporter)
     }
 
-    pub fn offer(&self, tree: &Tree, module: &ModuleName, replace: bool, reporter: &dyn Reporter) {
-        if !self.pushes || self.is_down() || tree.find_module(module).is_none() {
-            return;
+    /// Pushes those that the cache lacks. It fails if any push of this run has failed.
+    pub fn push_all(&self, offers: &[Offer<'_>], reporter: &dyn Reporter) -> Result<()> {
+        offers.par_iter().for_each(|offer| match self.offer(offer, false, reporter) {
+            Ok(Pushed::Never(why)) => reporter.note(format!("left {} out of the cache: {}", offer.module, why.message)),
+            Ok(Pushed::Now | Pushed::Already) | Err(_) => {}
+        });
+        let unpushed = std::mem::take(&mut self.seen().unpushed);
+        let what = match unpushed.len() {
+            0 => return Ok(()),
+            1 => "1 install was".to_owned(),
+            count => format!("{count} installs were"),
+        };
+        let causes = unpushed.iter().map(|(install, error)| format!("{install}: {}", error.message));
+        let ways_out: BTreeSet<&String> = unpushed.values().flat_map(|error| &error.help).collect();
+        let error = Error::new(format!("{what} not pushed to {}", self.store)).details(causes);
+        Err(ways_out.into_iter().fold(error, Error::help).help("the same command pushes them once that is mended"))
+    }
+
+    /// Remembers a failure.
+    fn offer(&self, offer: &Offer<'_>, replace: bool, reporter: &dyn Reporter) -> Result<Pushed> {
+        let Offer { tree, module, is_named } = *offer;
+        if !self.pushes || tree.find_module(module).is_none() {
+            return Ok(Pushed::Already);
         }
-        match self.push_new(tree, module, replace) {
-            Ok(true) => reporter.note(format!("pushed {module} to {}", self.store)),
-            Ok(false) => {}
-            Err(Trouble::Unreachable(error)) => self.give_up(&error, reporter),
-            Err(Trouble::Rejected(why)) => reporter.warn(format!("{module} was not pushed: {why}")),
+        let outcome = self.push_new(tree, module, replace, reporter).and_then(|pushed| match pushed {
+            Pushed::Never(why) if is_named => Err(why),
+            other => Ok(other),
+        });
+        match &outcome {
+            Ok(Pushed::Now) => reporter.note(format!("pushed {module} to {}", self.store)),
+            Ok(_) => {}
+            Err(error) => {
+                if self.store.has_stalled() {
+                    self.give_up(error, reporter);
+                }
+                let install = format!("{module} in {}", tree.software.display());
+                self.seen().unpushed.entry(install).or_insert_with(|| error.clone());
+            }
         }
+        outcome
     }
 
     /// The entry goes under the inputs in the receipt, which are the ones that the install was made from.
-    fn push_new(&self, tree: &Tree, module: &ModuleName, replace: bool) -> Result<bool, Trouble> {
-        let refused = |error: Error| Trouble::Rejected(error.to_string());
-        let Some(receipt) = tree.receipt(module).map_err(refused)? else {
-            return Err(Trouble::Rejected("ebb did not install it here".into()));
+    fn push_new(&self, tree: &Tree, module: &ModuleName, replace: bool, reporter: &dyn Reporter) -> Result<Pushed> {
+        let Some(receipt) = tree.receipt(module)? else {
+            return Ok(Pushed::Never(Error::new("ebb did not install it here").help("--rebuild it")));
         };
         let key = Key::new(&receipt.inputs, &self.platform, tree, module);
-        if !locked(&self.offered).insert(key.digest.clone()) {
-            return Ok(false);
+        if !self.seen().offered.insert(key.digest.clone()) {
+            return Ok(Pushed::Already);
         }
-        let is_there = match self.has(&key) {
-            Err(Trouble::Rejected(_)) => false,
-            answer => answer? && !replace && !locked(&self.rejected).contains(&key.digest),
-        };
+        let is_there = self.has(&key, reporter)? && !replace && !self.seen().rejected.contains(&key.digest);
         if !is_there {
-            self.upload(&key, tree, &receipt).map_err(refused)?;
+            self.upload(&key, tree, &receipt)?;
         }
-        self.list_in_index(&key).map_err(refused)?;
-        Ok(!is_there)
+        self.list_in_index(&key)?;
+        Ok(if is_there { Pushed::Already } else { Pushed::Now })
+    }
+
+    fn has(&self, key: &Key, reporter: &dyn Reporter) -> Result<bool> {
+        match self.manifest(key).and_then(|found| found.map(|one| self.check_archive(key, &one)).transpose()) {
+            Ok(found) => Ok(found.is_some()),
+            Err(Trouble::Rejected(_)) => Ok(false),
+            Err(Trouble::Unreachable(error)) => {
+                self.give_up(&error, reporter);
+                Err(error)
+            }
+        }
     }
 
     fn upload(&self, key: &Key, tree: &Tree, receipt: &Receipt) -> Result<()> {
-        let (installdir, packed) = (tree.installdir(&receipt.module), self.scratch_file()?);
-        // A signature says that these inputs gave these files.
-        let edits = store::Manifest::verify(&installdir)?;
-        if let Some(file) = edits.changed.first().or(edits.missing.first()) {
-            return Err(
-                Error::new(format!("{file} is not as it was installed")).help("--verify lists all; --rebuild mends it")
-            );
-        }
-        let mut encoder = Encoder::new(Compression::Zstd, packed.as_file()).on("write", packed.path())?;
-        archive::pack_folder(&installdir, &mut encoder)?;
-        encoder.finish().on("write", packed.path())?;
+        let (installdir, mut packed) = (tree.installdir(&receipt.module), self.scratch.unnamed()?);
+        let readers = Readers::of(&installdir)?;
+        // A signature says that these inputs gave these files, and no others.
+        let paths = store::Manifest::verified_paths(&installdir)?;
+        let mut encoder = Encoder::new(Compression::Zstd, &packed).on("pack", &installdir)?;
+        archive::pack_folder(&installdir, |path| paths.contains(path), &mut encoder)?;
+        encoder.finish().on("pack", &installdir)?;
         if tree.receipt(&receipt.module)?.as_ref() != Some(receipt) {
             return Err(Error::new("another run rebuilt it meanwhile"));
         }
 
-        let file = packed.reopen().on("read", packed.path())?;
-        let manifest =
-            Manifest::new(key, sha256_file(packed.path())?, file.metadata().on("read", packed.path())?.len());
+        let digests = packed.rewind().and_then(|()| Digests::of(&packed, [])).on("pack", &installdir)?;
+        let size = packed.stream_position().and_then(|size| packed.rewind().map(|()| size)).on("pack", &installdir)?;
+        let manifest = Manifest::new(key, digests.sha256().to_owned(), size);
         let name = key.manifest_name(&key.digest);
         let text = serde_json::to_string_pretty(&manifest).on("write", &name)? + "\n";
-        self.store.write(&key.archive_name(&manifest), file, manifest.size)?;
-        self.store.write_text(&key.signature_name(&manifest), self.keys.sign(text.as_bytes(), &name)?)?;
-        self.store.write_text(&name, text)
+        self.store.write(&key.archive_name(&manifest), packed, size, &readers)?;
+        self.store.write_text(&key.signature_name(&manifest), self.keys.sign(text.as_bytes(), &name)?, &readers)?;
+        self.store.write_text(&name, text, &readers)
     }
 
     /// Another run may write the index at the same moment, so it is read back.
     fn list_in_index(&self, key: &Key) -> Result<()> {
         static TURN: Mutex<()> = Mutex::new(());
-        let _turn = locked(&TURN);
+        let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         for _ in 0..4 {
             let (mut index, name) = (self.index(key)?, key.index_name());
             if index.keys.contains(&key.digest) {
                 break;
             }
             index.keys.push(key.digest.clone());
-            self.store.write_text(&name, serde_json::to_string_pretty(&index).on("write", &name)?)?;
+            self.store.write_text(&name, serde_json::to_string_pretty(&index).on("write", &name)?, &Readers::All)?;
         }
         Ok(())
     }

@@ -128,7 +128,7 @@ impl Performer<'_> {
     fn conclude(&self, summary: &Summary) -> Result<Option<Exit>> {
         let failure = self.show(summary);
         self.site.running.timeline.iter().try_for_each(|file| summary.draw_timeline(file))?;
-        Ok(failure)
+        Ok(failure.or(summary.unpushed.clone().and_then(report)))
     }
 
     fn wanted(&self) -> Result<Wanted> {
@@ -179,7 +179,8 @@ impl Performer<'_> {
             None => Form::Image(ImageOptions {
                 format: args.container_image_format.unwrap_or(Format::Oci),
                 max_layers: args.container_max_layers,
-                check_libraries: args.container_check,
+                check_base: args.container_check,
+                force: self.args.planning.force,
             }),
         };
         let folder = paths::optional(&args.containerpath, &site.env)?;

@@ -9,12 +9,13 @@ use rustix::fs::Access;
 use serde_json::{Value, json};
 
 use super::blobs::{Blobs, Layer};
+use super::footers::DEFAULT_PATH;
 use super::listing::Listing;
 use crate::arch::{self, Target};
 use crate::archive;
 use crate::checksum::sha256;
+use crate::env::Env;
 use crate::error::{Error, OnPath, Result};
-use crate::event::Reporter;
 
 /// A runtime mounts its own over these.
 const KERNEL_FOLDERS: [&str; 3] = ["proc", "sys", "dev"];
@@ -32,11 +33,12 @@ pub fn architecture(target: &Target) -> &'static str {
 }
 
 impl Base {
-    pub fn read(path: &Path, target: &Target, blobs: &Blobs, scratch: &Path, reporter: &dyn Reporter) -> Result<Self> {
+    /// With `force`, it does without the files of a root folder that this user cannot read.
+    pub fn read(path: &Path, target: &Target, blobs: &Blobs, scratch: &Path, force: bool) -> Result<Self> {
         let (config, layers) = if path.join("oci-layout").is_file() {
             from_layout(path, target, blobs)?
         } else if path.is_dir() {
-            (json!({}), vec![from_root_folder(path, blobs, reporter)?])
+            (json!({}), vec![from_root_folder(path, blobs, force)?])
         } else if path.is_file() {
             let layout = scratch.join("base");
             let way_out =
@@ -55,9 +57,16 @@ impl Base {
         layers.iter().try_for_each(|layer| listing.add_layer(&blobs.path(&layer.blob)))?;
         Ok(Self { config, layers, listing })
     }
+
+    pub fn environment(&self) -> Env {
+        let settings = self.config["config"]["Env"].as_array().into_iter().flatten();
+        let settings =
+            [("PATH", DEFAULT_PATH)].into_iter().chain(settings.filter_map(|one| one.as_str()?.split_once('=')));
+        Env(settings.map(|(name, value)| (name.to_owned(), value.to_owned())).collect())
+    }
 }
 
-fn from_root_folder(root: &Path, blobs: &Blobs, reporter: &dyn Reporter) -> Result<Layer> {
+fn from_root_folder(root: &Path, blobs: &Blobs, force: bool) -> Result<Layer> {
     let mut unreadable: Vec<PathBuf> = Vec::new();
     let mut mode_of = |path: &Path, meta: &fs::Metadata| {
         if path.parent().is_some_and(|parent| KERNEL_FOLDERS.iter().any(|folder| parent == Path::new(folder))) {
@@ -73,12 +82,11 @@ fn from_root_folder(root: &Path, blobs: &Blobs, reporter: &dyn Reporter) -> Resu
         Some(if path == Path::new("") { 0o755 } else { meta.mode() & (0o1777 | set_id) })
     };
     let layer = blobs.add_layer("base".into(), |packer| packer.tree(root, b".", &mut mode_of))?;
-    if let Some(first) = unreadable.iter().min() {
-        reporter.warn(format!(
-            "left out {} files of the base that you cannot read, such as {}",
-            unreadable.len(),
-            first.display()
-        ));
+    if !unreadable.is_empty() && !force {
+        unreadable.sort();
+        return Err(Error::new(format!("you cannot read {} of its files and folders, such as", unreadable.len()))
+            .details(unreadable.iter().take(10).map(|path| path.display().to_string()))
+            .help("pack it into an OCI archive as its owner, or pass --force to leave those out"));
     }
     Ok(layer)
 }

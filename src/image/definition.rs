@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::oci;
+use crate::access::{self, Readers};
 use crate::error::{Error, OnPath, Result};
 use crate::files;
 use crate::process::{own_binary, quote};
 use crate::recipe::{ModuleName, Origin, Recipe};
-use crate::source::{Fetcher, redact};
+use crate::source::{Fetcher, code_without_credentials, recipe_without_credentials, redact};
 
 /// Where the folder `inputs` is in the image.
 const INPUTS: &str = "/opt/ebb-inputs";
@@ -23,6 +24,17 @@ const INSTALL_TOOLS: &str = r#"if ! { command -v cc && command -v make && comman
             build-essential gfortran python3-dev python3-pip ca-certificates
     elif command -v dnf >/dev/null; then
         dnf install -y gcc gcc-c++ gcc-gfortran make patch perl python3-devel python3-pip diffutils findutils which
+    fi
+fi"#;
+
+/// For modules that end in code of their recipe's.
+const INSTALL_LMOD: &str = r#"
+if ! test -x /usr/share/lmod/lmod/libexec/lmod; then
+    if command -v apt-get >/dev/null; then
+        apt-get update
+        DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends lmod
+    elif command -v dnf >/dev/null; then
+        dnf install -y Lmod
     fi
 fi"#;
 
@@ -64,15 +76,11 @@ impl Definition<'_> {
         }
         let inputs = folder.join("inputs");
         files::remove_all(&inputs)?;
-        files::write_atomically(&folder.join(SCRIPT), self.script().as_bytes(), 0o755)?;
-        copy(&own_binary()?, &inputs.join("ebb"))?;
-        for (index, (_, path)) in self.path_flags.iter().enumerate() {
-            copy(path, &inputs.join(place_of(index, path)))?;
-        }
-        for recipe in &self.recipes {
-            copy_recipe(recipe, &inputs.join("recipes"))?;
-            fetcher.export(recipe, &inputs.join("sources"))?;
-        }
+        fs::create_dir_all(&inputs).on("create", &inputs)?;
+        // It stays private until it is known who may read all that goes into it.
+        let open_mode = inputs.metadata().on("read", &inputs)?.permissions().mode() & 0o7777;
+        access::set_mode(&inputs, 0o700, None)?;
+        self.fill(&inputs, fetcher)?.admit(&inputs, open_mode)?;
         let name = oci::repository_name(self.name);
         let (file, text, command) = match self.kind {
             Kind::Docker => ("Dockerfile", self.dockerfile(), format!("podman build -t {name} .")),
@@ -80,6 +88,23 @@ impl Definition<'_> {
         };
         files::write_atomically(&folder.join(file), text.as_bytes(), 0o644)?;
         Ok((folder.join(file), command))
+    }
+
+    /// Gives those who may read all that it has copied.
+    fn fill(&self, inputs: &Path, fetcher: &Fetcher) -> Result<Readers> {
+        files::write_atomically(&inputs.with_file_name(SCRIPT), self.script().as_bytes(), 0o755)?;
+        let binary = own_binary()?;
+        files::write_atomically(&inputs.join("ebb"), &fs::read(&binary).on("read", &binary)?, 0o755)?;
+        let (mut originals, mut readers) = (Vec::new(), Readers::All);
+        for (index, (_, path)) in self.path_flags.iter().enumerate() {
+            originals.extend(copy_settings(path, &inputs.join(place_of(index, path)))?);
+        }
+        for recipe in &self.recipes {
+            originals.extend(copy_recipe(recipe, &inputs.join("recipes"))?);
+            originals.extend(fetcher.export(recipe, &inputs.join("sources"))?);
+            readers = readers.and(fetcher.group_of(recipe).map_or(Readers::All, Readers::of_group));
+        }
+        originals.iter().try_fold(readers, |all, file| Ok(all.and(Readers::of(file)?)))
     }
 
     fn script(&self) -> String {
@@ -99,8 +124,11 @@ impl Definition<'_> {
             .chain(self.arguments.iter().cloned())
             .map(|word| quote(&redact(&word)).into_owned())
             .collect();
+        let has_footer =
+            |recipe: &Arc<Recipe>| ["modluafooter", "modtclfooter"].iter().any(|name| recipe.param(name).is_true());
+        let lmod = if self.recipes.iter().any(has_footer) { INSTALL_LMOD } else { "" };
         format!(
-            "#!/bin/sh\n# Builds the stack inside the image.\nset -eu\n\n{INSTALL_TOOLS}\n\n\
+            "#!/bin/sh\n# Builds the stack inside the image.\nset -eu\n\n{INSTALL_TOOLS}{lmod}\n\n\
              run() {{\n    {INPUTS}/ebb \\\n        {} \\\n        \"$@\"\n}}\n\n\
              mkdir -p {INPUTS}/recipes\nrun\nrun --container-environment >{PREFIX}/environment.sh\nrm -rf {INPUTS} {PREFIX}/build\n",
             words.join(" \\\n        ")
@@ -140,27 +168,32 @@ fn place_of(index: usize, path: &Path) -> PathBuf {
     Path::new("site").join(index.to_string()).join(path.file_name().unwrap_or_default())
 }
 
-/// Each goes into a folder of its software's name, since each may have a `checksums.json` of its own.
-fn copy_recipe(recipe: &Recipe, recipes: &Path) -> Result<()> {
-    let Origin::File(file) = &recipe.origin else { return Ok(()) };
+/// Each goes into a folder of its software's name, since each may have a `checksums.json` of its own. Gives the original.
+fn copy_recipe(recipe: &Recipe, recipes: &Path) -> Result<Option<PathBuf>> {
+    let Origin::File(file) = &recipe.origin else { return Ok(None) };
     let place = recipes.join(&recipe.main.name).join(recipe.origin.file_name());
     let sidecar = file.with_file_name("checksums.json");
     if sidecar.is_file() {
-        copy(&sidecar, &place.with_file_name("checksums.json"))?;
+        copy_settings(&sidecar, &place.with_file_name("checksums.json"))?;
     }
-    copy(file, &place)
+    files::write_atomically(&place, &recipe_without_credentials(&recipe.file.bytes, recipe), 0o644)?;
+    Ok(Some(file.clone()))
 }
 
-/// A file or a folder, through any links.
-fn copy(from: &Path, to: &Path) -> Result<()> {
+/// Copies a file or a folder, through any links, less the passwords in its URLs. Gives the originals.
+fn copy_settings(from: &Path, to: &Path) -> Result<Vec<PathBuf>> {
+    let mut originals = Vec::new();
     for entry in walkdir::WalkDir::new(from).follow_links(true) {
         let entry = entry.on("read", from)?;
         if entry.file_type().is_file() {
             let target: PathBuf =
                 to.join(entry.path().strip_prefix(from).unwrap_or(Path::new(""))).components().collect();
             let mode = entry.path().metadata().on("read", entry.path())?.permissions().mode() & 0o111 | 0o644;
-            files::write_atomically(&target, &fs::read(entry.path()).on("read", entry.path())?, mode)?;
+            let bytes = fs::read(entry.path()).on("read", entry.path())?;
+            let is_text = !bytes.contains(&0);
+            files::write_atomically(&target, &if is_text { code_without_credentials(&bytes) } else { bytes }, mode)?;
+            originals.push(entry.path().to_owned());
         }
     }
-    Ok(())
+    Ok(originals)
 }

@@ -9,17 +9,13 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::Stack;
 use super::base::Base;
 use super::blobs::{Blobs, Layer, LayerPacker};
+use super::contents::Contents;
 use super::listing::{Listing, Node};
 use crate::error::{Error, OnPath, Result};
-use crate::store::Receipt;
 
-/// Logs and receipts hold dates, which would give each rebuild new layers.
-const RECORDS: &str = "easybuild";
-
-pub fn write(stack: &Stack, base: &Base, max_layers: usize, blobs: &Blobs) -> Result<Vec<Layer>> {
+pub fn write(installs: &[Contents<'_>], base: &Base, max_layers: usize, blobs: &Blobs) -> Result<Vec<Layer>> {
     let room = max_layers.saturating_sub(base.layers.len());
     if room == 0 {
         return Err(Error::bad_option(format!(
@@ -28,42 +24,34 @@ pub fn write(stack: &Stack, base: &Base, max_layers: usize, blobs: &Blobs) -> Re
         ))
         .help("raise --container-max-layers, or use a base with fewer layers"));
     }
-    let write_group = |group: Vec<&Receipt>| {
-        let comment = group.iter().map(|install| install.module.to_string()).collect::<Vec<_>>().join(" ");
+    let write_group = |group: Vec<&Contents<'_>>| {
+        let comment = group.iter().map(|install| install.receipt.module.to_string()).collect::<Vec<_>>().join(" ");
         blobs.add_layer(comment, |packer| group.iter().try_for_each(|install| pack(install, &base.listing, packer)))
     };
-    group(&stack.installs, room).into_par_iter().map(write_group).collect()
+    group(installs, room).into_par_iter().map(write_group).collect()
 }
 
 /// The largest installs keep their own layers. The others share by a hash of their name, so that adding or changing
 /// one leaves the other groups as they were.
-fn group(installs: &[Receipt], room: usize) -> Vec<Vec<&Receipt>> {
+fn group<'a>(installs: &'a [Contents<'a>], room: usize) -> Vec<Vec<&'a Contents<'a>>> {
     if installs.len() <= room {
         return installs.iter().map(|install| vec![install]).collect();
     }
-    let mut by_size: Vec<&Receipt> = installs.iter().collect();
-    by_size.sort_by_cached_key(|install| (Reverse(size_of(&install.installdir)), &install.name));
+    let mut by_size: Vec<_> = installs.iter().collect();
+    by_size.sort_by_cached_key(|install| (Reverse(install.size()), &install.receipt.name));
     let (large, small) = by_size.split_at(room / 2);
-    let mut shared: BTreeMap<usize, Vec<&Receipt>> = BTreeMap::new();
+    let mut shared: BTreeMap<usize, Vec<&Contents<'_>>> = BTreeMap::new();
     for install in small {
         shared
-            .entry(crc32fast::hash(install.name.as_bytes()) as usize % (room - large.len()))
+            .entry(crc32fast::hash(install.receipt.name.as_bytes()) as usize % (room - large.len()))
             .or_default()
             .push(install);
     }
-    shared.values_mut().for_each(|group| group.sort_by_key(|install| &install.name));
+    shared.values_mut().for_each(|group| group.sort_by_key(|install| &install.receipt.name));
     large.iter().map(|install| vec![*install]).chain(shared.into_values()).collect()
 }
 
-fn size_of(folder: &Path) -> u64 {
-    let files = walkdir::WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file());
-    files
-        .filter(|entry| !entry.relative_path().starts_with(RECORDS))
-        .filter_map(|entry| Some(entry.metadata().ok()?.len()))
-        .sum()
-}
-
-fn pack(install: &Receipt, base: &Listing, packer: &mut LayerPacker) -> Result<()> {
+fn pack(Contents { receipt: install, paths }: &Contents<'_>, base: &Listing, packer: &mut LayerPacker) -> Result<()> {
     // A layer's folder would replace a link of the base, and would give `/tmp` another mode.
     let place = base.resolve(&install.installdir);
     fn name(path: &Path) -> &[u8] {
@@ -75,7 +63,7 @@ fn pack(install: &Receipt, base: &Listing, packer: &mut LayerPacker) -> Result<(
         packer.folder(name(parent), mode).on("pack", parent)?;
     }
     packer.tree(&install.installdir, name(&place), &mut |path, meta| {
-        (path != Path::new(RECORDS)).then(|| mode_for_anyone(meta))
+        (path == Path::new("") || paths.contains(path)).then(|| mode_for_anyone(meta))
     })
 }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use tar::EntryType;
 
-use super::libraries::Library;
+use super::library::Library;
 use crate::archive;
 use crate::error::{OnPath, Result};
 
@@ -25,7 +25,7 @@ pub enum Node {
 }
 
 /// Paths are absolute.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Listing {
     nodes: BTreeMap<PathBuf, Node>,
     /// The folders that the loader's cache or its settings name.
@@ -66,6 +66,17 @@ impl Listing {
             self.nodes.insert(path, node);
         }
         Ok(())
+    }
+
+    /// `path` must have no link in it.
+    pub fn insert(&mut self, path: PathBuf, node: Node) {
+        self.nodes.insert(path, node);
+    }
+
+    /// Whether anything is at `path`, through any links. A layer need not list a folder that it has files in.
+    pub fn has(&self, path: &Path) -> bool {
+        let real = self.resolve(path);
+        self.nodes.range(real.clone()..).next().is_some_and(|(next, _)| next.starts_with(&real))
     }
 
     /// What is at `path`, through any links.

@@ -9,14 +9,18 @@ use serde_json::{Value, json};
 
 use super::base::{Base, architecture};
 use super::blobs::{Blob, Blobs, Layer};
-use super::{Stack, Written};
+use super::stack::Stack;
 use crate::archive::Packer;
-use crate::env::Env;
 use crate::error::{OnPath, Result};
 
-pub const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const EPOCH: &str = "1970-01-01T00:00:00Z";
 const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
+
+pub struct Written {
+    /// Of the OCI manifest.
+    pub digest: String,
+    pub layers: usize,
+}
 
 pub fn write_archive(
     stack: &Stack,
@@ -65,10 +69,7 @@ pub fn write_archive(
 /// The base's, with the modules' environment, our labels and our layers.
 fn configuration(stack: &Stack, base: &Base, layers: &[Layer]) -> Value {
     let mut run = base.config["config"].clone();
-    let settings = run["Env"].as_array().into_iter().flatten().filter_map(|setting| setting.as_str()?.split_once('='));
-    let env =
-        [("PATH", DEFAULT_PATH)].into_iter().chain(settings).map(|(name, value)| (name.to_owned(), value.to_owned()));
-    let env = stack.environment(Env(env.collect()));
+    let env = stack.environment(base.environment());
     run["Env"] = env.0.iter().map(|(name, value)| format!("{name}={value}")).collect();
     let mut labels = run["Labels"].as_object().cloned().unwrap_or_default();
     labels.extend(

@@ -1,11 +1,15 @@
 //! What goes into an image: some installs, and all that they need at run time.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::footers;
+use crate::access::Readers;
 use crate::arch::Target;
-use crate::env::Env;
+use crate::env::{Env, EnvOp};
 use crate::error::{Error, Exit, Result};
+use crate::modulefile::Tool;
 use crate::process::quote;
 use crate::recipe::ModuleName;
 use crate::store::{Edge, Receipt, Tree};
@@ -16,11 +20,13 @@ pub struct Stack {
     pub modules: Vec<ModuleName>,
     /// In the order in which their modules load.
     pub installs: Vec<Receipt>,
+    /// What loading all of them does.
+    operations: Vec<EnvOp>,
 }
 
 impl Stack {
-    /// Follows the receipts, which say what an install was really built against.
-    pub fn collect(target: Arc<Target>, tree: &Tree, modules: Vec<ModuleName>) -> Result<Self> {
+    /// Follows the receipts, which say what an install was really built against. `tool` is for modules with footers.
+    pub fn collect(target: Arc<Target>, tree: &Tree, modules: Vec<ModuleName>, tool: Option<&Tool>) -> Result<Self> {
         let (mut installs, mut seen) = (Vec::<Receipt>::new(), HashSet::new());
         // Depth first. A receipt waits here until its own needs are done.
         let mut pending: Vec<(ModuleName, Option<Receipt>)> =
@@ -45,19 +51,25 @@ impl Stack {
                 .help("make one image for each"));
             }
         }
-        Ok(Self { target, modules, installs })
+        let operations = operations(tree, &installs, tool)?;
+        Ok(Self { target, modules, installs, operations })
+    }
+
+    /// Those who may read every install.
+    pub fn readers(&self) -> Result<Readers> {
+        self.installs.iter().try_fold(Readers::All, |all, install| Ok(all.and(Readers::of(&install.installdir)?)))
     }
 
     /// `base` after all modules have been loaded.
     pub fn environment(&self, mut base: Env) -> Env {
-        base.apply(self.installs.iter().flat_map(|install| &install.environment));
+        base.apply(&self.operations);
         base
     }
 
     /// The same as shell text, for an image whose base's environment is known only when it runs.
     pub fn environment_script(&self) -> String {
-        use crate::env::EnvOp::{Append, Prepend, Set};
-        let line = |operation: &crate::env::EnvOp| match operation {
+        use EnvOp::{Append, Prepend, Set};
+        let line = |operation: &EnvOp| match operation {
             Set { name, value } => format!("export {name}={}\n", quote(value)),
             Prepend { name, value, separator } => {
                 format!("export {name}={}${{{name}:+{}\"${name}\"}}\n", quote(value), quote(separator))
@@ -66,8 +78,22 @@ impl Stack {
                 format!("export {name}=${{{name}:+\"${name}\"{}}}{}\n", quote(separator), quote(value))
             }
         };
-        self.installs.iter().flat_map(|install| &install.environment).map(line).collect()
+        self.operations.iter().map(line).collect()
     }
+}
+
+fn operations(tree: &Tree, installs: &[Receipt], tool: Option<&Tool>) -> Result<Vec<EnvOp>> {
+    let Some(first) = installs.iter().find(|install| install.module_has_footer) else {
+        return Ok(installs.iter().flat_map(|install| install.environment.clone()).collect());
+    };
+    let tool = tool.ok_or_else(|| {
+        Error::new(format!("the module {} ends in code, and no module tool is here to run it", first.module))
+            .help("run ebb in a shell where `module` works")
+    })?;
+    let modules: Vec<String> = installs.iter().map(|install| install.module.short.clone()).collect();
+    let folders = installs.iter().map(|install| tree.all_modules().join(&install.module.subdir).components().collect());
+    let folders = folders.collect::<BTreeSet<PathBuf>>();
+    footers::effect(tool, &modules, &Vec::from_iter(folders))
 }
 
 fn receipt_of(tree: &Tree, module: &ModuleName) -> Result<Receipt> {

@@ -11,6 +11,7 @@ use super::wanted::{self, Wanted};
 use crate::error::{Error, Exit, Result};
 use crate::image::definition::{Definition, Kind};
 use crate::image::{self, Format, Stack};
+use crate::modulefile::Tool;
 use crate::plan::{Node, Plan};
 use crate::recipe::Recipe;
 
@@ -32,7 +33,9 @@ pub enum Form {
 pub struct ImageOptions {
     pub format: Format,
     pub max_layers: usize,
-    pub check_libraries: bool,
+    pub check_base: bool,
+    /// Also pack a stale install, and a root folder that cannot be read whole.
+    pub force: bool,
 }
 
 pub struct DefinitionOptions {
@@ -89,16 +92,9 @@ fn name(request: &Containerize, named: &[&Node]) -> Result<String> {
 }
 
 fn stack(site: &Site, named: &[&Node]) -> Result<Stack> {
-    let stack = Stack::collect(
-        named[0].target.clone(),
-        &named[0].tree,
-        named.iter().map(|node| node.module.clone()).collect(),
-    )?;
-    for install in stack.installs.iter().filter(|install| install.module_has_footer) {
-        site.reporter
-            .warn(format!("the module {} ends in code of its recipe's, whose effect the image lacks", install.module));
-    }
-    Ok(stack)
+    let modules = named.iter().map(|node| node.module.clone()).collect();
+    let tool = Tool::find(site.building.modules_tool.as_deref(), &site.env);
+    Stack::collect(named[0].target.clone(), &named[0].tree, modules, tool.as_ref())
 }
 
 fn write_image(
@@ -111,20 +107,22 @@ fn write_image(
 ) -> Result<Written> {
     let stack = stack(site, named)?;
     let staleness = plan.staleness();
-    for node in named.iter().filter(|node| !staleness.of(node).is_empty()) {
-        let reasons = staleness.of(node).join(", ");
-        site.reporter.warn(format!("{} is stale ({reasons}); the image gets it as it is installed", node.module));
+    if let Some(node) = named.iter().find(|node| !staleness.of(node).is_empty() && !options.force) {
+        return Err(Error::new(format!("{} is stale, so the image would not be what its recipe says", node.module))
+            .details(staleness.of(node).iter().cloned())
+            .help("run with --rebuild-stale first, or pass --force to pack it as it is installed"));
     }
     let options = image::Options {
         base: &site.absolute(Path::new(base.strip_prefix("oci-archive:").unwrap_or(base)))?,
         format: options.format,
         max_layers: options.max_layers,
-        check_libraries: options.check_libraries,
+        check_base: options.check_base,
+        force: options.force,
         env: &site.env,
     };
     let file = stem.with_added_extension(if options.format == Format::Sif { "sif" } else { "tar" });
     let name = stem.file_name().unwrap_or_default().to_string_lossy();
-    let image::Written { digest, layers } = image::write(&stack, &name, &file, &options, site.reporter)?;
+    let image::Written { digest, layers } = image::write(&stack, &name, &file, &options)?;
     let modules = stack.installs.iter().map(|install| install.module.to_string()).collect();
     Ok(Written::Image { file, target: stack.target.name.clone(), digest, layers, modules })
 }

@@ -1,6 +1,6 @@
 //! Fetching without building: for `--fetch`, and on the login node before jobs are submitted.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
@@ -91,23 +91,27 @@ pub fn gather<T: Send>(
 /// Makes the downloads that easyblocks make themselves.
 fn prefetch(site: &Site, plan: &Plan) -> Result<Option<Exit>> {
     let mut work = Work::default();
-    let mut seen = HashSet::new();
+    // The downloads are the same for all targets, so one that can make them is enough.
+    let (mut seen, mut obstacles) = (HashSet::new(), BTreeMap::new());
     for node in plan.nodes().into_iter().filter(|node| node.requested || node.is_wanting()) {
         if !node.recipe.as_ref().is_some_and(|recipe| has_prefetch(site, recipe)) {
             continue;
         }
         let job = plan.job(node)?;
         if let Some(obstacle) = prefetch_obstacle(&job) {
-            let module = &job.module;
-            site.reporter
-                .warn(format!("{module} has more to download, but {obstacle}; run --fetch again when that is mended"));
+            obstacles.entry(job.module.clone()).or_insert(obstacle);
         } else if seen.insert(job.module.clone()) {
             work.jobs.push(job);
             work.waits_for.push(Vec::new());
         }
     }
     let reports = execute(site, &work, &Installer::new(site, &work, |_| Goal::Prefetch)?)?;
-    Ok(first_failure(&reports))
+    obstacles.retain(|module, _| !seen.contains(module));
+    for (module, obstacle) in &obstacles {
+        let error = Error::new(format!("{module} has more to download, but {obstacle}"));
+        site.reporter.error(&error.help("its build tool makes those downloads: mend that, and run --fetch again"));
+    }
+    Ok(first_failure(&reports).or((!obstacles.is_empty()).then_some(Exit::Download)))
 }
 
 /// An easyblock downloads with the job's own tools, so those must be there and must run.

@@ -24,7 +24,13 @@ pub struct Injected {
 }
 
 /// Gives `take` each recipe as it is done, and stops at the first that fails.
-pub fn inject(site: &Site, names: &[String], algorithm: Algorithm, force: bool, mut take: impl FnMut(Injected)) -> Result<()> {
+pub fn inject(
+    site: &Site,
+    names: &[String],
+    algorithm: Algorithm,
+    force: bool,
+    mut take: impl FnMut(Injected),
+) -> Result<()> {
     if names.is_empty() {
         return Err(Error::bad_option("--inject-checksums needs a recipe").help("name the files to write into"));
     }

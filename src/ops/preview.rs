@@ -27,9 +27,9 @@ pub fn dry_run<'a>(site: &Site, plan: &'a Plan, with_hashes: bool) -> Result<Vec
     rows.iter_mut().for_each(|row| row.stale = staleness.of(row.node).to_vec());
     if let Some(cache) = site.cache()? {
         let mut with_recipes: Vec<_> = rows.iter_mut().filter(|row| row.node.recipe.is_some()).collect();
-        let inputs = with_recipes.iter().map(|row| plan.inputs(row.node)).collect::<Result<Vec<_>>>()?;
-        with_recipes.par_iter_mut().zip(inputs).for_each(|(row, inputs)| {
-            row.cache = Some(cache.look_up(inputs, &row.node.tree, &row.node.module, site.reporter));
+        let jobs = with_recipes.iter().map(|row| plan.job(row.node)).collect::<Result<Vec<_>>>()?;
+        with_recipes.par_iter_mut().zip(jobs).for_each(|(row, job)| {
+            row.cache = Some(cache.look_up(&job, site.reporter));
         });
     }
     Ok(rows)

@@ -37,7 +37,9 @@ pub fn check(site: &Site, wanted: &Wanted) -> Result<Comparison> {
     let plan = wanted::plan(site, wanted)?;
     let trials = trials(&plan)?;
     site.cancel.catch_signals()?;
-    let failure = first_failure(&install::install_plan(site, &plan, &Goal::Install)?.1);
+    let installed = install::install_plan(site, &plan, &Goal::Install)?;
+    installed.unpushed.iter().for_each(|error| site.reporter.error(error));
+    let failure = first_failure(&installed.reports).or(installed.unpushed.map(|error| error.exit));
     if failure.is_some() {
         return Ok(Comparison { verdicts: Vec::new(), failure });
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use crate::build::Done;
-use crate::error::{Exit, Result};
+use crate::error::{Error, Exit, Result};
 use crate::plan::{Node, Plan, Work};
 use crate::recipe::ModuleName;
 use crate::schedule::timeline::{self, Row};
@@ -35,6 +35,8 @@ pub struct Summary {
     pub loadable: Vec<Loadable>,
     /// The script that picks a tree for the CPU.
     pub init_script: Option<PathBuf>,
+    /// Why `--push` failed.
+    pub unpushed: Option<Error>,
 }
 
 impl Summary {

@@ -64,21 +64,31 @@ pub fn recipe_without_credentials(text: &[u8], recipe: &Recipe) -> Vec<u8> {
         let quoted = Regex::new(&format!(r#"(["']){}(["'])"#, regex::escape(secret))).ok();
         text = quoted.map(|quoted| quoted.replace_all(&text, &b"$1***$2"[..]).into_owned()).unwrap_or(text);
     }
+    redact_code(&text, &secrets)
+}
+
+/// The same for other code, such as hooks, of which nothing is known but the text.
+pub fn code_without_credentials(text: &[u8]) -> Vec<u8> {
+    redact_code(text, &[])
+}
+
+fn redact_code(text: &[u8], secrets: &[String]) -> Vec<u8> {
     // Without its placeholder, `'https://me:%s@host' % password` would no longer load.
     let is_placeholder = |part: &[u8]| {
         let part = String::from_utf8_lossy(part);
         ["%s", "%(", "{"].iter().any(|mark| part.contains(mark)) && !secrets.iter().any(|secret| part.contains(secret))
     };
-    redact_unless(&text, is_placeholder).into_owned()
+    redact_unless(text, is_placeholder).into_owned()
 }
 
 /// The passwords and tokens in the URLs of a recipe's files.
 fn secrets_of(recipe: &Recipe) -> Vec<String> {
     let files = recipe.parts().flat_map(|part| part.sources.iter().chain(part.patches.iter().map(|patch| &patch.file)));
-    let git = files.clone().filter_map(|file| file.git.as_ref());
+    let files: Vec<_> = files.collect();
+    let git = files.iter().filter_map(|file| file.git.as_ref());
     let git = git.flat_map(|git| git.extra_config_params.iter().chain([&git.url]));
     let mut secrets = Vec::new();
-    for url in files.flat_map(|file| &file.urls).chain(git).filter(|url| url.contains(['@', '?'])) {
+    for url in files.iter().flat_map(|file| &file.urls).chain(git).filter(|url| url.contains(['@', '?'])) {
         for found in LOGIN.captures_iter(url.as_bytes()).filter(|found| !is_only_a_name(found)) {
             let login = String::from_utf8_lossy(&found["login"]).into_owned();
             secrets.extend(login.split_once(':').map(|(_, password)| password.to_owned()));

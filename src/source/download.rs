@@ -91,8 +91,7 @@ impl Download<'_> {
             Err(refusal) => return Ok(Err(refusal)),
         };
         *arrived = Arrived { resumed: stream.offset > 0, gzip_encoded: stream.gzip_encoded };
-        let mut file =
-            open_private(self.part).on("write", self.part)?;
+        let mut file = open_private(self.part).on("write", self.part)?;
         file.set_len(stream.offset).and_then(|()| file.seek(SeekFrom::End(0))).on("write", self.part)?;
         if stream.offset == 0 {
             files::write_json(&self.progress_file(), &Progress { format: 1, validator: stream.validator.take() })?;

@@ -172,14 +172,18 @@ impl Fetcher {
     }
 
     /// Copies those of the recipe's files that are on this machine into another source folder, for a copy of the recipe
-    /// that has no credentials.
-    pub fn export(&self, recipe: &Recipe, source_folder: &Path) -> Result<()> {
+    /// that has no credentials. Gives the originals.
+    pub fn export(&self, recipe: &Recipe, source_folder: &Path) -> Result<Vec<PathBuf>> {
+        let mut originals = Vec::new();
         for wanted in Wanted::all(recipe).iter().filter(|wanted| wanted.embedded().is_none()) {
             let search = Search::run(wanted, &self.options)?;
             let local_url =
                 || wanted.urls(&self.options).iter().filter_map(|url| local_path(url)).find(|path| path.is_file());
             match search.found.or(search.fallback).map(|file| file.path).or_else(local_url) {
-                Some(file) => export_file(wanted, &file, source_folder)?,
+                Some(file) => {
+                    export_file(wanted, &file, source_folder)?;
+                    originals.push(file);
+                }
                 None if wanted.needs_credentials() => {
                     return Err(Error::new(format!("{} needs a password or a token", wanted.describe()))
                         .detail("those stay on this machine, so the file itself must go along")
@@ -189,7 +193,7 @@ impl Fetcher {
                 None => {}
             }
         }
-        Ok(())
+        Ok(originals)
     }
 
     fn obtain_all(&self, wanted: &[Wanted<'_>], terms: &Terms<'_>) -> Result<Vec<FetchedFile>> {
@@ -200,7 +204,8 @@ impl Fetcher {
             while !give_up.load(Ordering::Relaxed) && watch.check().is_ok() {
                 let index = next.fetch_add(1, Ordering::Relaxed);
                 let Some(wanted) = wanted.get(index) else { return };
-                let outcome = outcomes[index].get_or_init(|| self.obtain(wanted, Planned::at(terms.planned, index), terms));
+                let outcome =
+                    outcomes[index].get_or_init(|| self.obtain(wanted, Planned::at(terms.planned, index), terms));
                 // A dead server would cost its timeouts for each of a thousand extensions.
                 let went_out = !self.options.offline && wanted.can_be_fetched(&self.options);
                 give_up.fetch_or(outcome.is_err() && went_out, Ordering::Relaxed);

@@ -19,7 +19,7 @@ mod verify;
 mod wanted;
 mod watch;
 
-pub use credentials::{recipe_without_credentials, redact, redact_bytes};
+pub use credentials::{code_without_credentials, recipe_without_credentials, redact, redact_bytes};
 pub use fetcher::Fetcher;
 pub use local::LocalFiles;
 pub use options::{FetchOptions, Force};

@@ -221,8 +221,7 @@ impl FileFetch<'_> {
     fn download_from(&self, url: &str, part: &Path, answers: &mut Answers) -> Result<Result<Digests, String>> {
         let Self { network, wanted, reporter, watch, .. } = *self;
         let pinned = wanted.is_pinned();
-        let download =
-            Download { network, watch, reporter, name: &wanted.filename, url, part, pinned };
+        let download = Download { network, watch, reporter, name: &wanted.filename, url, part, pinned };
         let arrived = match download.run()? {
             Ok(arrived) => arrived,
             Err(answer) => return Ok(Err(answer)),
@@ -260,8 +259,7 @@ impl FileFetch<'_> {
         let url = redact(&git::repository_url(config));
         self.reporter.report(Event::DownloadStarted { file: wanted.filename.clone(), size: None });
         let progress = |bytes| self.reporter.report(Event::DownloadProgress { file: wanted.filename.clone(), bytes });
-        let commits =
-            git::write_tarball(config, &wanted.filename, &partial, self.options, self.watch, &progress);
+        let commits = git::write_tarball(config, &wanted.filename, &partial, self.options, self.watch, &progress);
         self.reporter.report(Event::DownloadEnded { file: wanted.filename.clone(), ok: commits.is_ok() });
         let checked = commits.and_then(|commits| Ok((commits, wanted.digests(&partial)?)));
         let (commits, digests) = checked.map_err(|error| {
@@ -287,10 +285,7 @@ impl FileFetch<'_> {
         let mut present = sha256_file(&path).ok();
         let is_anothers = |sha256: &String| {
             let old = Provenance::of(&path).ok().and_then(Provenance::record);
-            old.map_or_else(
-                || (self.is_in_use)(&path),
-                |old| old.sha256 == *sha256 && !answers(&old, self.wanted),
-            )
+            old.map_or_else(|| (self.is_in_use)(&path), |old| old.sha256 == *sha256 && !answers(&old, self.wanted))
         };
         if present.as_ref().is_some_and(is_anothers) {
             path = self.wanted.place_by_origin(folder);

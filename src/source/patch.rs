@@ -47,7 +47,14 @@ fn join_overlapping(top: &Path, folder: &str) -> PathBuf {
     }
 }
 
-fn apply(file: &Path, content: &PatchContent, folder: &Path, level: Option<u32>, options: &str, env: &Env) -> Result<String> {
+fn apply(
+    file: &Path,
+    content: &PatchContent,
+    folder: &Path,
+    level: Option<u32>,
+    options: &str,
+    env: &Env,
+) -> Result<String> {
     if !folder.is_dir() {
         return Err(Error::new(format!("{} is not a folder", folder.display())).help("correct the patch's folder"));
     }

@@ -44,9 +44,12 @@ impl Provenance {
         let value: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
         if let Some(format) = value["format"].as_u64().filter(|format| *format > Record::FORMAT.into()) {
             let known = Record::FORMAT;
-            return Err(Error::new(format!("{} has format {format}, and this ebb reads up to {known}", path.display()))
-                .help("upgrade ebb")
-                .help(format!("or remove it, and {} counts as placed by hand", file.display())));
+            return Err(Error::new(format!(
+                "{} has format {format}, and this ebb reads up to {known}",
+                path.display()
+            ))
+            .help("upgrade ebb")
+            .help(format!("or remove it, and {} counts as placed by hand", file.display())));
         }
         Ok(serde_json::from_value(value).map_or(Self::Lost, Self::Fetched))
     }

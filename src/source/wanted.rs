@@ -87,7 +87,11 @@ impl<'a> Wanted<'a> {
 
     /// The embedded file for a recipe that was copied out of the embedded ones.
     pub fn shipped(&self) -> Option<Cow<'static, [u8]>> {
-        if self.is_patch || !self.names_an_origin() { embedded::shipped(&self.subfolder(), &self.filename) } else { None }
+        if self.is_patch || !self.names_an_origin() {
+            embedded::shipped(&self.subfolder(), &self.filename)
+        } else {
+            None
+        }
     }
 
     pub fn recipe_folder(&self) -> Option<&Path> {

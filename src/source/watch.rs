@@ -31,6 +31,11 @@ impl Watch {
         Self::new(self.timeout, &self.cancel)
     }
 
+    /// With more patience. It counts as a clone.
+    pub fn longer_by(&self, time: Duration) -> Self {
+        Self { timeout: self.timeout + time, ..self.clone() }
+    }
+
     /// For a caller that gets our errors back as mere text.
     pub fn has_timed_out(&self) -> bool {
         self.timed_out.load(Ordering::SeqCst)

@@ -1,6 +1,8 @@
 //! The list of an install's files, for `--verify`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -55,6 +57,22 @@ impl Manifest {
 
     pub fn verify(installdir: &Path) -> Result<Differences> {
         Self::compare(installdir, installdir)
+    }
+
+    /// The paths that the install was published with, its records among them. It fails if one is no longer as it was.
+    pub fn verified_paths(installdir: &Path) -> Result<HashSet<PathBuf>> {
+        let edits = Self::verify(installdir)?;
+        if let Some(file) = edits.changed.first().or(edits.missing.first()) {
+            return Err(
+                Error::new(format!("{file} is not as it was installed")).help("--verify lists all; --rebuild mends it")
+            );
+        }
+        let recorded =
+            read_versioned::<Self>(&Self::path(installdir), Self::FORMAT)?.into_iter().flat_map(|one| one.files);
+        let path = |(name, _): (String, Entry)| {
+            OsString::from_vec(percent_encoding::percent_decode_str(&name).collect()).into()
+        };
+        Ok(recorded.map(path).chain([Self::path(Path::new("")), Receipt::path(Path::new(""))]).collect())
     }
 
     /// How the files in `other` differ from those that `installdir` recorded.

@@ -107,9 +107,48 @@ fn what_is_installed_already_is_pushed_unless_it_was_changed() {
     push(&site, "named", &[]).ok().says("pushed tool/1").says("pushed base/1");
     push(&site, "named", &[]).ok().lacks("pushed");
     site.write("prefix/software/tool/1/share/data", "edited\n");
-    let run = site.ebb(&["--push", "--signing-key=ours.key", "--binary-cache=whole"]).ok();
-    run.says("pushed base/1").says("tool/1 was not pushed").says("share/data");
+    let run = site.ebb(&["--push", "--signing-key=ours.key", "--binary-cache=whole"]).exits(1);
+    run.says("pushed base/1").says("1 install was not pushed").says("share/data");
     pull(&site, "whole", &["-D"]).ok().prints("(module: base/1) cache hit").prints("(module: tool/1) cache miss");
+}
+
+#[test]
+fn a_file_that_was_added_by_hand_is_not_pushed() {
+    let site = site();
+    site.ebb(&["tool-1", "-r"]).ok();
+    site.sh("cd prefix/software/tool/1; mkdir keys; touch keys/a share/licence.dat easybuild/notes").ok();
+    push(&site, "cache", &[]).ok().says("pushed tool/1");
+    let listed = site.sh("tar --zstd -tf cache/tool-1-*.tar.zst").ok();
+    listed.prints("share/data").prints("ebb-receipt.json").lacks("licence").lacks("keys").lacks("notes");
+}
+
+#[test]
+fn an_entry_is_no_more_open_than_its_install() {
+    let site = site();
+    let modes = || site.sh("stat -c %a cache/base-1-*; rm -r cache prefix").ok().stdout;
+    push(&site, "cache", &[]).ok();
+    assert_eq!(modes(), "644\n".repeat(3));
+    push(&site, "cache", &["--umask=027"]).ok();
+    assert_eq!(modes(), "640\n".repeat(3));
+    push(&site, "cache", &["--umask=077"]).ok();
+    assert_eq!(modes(), "600\n".repeat(3));
+}
+
+#[test]
+fn a_restore_holds_only_the_archives_in_use_and_clears_those_of_killed_runs() {
+    let site = site();
+    let count =
+        format!("sanity_check_commands = {{ 'test $(ls {} | grep -c tar.zst) -le 1' }}", site.at("prefix/build"));
+    let paths = "postinstallcmds = { 'touch %(installdir)s/a' }\nsanity_check_paths = { files = { 'a' }, dirs = {} }";
+    site.recipe("base", "1", &format!("easyblock = 'Bundle'\n{paths}\n{count}"));
+    push(&site, "cache", &[]).ok();
+    let built = stamp(&site);
+    site.sh(r#"rm -r prefix; mkdir -p prefix/build; cd prefix/build; touch -d '2 days ago' cache-node-1-x.tar.zst
+               touch "cache-$(uname -n | tr - _)-$(sh -c 'echo $$')-x.tar.zst""#)
+        .ok();
+    pull(&site, "cache", &["--disable-sandbox"]).ok().lacks("building from source");
+    assert_eq!(stamp(&site), built);
+    site.sh("! ls prefix/build | grep tar.zst").ok();
 }
 
 #[test]
@@ -134,6 +173,8 @@ fn wrong_keys_and_options_are_refused_before_any_build() {
     push(&site, "cache", &["--signing-key=ours.pub"]).exits(2).says("ours.pub is not a minisign secret key");
     pull(&site, "cache", &["--trusted-key=ours.key"]).exits(2).says("ours.key is not a minisign public key");
     pull(&site, "cache", &["--trusted-key=absent.pub"]).exits(2).says("absent.pub");
+    push(&site, "http://127.0.0.1:1", &["--offline"]).exits(2).says("--offline forbids");
+    site.ebb(&["--push", "--signing-key=ours.key", "--binary-cache=cache"]).exits(1).says("nothing to push");
     pull(&site, "s3://bucket", &[]).exits(2).says("s3://");
     assert!(!site.has("prefix/software/base"));
 }

@@ -1,5 +1,7 @@
+use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Stdio};
+use std::sync::mpsc;
 
 use crate::common::{Run, Site, wait_until};
 use crate::{empty_the_tree, pull, push, site, stamp};
@@ -81,16 +83,62 @@ fn racing_pushes_of_different_builds_leave_one_whole_entry() {
 }
 
 #[test]
-fn a_cache_that_is_down_or_refuses_only_warns() {
+fn a_cache_that_is_down_or_refuses_fails_a_push_and_stops_no_build() {
     let site = site();
     let read_only = Nginx::start(&site, "");
     let url = read_only.url();
-    push(&site, &url, &[]).ok().says("tool/1 was not pushed").says("405");
+    push(&site, &url, &[]).exits(1).says("2 installs were not pushed").says("405");
     drop(read_only);
     empty_the_tree(&site);
-    let run = push(&site, &url, &[]).ok();
+    let run = push(&site, &url, &[]).exits(1);
     assert_eq!(run.stderr.matches("going on without the binary cache").count(), 1, "{run}");
     assert!(site.has("prefix/modules/all/tool/1.lua"));
+    empty_the_tree(&site);
+    pull(&site, &url, &[]).ok();
+    let redirecting = Nginx::start(
+        &site,
+        "location = /ok { return 200; } location / { if ($request_method = PUT) { return 303 /ok; } }",
+    );
+    push(&site, &redirecting.url(), &[]).exits(1).says("redirected a PUT");
     let failing = Nginx::start(&site, "return 503;");
     pull(&site, &failing.url(), &["-D"]).ok().says("503").prints("(module: tool/1) cache miss");
+}
+
+/// An empty cache that never answers `method`. Gives its URL, and the connections that it keeps waiting.
+fn stalling(method: &'static str) -> (String, mpsc::Receiver<TcpStream>) {
+    let (listener, (sender, stalled)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+    let url = format!("http://{}/cache", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let head: String =
+                BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+            if head.starts_with(method) {
+                sender.send(stream).unwrap();
+            } else {
+                stream.write_all(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\nConnection: close\r\n\r\n").unwrap();
+            }
+        }
+    });
+    (url, stalled)
+}
+
+#[test]
+fn a_cache_that_stalls_is_waited_for_once() {
+    let site = site();
+    let (url, stalled) = stalling("PUT");
+    push(&site, &url, &["--download-timeout=2"]).exits(1).says("timed out").says("2 installs were not pushed");
+    assert!(site.has("prefix/modules/all/tool/1.lua"));
+    assert_eq!(stalled.try_iter().count(), 1);
+}
+
+#[test]
+fn ctrl_c_does_not_wait_for_a_silent_cache() {
+    let site = site();
+    let (url, stalled) = stalling("GET");
+    let mut command = site.ebb_command(&["base-1", "--download-timeout=9999", &format!("--binary-cache={url}")]);
+    let mut run = command.stderr(Stdio::null()).stdout(Stdio::null()).spawn().unwrap();
+    let _waiting = stalled.recv().unwrap();
+    site.sh(&format!("kill -INT {}", run.id())).ok();
+    wait_until("the run ends", || run.try_wait().unwrap().is_some());
+    assert_eq!(run.wait().unwrap().code(), Some(130));
 }

@@ -97,7 +97,8 @@ fn the_same_input_gives_the_same_bytes_and_a_change_only_its_own_layer() {
     site.sh(&format!("cmp first.tar {IMAGE}")).ok();
 
     site.app("echo new > news");
-    site.containerize(&[]).ok().says("app/1.0 is stale");
+    site.containerize(&[]).exits(1).says("app/1.0 is stale");
+    site.containerize(&["--force"]).ok();
     site.install(&["--rebuild"]);
     site.containerize(&[]).ok();
     let (old, new) = (layers("first.tar"), layers(IMAGE));
@@ -162,6 +163,90 @@ fn what_cannot_make_a_working_image_is_refused() {
     site.sh("find base -name 'ld-linux*' -delete").ok();
     site.containerize(&[]).exits(1).says("/ld-linux");
     assert_eq!(site.sh("ls -A prefix/containers").stdout, "");
+}
+
+#[test]
+fn an_image_has_the_files_that_were_installed_and_no_others() {
+    let site = Site::with_stack(&[]);
+    site.sh("cp /usr/bin/awk prefix/software/lib/1.0/lib/licence.dat").ok();
+    site.containerize(&[]).ok();
+    site.run_in(IMAGE, "app; ! test -e $EBROOTLIB/lib/licence.dat").ok();
+    for harm in ["echo edited > name", "rm name"] {
+        site.sh(&format!("cd prefix/software/lib/1.0; {harm}")).ok();
+        site.containerize(&["--disable-container-check"])
+            .exits(1)
+            .says("cannot put lib/1.0 into an image")
+            .says("name");
+    }
+}
+
+#[test]
+fn a_base_without_an_interpreter_or_the_target_of_a_link_is_refused() {
+    let site = Site::with_stack(&[]);
+    site.app(
+        "echo '#!/usr/bin/perl' > bin/a; echo '#!/usr/bin/env -S X=1 awk -f' > bin/b; echo '#!/bin/sh' > bin/c
+         echo '#!/usr/bin/env app' > bin/d; echo '#!/usr/bin/tclsh' > example; chmod +x bin/* example
+         ln -s /etc/passwd users; ln -s /nowhere dangling; ln -s bin inner; mkdir -p lib/python3.99/site-packages",
+    );
+    site.install(&["--rebuild"]);
+    let refused = site.containerize(&[]).exits(1);
+    let lacks: Vec<_> =
+        refused.stderr.lines().filter_map(|line| Some(line.strip_prefix("  ")?.split_once(", for ")?.0)).collect();
+    assert_eq!(lacks, ["/etc/passwd", "/usr/bin/perl", "awk", "python3.99"]);
+    site.sh("mkdir -p base/etc; touch base/etc/passwd base/usr/bin/{perl,awk,python3.99}").ok();
+    site.containerize(&[]).ok();
+}
+
+#[test]
+fn an_image_has_what_a_footer_sets_or_is_refused() {
+    let site = Site::with_stack(&[]);
+    site.ebb(&["tool-1.0"]).ok();
+    let with_footer = |footer: &str| {
+        site.part("top", &format!("dependencies = {{ {{ 'app', '1.0' }} }}\nmodluafooter = [[{footer}]]"), "true");
+        site.ebb(&["top-1.0", "--rebuild"]).ok();
+        site.ebb(&["-C", "--container-base=base", "top-1.0"])
+    };
+    with_footer("setenv('DATA', os.getenv('EBROOTLIB') .. '/a b'); append_path('PATH', '/last'); prepend_path('LIST', 'x', ';')").ok();
+    let shown = "app; echo \"$DATA|${PATH##*:}|$LIST|$GREETING|${LOADEDMODULES-none}\"";
+    let expected = |list| format!("3\n{}/a b|/last|{list}|it's $(me)|none\n", site.at("prefix/software/lib/1.0"));
+    assert_eq!(site.run_in("prefix/containers/top-1.0.tar", shown).ok().stdout, expected("x"));
+    let script = site.sh(&format!("LIST=old DATA=old; eval \"$($EBB --container-environment top-1.0)\"; {shown}"));
+    assert_eq!(script.ok().stdout, expected("x;old"));
+    with_footer("load('tool/1.0')").exits(1).says("loads tool/1.0");
+    with_footer("setenv('CACHE', os.getenv('HOME') .. '/cache')").exits(1).says("gives CACHE a value for each user");
+}
+
+#[test]
+fn restricted_software_closes_its_image_and_its_definition() {
+    let site = Site::with_stack(&[]);
+    let group = site.sh("id -Gn | tr ' ' '\\n' | tail -1").ok().stdout.trim().to_owned();
+    let access = |path: &str| site.sh(&format!("find {path} -prune -printf '%g %m'")).ok().stdout;
+    site.sh(&format!("echo 'group = \"{group}\"' >> recipes/lib-1.0.lua")).ok();
+    site.ebb(&["--rebuild", "lib-1.0", "app-1.0"]).ok();
+    site.containerize(&[]).ok();
+    assert_eq!(access(IMAGE), format!("{group} 640"));
+    site.containerize(&["--container-type=docker", "--container-base=debian:12"]).ok();
+    let inputs = access("prefix/containers/app-1.0/inputs");
+    assert!(inputs.starts_with(&group) && inputs.ends_with("750"), "{inputs}");
+}
+
+#[test]
+fn a_definition_holds_no_password_and_is_as_private_as_its_recipes() {
+    let site = Site::new();
+    site.write("hooks.lua", "local mirror = 'https://me:s3cret@example.invalid'\n");
+    site.part("app", "sources = { 'a.txt' }\nsource_urls = { 'https://me:s3cret@example.invalid' }", "true");
+    let write = || {
+        let mirror = "--extra-source-urls=https://me:s3cret@example.invalid";
+        site.containerize(&["--container-type=docker", "--container-base=debian:12", "--hooks=hooks.lua", mirror])
+    };
+    write().exits(41).says("a.txt").says("needs a password").lacks("s3cret");
+    site.sh("touch recipes/a.txt; chmod 600 recipes/app-1.0.lua").ok();
+    write().ok();
+    let folder = "prefix/containers/app-1.0";
+    assert_eq!(
+        site.sh(&format!("grep -rl s3cret {folder} --exclude=ebb || stat -c %A {folder}/inputs | tr S -")).ok().stdout,
+        "drwx------\n"
+    );
 }
 
 #[test]

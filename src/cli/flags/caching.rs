@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::fetching::FetchingArgs;
 use super::paths;
 use super::settings::Folders;
 use crate::cache::CacheOptions;
@@ -37,7 +38,7 @@ pub struct CachingArgs {
 }
 
 impl CachingArgs {
-    pub fn options(&self, folders: &Folders, offline: bool, env: &Env) -> Result<CacheOptions> {
+    pub fn options(&self, folders: &Folders, fetching: &FetchingArgs, env: &Env) -> Result<CacheOptions> {
         let place = match self.binary_cache.as_deref() {
             None | Some("") => None,
             Some(url) if url.contains("://") => Some(url.to_owned()),
@@ -48,7 +49,8 @@ impl CachingArgs {
             push: self.push,
             signing_key: paths::optional(&self.signing_key, env)?,
             trusted_keys: paths::all(&self.trusted_key, env)?,
-            offline,
+            offline: fetching.offline,
+            timeout: fetching.download_timeout,
             scratch: folders.build.clone(),
         })
     }

@@ -33,7 +33,7 @@ pub struct FetchingArgs {
     #[arg(long, value_name = "URL[|URL...]", value_delimiter = '|')]
     pub extra_source_urls: Vec<String>,
 
-    /// Give up on a server that is silent for this long
+    /// Give up on a server, of sources or of the binary cache, that is silent for this long
     #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
     pub download_timeout: Duration,
 
@@ -53,7 +53,14 @@ fn registry(text: &str) -> Result<(Registry, String), &'static str> {
 }
 
 impl FetchingArgs {
-    pub fn options(&self, folders: &Folders, robot_paths: Vec<PathBuf>, building: &BuildingArgs, umask: u32, env: &Env) -> FetchOptions {
+    pub fn options(
+        &self,
+        folders: &Folders,
+        robot_paths: Vec<PathBuf>,
+        building: &BuildingArgs,
+        umask: u32,
+        env: &Env,
+    ) -> FetchOptions {
         FetchOptions {
             source_paths: folders.sources.clone(),
             robot_paths,

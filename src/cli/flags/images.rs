@@ -36,7 +36,7 @@ pub struct ImagesArgs {
     #[arg(long, value_name = "N", default_value_t = 100)]
     pub container_max_layers: usize,
 
-    /// Check that the base has the libraries that the installs need (on; --disable-container-check)
+    /// Check that the base has the libraries and interpreters that the installs need (on; --disable-container-check)
     #[arg(long, default_value_t = true)]
     pub container_check: bool,
 

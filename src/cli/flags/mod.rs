@@ -94,7 +94,7 @@ impl Args {
             fetching: self.fetching.options(&folders, robot_paths, &self.building, download_umask, &env),
             building: self.building.options(&folders, offline, &env)?,
             running: self.running.options(&env)?,
-            caching: self.caching.options(&folders, offline, &env)?,
+            caching: self.caching.options(&folders, &self.fetching, &env)?,
             env,
         })
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::build::{self, Allotment, BuildOptions, Done, Goal, Outcome, Task};
-use crate::cache::{Archive, Cache};
+use crate::cache::{Cache, Entry};
 use crate::error::{Error, Exit, Result};
 use crate::event::{Cancel, Reporter};
 use crate::ops::Site;
@@ -36,7 +36,8 @@ enum Sources {
 
 pub enum Supply {
     Files(Vec<Fetched>),
-    Cached(Archive),
+    /// Its archive is fetched only when its turn comes, so that few lie about at once.
+    Cached(Box<Entry>),
 }
 
 impl<'a> Installer<'a> {
@@ -58,7 +59,7 @@ impl<'a> Installer<'a> {
             goal: Box::new(|_| task.goal.clone()),
             options: task.options.clone(),
             sources: Sources::Given { files: task.files.clone(), prefetch: *prefetch },
-            cache: cache.open(&site.env, site.reporter)?,
+            cache: cache.open(&site.env, &site.cancel, site.reporter)?,
             needed: BTreeSet::new(),
         })
     }
@@ -102,22 +103,27 @@ impl<'a> Installer<'a> {
         let building = work.jobs.iter().filter(|job| (self.goal)(job).needs_sources());
         let lacking =
             building.map(|job| (job, fetcher.missing(&job.recipe))).filter(|(_, missing)| !missing.is_empty());
-        let uncached = lacking.filter(|(job, _)| self.cached(job, reporter, &self.site.cancel).is_none());
+        let uncached = lacking.filter(|(job, _)| !self.is_cached(job, reporter));
         refuse_missing(uncached.flat_map(|(_, missing)| missing))
     }
 
-    pub fn cached(&self, job: &Job, reporter: &dyn Reporter, cancel: &Cancel) -> Option<Archive> {
+    pub fn is_cached(&self, job: &Job, reporter: &dyn Reporter) -> bool {
+        let found = self.cache.as_ref().zip(self.entry(job, reporter));
+        found.is_some_and(|(cache, entry)| cache.is_whole(&entry, job, reporter))
+    }
+
+    fn entry(&self, job: &Job, reporter: &dyn Reporter) -> Option<Entry> {
         let whole = self.options.stop.is_none() && !self.options.only_missing_extensions;
         let wanted = whole && (self.goal)(job) == Goal::Install && !job.from_source;
-        self.cache.as_ref().filter(|_| wanted)?.get(job, reporter, cancel)
+        self.cache.as_ref().filter(|_| wanted)?.find(job, reporter)
     }
 
     pub fn fetch(&self, job: &Job, reporter: &dyn Reporter, cancel: &Cancel) -> Result<Vec<Fetched>> {
         match &self.sources {
             _ if !(self.goal)(job).needs_sources() => Ok(Vec::new()),
             Sources::Fetcher(fetcher) => {
- fetcher.fetch_planned(&job.recipe, &job.local_files, job.group.as_deref(), reporter, cancel)
-}
+                fetcher.fetch_planned(&job.recipe, &job.local_files, job.group.as_deref(), reporter, cancel)
+            }
             Sources::Given { files, .. } if files.is_empty() => Err(Error::new("its sources were not fetched")
                 .exit(Exit::Download)
                 .detail("the binary cache had the install when the job was submitted, but it could not be used")
@@ -136,6 +142,23 @@ impl<'a> Installer<'a> {
 
     pub fn prefetch(&self, task: &Task, reporter: &dyn Reporter) -> Result<Done> {
         build::run(&Task { goal: Goal::Prefetch, ..task.clone() }, reporter, &self.site.cancel).result
+    }
+
+    /// `None` if the install must be built after all.
+    fn restore(&self, task: &Task, entry: &Entry, reporter: &dyn Reporter) -> Option<Outcome> {
+        let cancel = &self.site.cancel;
+        let Some(archive) = self.cache.as_ref()?.download(entry, &task.job, reporter) else {
+            return cancel.is_requested().then(|| failed(Error::interrupted()));
+        };
+        let goal = Goal::Restore { archive: archive.path().to_owned() };
+        let outcome = build::run(&Task { goal, ..task.clone() }, reporter, cancel);
+        match &outcome.result {
+            Err(error) if !cancel.is_requested() => {
+                reporter.warn(format!("building from source, since the cached install failed: {error}"));
+                None
+            }
+            _ => Some(outcome),
+        }
     }
 
     fn build_from(&self, task: &Task, reporter: &dyn Reporter) -> Outcome {
@@ -162,28 +185,20 @@ impl Builder for Installer<'_> {
     type Supply = Supply;
 
     fn supply(&self, job: &Job, reporter: &dyn Reporter, cancel: &Cancel) -> Result<Supply> {
-        match self.cached(job, reporter, cancel) {
-            Some(archive) => Ok(Supply::Cached(archive)),
+        match self.entry(job, reporter) {
+            Some(entry) => Ok(Supply::Cached(Box::new(entry))),
             None => self.fetch(job, reporter, cancel).map(Supply::Files),
         }
     }
 
     fn build(&self, job: &Job, supply: Supply, allotment: Allotment, reporter: &dyn Reporter) -> Outcome {
-        let cancel = &self.site.cancel;
         let task = self.task(job, Vec::new(), allotment);
         let files = match supply {
             Supply::Files(files) => Ok(files),
-            Supply::Cached(archive) => {
-                let goal = Goal::Restore { archive: archive.path().to_owned() };
-                let outcome = build::run(&Task { goal, ..task.clone() }, reporter, cancel);
-                match &outcome.result {
-                    Err(error) if !cancel.is_requested() => {
-                        reporter.warn(format!("building from source, since the cached install failed: {error}"));
-                    }
-                    _ => return outcome,
-                }
-                self.fetch(job, reporter, cancel)
-            }
+            Supply::Cached(entry) => match self.restore(&task, &entry, reporter) {
+                Some(outcome) => return outcome,
+                None => self.fetch(job, reporter, &self.site.cancel),
+            },
         };
         files.map_or_else(failed, |files| self.build_from(&Task { files, ..task }, reporter))
     }

@@ -17,8 +17,8 @@ pub fn install(site: &Site, wanted: &Wanted, goal: &Goal) -> Result<Summary> {
     maintaining::recover(site)?;
     let plan = wanted::plan(site, wanted)?;
     site.cancel.catch_signals()?;
-    let (work, reports) = install_plan(site, &plan, goal)?;
-    summary(&plan, &work, &reports)
+    let Installed { work, reports, unpushed } = install_plan(site, &plan, goal)?;
+    Ok(Summary { unpushed, ..summary(&plan, &work, &reports)? })
 }
 
 /// `-x`: each job's commands go to the reporter, and nothing is written.
@@ -40,21 +40,30 @@ pub fn work(site: &Site, plan: &Plan, goal: &Goal) -> Result<Work> {
     plan.work(if revisits_installed { Select::Named } else { Select::Needed })
 }
 
-/// Builds what the plan lacks, and gives a report for each job.
-pub fn install_plan(site: &Site, plan: &Plan, goal: &Goal) -> Result<(Work, Vec<Report>)> {
+pub struct Installed {
+    pub work: Work,
+    /// One for each job.
+    pub reports: Vec<Report>,
+    /// Why `--push` failed.
+    pub unpushed: Option<Error>,
+}
+
+/// Builds what the plan lacks.
+pub fn install_plan(site: &Site, plan: &Plan, goal: &Goal) -> Result<Installed> {
     let work = work(site, plan, goal)?;
     let installer = Installer::new(site, &work, |_| goal.clone())?;
     let reports = execute(site, &work, &installer)?;
+    let mut unpushed = None;
     if matches!(goal, Goal::Install | Goal::ModuleOnly) {
         // A run that has nothing to do needs no write access.
         if !work.jobs.is_empty() || !site.layout.installpath.join("init.sh").exists() {
             write_init_scripts(plan, |tree| tree.all_modules().is_dir())?;
         }
         if let Some(cache) = installer.cache().filter(|_| !site.cancel.is_requested()) {
-            cache.push_installed(plan, site.reporter);
+            unpushed = cache.push_installed(plan, site.reporter).err();
         }
     }
-    Ok((work, reports))
+    Ok(Installed { work, reports, unpushed })
 }
 
 /// Checks, fetches and runs any work on this machine.

@@ -10,10 +10,10 @@ use crate::event::Reporter;
 use crate::ops::install::{self, Installer};
 use crate::ops::summary::{Entry, Summary, modulepath, modules_to_load, summary};
 use crate::ops::wanted::{self, Wanted};
-use crate::ops::{Site, fetch, maintaining};
+use crate::ops::{Site, fetch, maintaining, push};
 use crate::plan::{Job, Plan};
 use crate::schedule::cluster::{Earlier, JobOptions, Order, Parcel, Place, Submitter, System, Ticket};
-use crate::schedule::units;
+use crate::schedule::{Report, units};
 
 pub struct Submit {
     pub wanted: Wanted,
@@ -39,8 +39,12 @@ pub fn submit(site: &Site, Submit { wanted, goal, options, wait }: &Submit) -> R
     let plan = wanted::plan(site, wanted)?;
     let work = install::work(site, &plan, goal)?;
     warn_of_any_node(site, &plan, options);
+    let over = |reports: &[Report]| {
+        let unpushed = push::push_plan(site, &plan).err();
+        Ok(Submitted::Over(Summary { unpushed, ..summary(&plan, &work, reports)? }))
+    };
     if work.jobs.is_empty() {
-        return summary(&plan, &work, &[]).map(Submitted::Over);
+        return over(&[]);
     }
     site.cancel.catch_signals()?;
     let installer = Installer::new(site, &work, |_| goal.clone())?;
@@ -77,7 +81,7 @@ pub fn submit(site: &Site, Submit { wanted, goal, options, wait }: &Submit) -> R
         tickets.len() - added
     ));
     match wait {
-        Some(pause) => summary(&plan, &work, &queue::follow(site, &tickets, *pause)?).map(Submitted::Over),
+        Some(pause) => over(&queue::follow(site, &tickets, *pause)?),
         None => {
             warn_of_stale(site, &summary(&plan, &work, &[])?, &tickets);
             Ok(Submitted::Queued(tickets.into_iter().zip(is_new).collect()))
@@ -110,7 +114,7 @@ fn warn_of_any_node(site: &Site, plan: &Plan, options: &JobOptions) {
 fn prepare(site: &Site, installer: &Installer, job: &Job, reporter: &dyn Reporter) -> Result<(Task, bool)> {
     let allotment = Allotment { cores: 1, ..Allotment::default() };
     let files = match installer.fetch(job, reporter, &site.cancel) {
-        Err(_) if installer.cached(job, reporter, &site.cancel).is_some() => {
+        Err(_) if installer.is_cached(job, reporter) => {
             return Ok((installer.task(job, Vec::new(), allotment), false));
         }
         files => files?,

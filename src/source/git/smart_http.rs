@@ -106,8 +106,9 @@ impl SmartSubtransport for Server {
     fn action(&self, url: &str, action: Service) -> Result<Box<dyn SmartSubtransportStream>, git2::Error> {
         match (action, self.session.get()) {
             (Service::UploadPackLs, _) => {
- let answer = self.list_references(url).map_err(unreachable)?.ok_or_else(dumb_server)?;
- Ok(Box::new(Exchange::Answered(answer))) }
+                let answer = self.list_references(url).map_err(unreachable)?.ok_or_else(dumb_server)?;
+                Ok(Box::new(Exchange::Answered(answer)))
+            }
             (Service::UploadPack, Some(session)) => Ok(Box::new(Exchange::Asking(session.clone(), Vec::new()))),
             _ => Err(unreachable("ebb only fetches")),
         }
