@@ -30,7 +30,8 @@ impl Modes {
     pub fn make_folders(self, path: &Path) -> Result<()> {
         let missing: Vec<_> = path.ancestors().take_while(|path| path != &Path::new("") && !path.is_dir()).collect();
         for folder in missing.into_iter().rev() {
-            match fs::DirBuilder::new().mode(self.folder()).create(folder) {
+            // Whether the group may write is also up to the process's umask, or to a default ACL.
+            match fs::DirBuilder::new().mode(self.folder() | (self.folder() & 0o040) >> 1).create(folder) {
                 Err(_) if folder.is_dir() => continue,
                 made => made.on("create", folder)?,
             }
@@ -148,23 +149,67 @@ pub fn is_present(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }
 
-/// Reads a JSON file that has a `format` number. A file that is absent gives `None`.
-pub fn read_versioned<T: serde::de::DeserializeOwned>(path: &Path, known: u32) -> Result<Option<T>> {
+/// Whether two paths lead to one folder, perhaps through links.
+pub fn is_same_folder(one: &Path, other: &Path) -> bool {
+    one == other || one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
+}
+
+/// What a stored file turned out to hold.
+pub enum Stored<T> {
+    Absent,
+    /// It is not what ebb wrote, so it may be replaced.
+    Damaged(Error),
+    Whole(T),
+}
+
+/// Reads a JSON file that has a `format` number. `upgrade` turns the JSON of an earlier format into today's.
+/// The error is for a file that may be whole: one that is closed to this user, or that a later ebb wrote.
+pub fn read_stored<T: serde::de::DeserializeOwned>(
+    path: &Path,
+    known: u32,
+    upgrade: impl FnOnce(serde_json::Value) -> serde_json::Value,
+) -> Result<Stored<T>> {
     #[derive(Deserialize)]
     struct Head {
         format: u32,
     }
     let bytes = match fs::read(path) {
-        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
+        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            return Ok(Stored::Absent);
+        }
         other => other.on("read", path)?,
     };
-    let damaged = |cause: serde_json::Error| Error::new(format!("{} is damaged: {cause}", path.display()));
-    let Head { format } = serde_json::from_slice(&bytes).map_err(damaged)?;
-    if format > known {
-        return Err(Error::new(format!("{} has format {format}, and this ebb reads up to {known}", path.display()))
-            .help("upgrade ebb"));
+    let parsed = match serde_json::from_slice(&bytes) {
+        Ok(Head { format }) if format > known => {
+            let error = format!("{} has format {format}, and this ebb reads up to {known}", path.display());
+            return Err(Error::new(error).help("upgrade ebb"));
+        }
+        Ok(Head { format }) if format == known => serde_json::from_slice(&bytes),
+        Ok(_) => serde_json::from_slice(&bytes).map(upgrade).and_then(serde_json::from_value),
+        Err(cause) => Err(cause),
+    };
+    let damaged = |cause| Stored::Damaged(Error::new(format!("{} is damaged: {cause}", path.display())));
+    Ok(parsed.map_or_else(damaged, Stored::Whole))
+}
+
+impl<T> Stored<T> {
+    /// For a caller to whom damage is an error.
+    pub fn unless_damaged(self) -> Result<Option<T>> {
+        match self {
+            Self::Absent => Ok(None),
+            Self::Damaged(error) => Err(error),
+            Self::Whole(value) => Ok(Some(value)),
+        }
     }
-    serde_json::from_slice(&bytes).map(Some).map_err(damaged)
+
+    pub fn whole(self) -> Option<T> {
+        self.unless_damaged().ok().flatten()
+    }
+}
+
+/// [`read_stored`] for a file whose earlier formats read as today's. A file that is absent gives `None`.
+pub fn read_versioned<T: serde::de::DeserializeOwned>(path: &Path, known: u32) -> Result<Option<T>> {
+    read_stored(path, known, |same| same)?.unless_damaged()
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {

@@ -31,9 +31,14 @@ mod easyblock;
 mod emulate;
 mod modulefile;
 mod source;
-mod store;
 mod toolchain;
 mod wrapper;
+
+// What earlier releases stored.
+mod migration;
+
+// Install trees.
+mod store;
 
 // From files to a plan, and from one job to an install.
 mod build;

@@ -40,3 +40,9 @@ impl Platform {
             .map(|(name, value)| (name.to_owned(), value.clone()))
     }
 }
+
+/// Who runs this process, and on which machine.
+pub fn user_and_host() -> (String, String) {
+    let user = std::env::var("USER").unwrap_or_else(|_| format!("user {}", rustix::process::getuid().as_raw()));
+    (user, rustix::system::uname().nodename().to_string_lossy().into_owned())
+}

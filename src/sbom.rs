@@ -57,7 +57,7 @@ pub fn document(receipt: &Receipt, license: Option<&str>, homepage: Option<&str>
         "spdxVersion": "SPDX-2.3",
         "dataLicense": "CC0-1.0",
         "SPDXID": "SPDXRef-DOCUMENT",
-        "name": receipt.module.install_subdir,
+        "name": receipt.install,
         "documentNamespace": format!("https://spdx.org/spdxdocs/ebb-{unique}"),
         "creationInfo": { "created": created, "creators": [format!("Tool: ebb-{}", receipt.ebb_version)] },
         "packages": bill.packages,

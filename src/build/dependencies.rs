@@ -1,4 +1,4 @@
-//! Loading a job's dependencies: from their receipts, or through a module tool for those that have none.
+//! Loading a job's dependencies: from their records, or through a module tool for those that have none.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -11,7 +11,7 @@ use crate::error::{Error, Exit, Result};
 use crate::modulefile::Tool;
 use crate::plan::Job;
 use crate::recipe::{ModuleName, Value};
-use crate::store::{Edge, Need, Receipt, Tree};
+use crate::store::{Edge, Found, Installed, Need, State};
 
 /// `Dependency` in `easyblocks/types.lua`.
 #[derive(Clone, Debug, Serialize)]
@@ -30,22 +30,8 @@ pub struct Dependencies {
     pub for_building: Env,
     /// The environment with those that the module loads.
     pub for_running: Env,
-    /// The input hashes of those that have receipts.
+    /// The fingerprints of those that are installed.
     pub hashes: BTreeSet<String>,
-}
-
-/// Every module that the job loads, as far as receipts tell.
-pub fn closure(job: &Job) -> BTreeSet<ModuleName> {
-    let mut found = BTreeSet::new();
-    let mut pending: Vec<ModuleName> = job.dependencies.iter().map(|need| need.module.clone()).collect();
-    while let Some(module) = pending.pop() {
-        if !module.install_subdir.is_empty() && !found.contains(&module) {
-            let needs = job.tree.receipt(&module).ok().flatten().into_iter().flat_map(|receipt| receipt.dependencies);
-            pending.extend(needs.filter(|need| need.edge != Edge::Build).map(|need| need.module));
-            found.insert(module);
-        }
-    }
-    found
 }
 
 pub fn load(task: &Task, base: &Env, caller: &Env) -> Result<Dependencies> {
@@ -80,21 +66,22 @@ pub fn load(task: &Task, base: &Env, caller: &Env) -> Result<Dependencies> {
     })
 }
 
-/// The folders in which a module tool is to look for the job's dependencies.
+/// The folders in which a module tool is to look for the job's dependencies, in order.
 pub fn module_folders(job: &Job) -> Vec<PathBuf> {
-    let subdirs: BTreeSet<&str> = job.dependencies.iter().map(|need| need.module.subdir.as_str()).chain([""]).collect();
-    let roots = || std::iter::once(job.tree.all_modules()).chain(job.tree.other_modules.iter().cloned());
-    subdirs
-        .into_iter()
-        .rev()
-        .flat_map(|subdir| roots().map(move |root| root.join(subdir).components().collect()))
-        .collect()
+    let mut subdirs = BTreeSet::from([String::new()]);
+    let mut roots = indexmap::IndexSet::from([job.tree.all_modules()]);
+    for (need, found) in super::footing::closure(job) {
+        subdirs.insert(need.module.subdir);
+        roots.extend(found.map(|found| found.folder));
+    }
+    roots.extend(job.tree.module_folders());
+    let below = |subdir: String| roots.iter().map(move |root| root.join(&subdir).components().collect());
+    subdirs.into_iter().rev().flat_map(below).collect()
 }
 
 #[derive(Clone)]
 struct Loader<'a> {
     task: &'a Task,
-    tree: &'a Tree,
     caller: &'a Env,
     env: Env,
     by_name: BTreeMap<String, Loaded>,
@@ -105,66 +92,58 @@ struct Loader<'a> {
 impl<'a> Loader<'a> {
     fn new(task: &'a Task, base: &Env, caller: &'a Env) -> Self {
         let (by_name, seen, hashes) = Default::default();
-        Self { task, tree: &task.job.tree, caller, env: base.clone(), by_name, seen, hashes }
+        Self { task, caller, env: base.clone(), by_name, seen, hashes }
     }
 
     fn load(&mut self, edge: Edge) -> Result<()> {
         let (mut ours, mut foreign) = (Vec::new(), Vec::new());
         let direct = self.task.job.dependencies.iter().filter(|need| need.edge == edge);
-        // Depth first without recursion, since chains can be thousands long. A receipt waits here for its own needs.
-        let mut pending: Vec<(Need, Option<Receipt>)> = direct.rev().map(|need| (need.clone(), None)).collect();
-        while let Some((need, receipt)) = pending.pop() {
-            if let Some(receipt) = receipt {
-                ours.push(receipt);
+        // Depth first without recursion, since chains can be thousands long. A module waits here for its own needs.
+        let mut pending: Vec<(Need, Option<Found>)> = direct.rev().map(|need| (need.clone(), None)).collect();
+        while let Some((need, found)) = pending.pop() {
+            if let Some(found) = found {
+                ours.push(found);
             } else if self.seen.insert(need.module.clone()) {
-                match self.receipt(&need, edge)? {
-                    Some(receipt) => {
-                        let needs = receipt.dependencies.clone();
-                        pending.push((need, Some(receipt)));
-                        pending.extend(
-                            needs.into_iter().rev().filter(|need| need.edge != Edge::Build).map(|need| (need, None)),
-                        );
+                match self.look_up(&need, edge)? {
+                    Some(found) if found.ours().is_some_and(tells_all) => {
+                        let needs = found.run_time_needs();
+                        pending.push((need, Some(found)));
+                        pending.extend(needs.into_iter().rev().map(|need| (need, None)));
                     }
-                    None if self.is_there(&need) => foreign.push(need.module.short),
-                    None => self.pretend(&need, edge),
+                    None if need.install.is_some() => self.pretend(&need, edge),
+                    _ => foreign.push(need.module.short),
                 }
             }
         }
         self.ask_tool(&foreign, edge)?;
-        for receipt in ours.into_iter().filter(|receipt| receipt.alias_of.is_none()) {
-            self.env.apply(&receipt.environment);
-            self.note(&receipt.name, &receipt.module.short, edge);
-            self.hashes.insert(receipt.hash);
+        for record in ours.iter().filter_map(Found::record).filter(|record| record.alias_of.is_none()) {
+            self.env.apply(&record.environment);
+            self.note(&record.name, &record.module.short, edge);
         }
         Ok(())
     }
 
-    fn is_there(&self, need: &Need) -> bool {
-        need.module.install_subdir.is_empty() || self.tree.find_module(&need.module).is_some()
-    }
-
-    /// The receipt, if it tells all that the module does.
-    fn receipt(&self, need: &Need, edge: Edge) -> Result<Option<Receipt>> {
-        if !self.is_there(need) && self.task.goal != Goal::Rehearse {
-            return Err(Error::new(format!(
-                "its {} {} is not installed",
-                if edge == Edge::Toolchain { "toolchain" } else { "dependency" },
-                need.module
-            ))
-            .exit(Exit::MissingDependency)
-            .detail(format!("looked in {}", self.tree.all_modules().display()))
-            .help("build it first, or let --robot do so"));
+    /// Gives `None` for an external module that only a module tool can find, and under `-x` for one that is absent.
+    fn look_up(&mut self, need: &Need, edge: Edge) -> Result<Option<Found>> {
+        let job = &self.task.job;
+        let found = job.tree.look_up_need(need, &job.target);
+        if let Some(Found { state: State::Unreadable(error), .. }) = &found {
+            return Err(error.clone().within(format!("its dependency {}", need.module)));
         }
-        let receipt =
-            self.tree.own_module(&need.module).map(|_| self.tree.receipt(&need.module)).transpose()?.flatten();
-        Ok(receipt.filter(|receipt| !receipt.module_has_footer))
+        if !found.as_ref().is_some_and(Found::is_usable) && need.install.is_some() && self.task.goal != Goal::Rehearse {
+            return Err(super::footing::not_installed(job, need, edge, found.as_ref()));
+        }
+        let found = found.filter(Found::is_usable);
+        self.hashes.extend(found.as_ref().map(|found| found.fingerprint(&job.tree)));
+        Ok(found)
     }
 
     /// Under `-x`, a dependency need not be installed yet.
     fn pretend(&mut self, need: &Need, edge: Edge) {
         let set =
             |kind: &str, value: String| EnvOp::Set { name: format!("{kind}{}", variable_suffix(&need.name)), value };
-        let root = self.tree.installdir(&need.module).display().to_string();
+        let root = need.install.as_ref().map(|install| self.task.job.tree.installdir(install)).unwrap_or_default();
+        let root = root.display().to_string();
         self.env.apply(&[set("EBROOT", root), set("EBVERSION", need.version.clone())]);
         self.note(&need.name, &need.module.short, edge);
     }
@@ -196,4 +175,9 @@ impl<'a> Loader<'a> {
         let loaded = Loaded { root, version, module: module.to_owned(), direct: false, build_only: false, toolchain };
         self.by_name.insert(name.to_owned(), loaded);
     }
+}
+
+/// Whether the record tells all that the module does.
+fn tells_all(installed: &Installed) -> bool {
+    !installed.record.has_footer && installed.flaw.is_none()
 }

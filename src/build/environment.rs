@@ -55,7 +55,7 @@ pub fn base(task: &Task, workspace: &Workspace, caller: &Env, network: bool) -> 
 /// The caller's `PATH`, less relative entries, this very install, and other targets' installs.
 fn search_path(task: &Task, caller: &Env) -> String {
     let tree = &task.job.tree;
-    let installdir = tree.installdir(&task.job.module);
+    let installdir = task.job.installdir();
     let is_usable = |entry: &&str| {
         let path = PathBuf::from(entry);
         let of_another_target = crate::store::is_in_target_tree(&path) && !path.starts_with(&tree.software);

@@ -1,6 +1,6 @@
 //! Runs one job: a producer makes the files (`install`, `restore`), and the `tail` checks them.
 //!
-//! Three processes take part. The caller's `run` starts a *worker*, which holds the lock and the transaction and
+//! Three processes take part. The caller's `run` starts a *worker*, which holds the lease and the transaction and
 //! outlives a killed caller just long enough to settle it. The worker starts a *builder*, which enters the sandbox and
 //! runs the steps. Each reports to the one above through lines of JSON.
 
@@ -12,6 +12,7 @@ mod describe;
 mod diagnosis;
 mod environment;
 mod extensions;
+mod footing;
 mod install;
 mod log;
 mod options;
@@ -20,12 +21,14 @@ mod postproc;
 mod preflight;
 mod product;
 mod publish;
+mod receipt;
 mod relay;
 mod restore;
 mod resume;
 mod runner;
 mod sandbox;
 mod steps;
+mod supervisor;
 mod tail;
 mod task;
 mod templates;

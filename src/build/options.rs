@@ -6,11 +6,13 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Exit;
-use crate::store::{Locking, ModuleSyntax, Permissions};
+use crate::store::{ModuleSyntax, Permissions};
 
 /// `cli/flags/building.rs` describes each field at the flag that sets it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct BuildOptions {
+    /// The command line, without passwords, for receipts.
+    pub command: String,
     pub buildpath: PathBuf,
     /// The first source folder.
     pub sourcepath: PathBuf,
@@ -33,7 +35,6 @@ pub struct BuildOptions {
     pub pass_env_vars: Vec<String>,
     pub emulation: bool,
     pub swap: Swap,
-    pub locking: Locking,
     pub resume: bool,
     pub parallel_extensions: bool,
     pub cleanup_builddir: bool,

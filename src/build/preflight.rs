@@ -3,12 +3,13 @@
 use clap::ValueEnum;
 
 use super::{BuildOptions, Hooks, Step};
+use crate::access::Group;
 use crate::easyblock::Library;
 use crate::env::Env;
 use crate::error::{Error, Result, closest};
 use crate::plan::Job;
 use crate::process::Cmd;
-use crate::recipe::Value;
+use crate::recipe::{Shapes, Value};
 
 pub fn preflight(job: &Job, options: &BuildOptions) -> Result<()> {
     let recipe = &job.recipe;
@@ -17,7 +18,7 @@ pub fn preflight(job: &Job, options: &BuildOptions) -> Result<()> {
         if recipe.param("sandbox").as_str().is_some_and(|mode| mode != "network") {
             return Err(Error::new("sandbox must be true, false or \"network\""));
         }
-        super::publish::permissions(options, recipe).group_id()?;
+        job.group.as_deref().map(Group::named).transpose()?;
         if options.ignore_osdeps { Ok(()) } else { check_os_dependencies(recipe.param("osdependencies")) }
     };
     check().map_err(|error| error.within(&recipe.origin))
@@ -55,8 +56,9 @@ fn check_os_dependencies(wanted: &Value) -> Result<()> {
         .help("install them, or go on with --ignore-osdeps"))
 }
 
-/// Refuses a hook that would never be called.
-pub fn check_hooks(library: &Library, hooks: &Hooks) -> Result<()> {
+/// Refuses a hook that would never be called, and gives what the hooks can shape. What `parse_hook` does shows in the
+/// recipe itself.
+pub fn check_hooks(library: &Library, hooks: &Hooks) -> Result<Shapes> {
     let runtime = library.runtime()?;
     super::part::load_hooks(&runtime, hooks)?;
     let steps = Step::value_variants().iter().filter(|step| **step != Step::Fetch).map(|step| step.name());
@@ -67,7 +69,12 @@ pub fn check_hooks(library: &Library, hooks: &Hooks) -> Result<()> {
     let names =
         runtime.lua.globals().pairs::<String, mlua::Value>().flatten().map(|(name, _)| name).collect::<Vec<_>>();
     let Some(name) = names.iter().filter(|name| name.ends_with("_hook") && !known.contains(name)).min() else {
-        return Ok(());
+        let called: Vec<_> = names.iter().filter(|name| known.contains(name) && *name != "parse_hook").collect();
+        return Ok(match called[..] {
+            [] => Shapes::Nothing,
+            [only] if only == "module_write_hook" => Shapes::Environment,
+            _ => Shapes::Files,
+        });
     };
     Err(Error::bad_option(format!("{}: ebb has no hook {name}", hooks.path.display())).help(
         match closest(name, known.iter().map(String::as_str)) {

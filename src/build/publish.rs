@@ -1,111 +1,145 @@
 //! What the worker adds to a checked install before it commits: its records, its permissions and its module.
+//!
+//! This runs outside the sandbox, so it writes through no link that the build made.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::Task;
 use super::product::{Made, Product};
+use super::receipt;
+use super::relay::Parent;
+use super::task::Task;
 use super::workspace::Workspace;
-use crate::error::{Exit, OnPath, Result};
-use crate::files::{copy_all, write_atomically, write_json};
-use crate::store::{Change, ComponentRecord, Manifest, Permissions, Receipt};
+use crate::error::{Error, Exit, OnPath, Result};
+use crate::event::Reporter;
+use crate::files::{copy_all, is_present, remove_all, write_atomically, write_json};
+use crate::source::recipe_without_credentials;
+use crate::store::{Change, Manifest, ModuleRecord, Permissions, Receipt, timestamp};
 
-/// The site's permissions, with the recipe's group if it names one.
-pub fn permissions(task_options: &super::BuildOptions, recipe: &crate::recipe::Recipe) -> Permissions {
-    let group = recipe.param("group").items().first().and_then(|name| name.as_str()).map(str::to_owned);
-    Permissions { group: group.or(task_options.permissions.group.clone()), ..task_options.permissions.clone() }
-}
-
-/// The receipt for what the builder left in `folder`.
-pub fn receipt(task: &Task, workspace: &Workspace, folder: &Path, product: &Product) -> Result<Receipt> {
-    let (job, recipe) = (&task.job, &task.job.recipe);
-    let record = |(index, part): (usize, &crate::recipe::Component)| ComponentRecord {
-        name: part.name.clone(),
-        version: part.version.clone(),
-        easyblock: part.easyblock.clone(),
-        extension: index > recipe.components.len(),
-        files: task.files.get(index).cloned().unwrap_or_default(),
-    };
-    let new = Receipt {
-        format: Receipt::FORMAT,
-        ebb_version: env!("CARGO_PKG_VERSION").to_owned(),
-        name: recipe.main.name.clone(),
-        version: recipe.main.version.clone(),
-        module: job.module.clone(),
-        moduleclass: recipe.param("moduleclass").as_str().unwrap_or("base").to_owned(),
-        installdir: workspace.installdir.clone(),
-        target: job.target.name.clone(),
-        recipe: recipe.origin.clone(),
-        planned_with: job.planned_with.clone(),
-        hash: job.inputs.digest(),
-        inputs: job.inputs.clone(),
-        dependencies: job.dependencies.clone(),
-        environment: product.description.environment.clone(),
-        module_has_footer: product.module_has_code,
-        alias_of: product.description.alias_of.clone(),
-        components: recipe.parts().enumerate().map(record).collect(),
-        checks: product.findings.clone(),
-        installed_at: humantime::format_rfc3339_millis(std::time::SystemTime::now()).to_string(),
-        from_binary_cache: product.made == Made::Restored,
-    };
-    let cached = if new.from_binary_cache { Receipt::read(folder)? } else { None };
-    let Some(Receipt { components, mut checks, installed_at, .. }) = cached else { return Ok(new) };
-    checks.extend(product.findings.clone());
-    Ok(Receipt { components, checks, installed_at, ..new })
-}
-
-pub fn finish(task: &Task, workspace: &Workspace, folder: &Path, receipt: &Receipt) -> Result<()> {
-    let (recipe, records) = (&task.job.recipe, folder.join("easybuild"));
-    // A restored install may have been read-only, and keeps the records of its own build.
-    if receipt.from_binary_cache {
-        [folder, &records].into_iter().try_for_each(allow_writing)?;
-    } else {
-        allow_writing(folder)?;
-        for (name, content) in recipe.files_to_keep() {
-            write_atomically(&records.join(name), &crate::source::recipe_without_credentials(&content, recipe), 0o644)?;
-        }
-        for patch in task.files.iter().flat_map(|files| &files.patches) {
-            let name = Path::new(&patch.filename).file_name().unwrap_or_default();
-            write_atomically(&records.join(name), &task.job.local_files.patch(patch)?.bytes, 0o644)?;
-        }
-        copy_all(&workspace.log, &records.join("ebb-build.log"), true)?;
-        let sbom = crate::sbom::document(
-            receipt,
-            recipe.param("software_license").as_str(),
-            recipe.param("homepage").as_str(),
-        );
-        write_atomically(&records.join("sbom.spdx.json"), sbom.as_bytes(), 0o644)?;
+/// Unless `--umask` says otherwise, a rebuild is no more open than the install that it replaces.
+pub fn keep_as_closed(task: &mut Task) {
+    let Ok(Some(old)) = Receipt::read(&task.job.installdir()) else { return };
+    let permissions = &mut task.options.permissions;
+    if let Ok(meta) = task.job.installdir().metadata()
+        && !permissions.umask_is_given
+        && old.group.is_none()
+    {
+        permissions.umask |= !meta.permissions().mode() & 0o055;
     }
-    write_json(&Receipt::path(folder), receipt)?;
-    Manifest::write(folder)?;
-    permissions(&task.options, recipe).apply(folder).map_err(|error| error.exit(Exit::PermissionsStep))
 }
 
-/// For `--module-only`: what the install was made from stays, so that it still shows as stale if it is.
-pub fn update_receipt(installdir: &Path, new: Receipt) -> Result<()> {
-    let Some(old) = Receipt::read(installdir)? else { return Ok(()) };
-    let Receipt { module, moduleclass, dependencies, environment, module_has_footer, alias_of, .. } = new;
-    let receipt = Receipt { module, moduleclass, dependencies, environment, module_has_footer, alias_of, ..old };
-    let (path, records) = (Receipt::path(installdir), installdir.join("easybuild"));
-    let modes = [&path, &records].map(|path| path.metadata().map(|meta| (path, meta.permissions())));
+/// `--module-only` must not hide that an install of ebb's has lost its records.
+pub fn check_describable(task: &Task) -> Result<()> {
+    let installdir = task.job.installdir();
+    if Receipt::read(&installdir)?.is_none() && is_present(&Manifest::path(&installdir)) {
+        return Err(Error::new(format!("{} is missing", Receipt::path(&installdir).display()))
+            .help("a module cannot mend that: build it again, without --module-only"));
+    }
+    Ok(())
+}
+
+/// The record of a module for an install that stays as it is. Of one that ebb did not make, nothing is on record.
+pub fn record_alone(task: &Task, product: &Product) -> Result<Option<ModuleRecord>> {
+    Ok(Receipt::read(&task.job.installdir())?.map(|install| receipt::of_module(task, product, &install)))
+}
+
+/// Completes the new install in `folder`, which began as a copy of `started_from` if there is that.
+pub fn finish(
+    task: &Task,
+    workspace: &Workspace,
+    folder: &Path,
+    started_from: Option<&Path>,
+    product: &Product,
+) -> Result<ModuleRecord> {
+    let records = folder.join("easybuild");
+    if !folder.symlink_metadata().is_ok_and(|meta| meta.is_dir()) {
+        return Err(Error::new(format!("the build left no folder at {}", workspace.installdir.display()))
+            .exit(Exit::InstallStep)
+            .help("an install cannot be a link; put links inside it"));
+    }
+    allow_writing(folder)?;
+    // A build that links or copies all of a dependency brings that one's records along.
+    if records.is_symlink() || !records.is_dir() {
+        remove_all(&records)?;
+        fs::create_dir(&records).on("create", &records)?;
+    }
     allow_writing(&records)?;
-    write_json(&path, &receipt)?;
-    modes.into_iter().flatten().try_for_each(|(path, mode)| fs::set_permissions(path, mode).on("set the mode of", path))
+
+    let old = match product.made {
+        Made::Restored => Receipt::read(folder)?,
+        _ => started_from.and_then(|old| Receipt::read(old).ok().flatten()),
+    };
+    let mut receipt = receipt::of_files(task, product, started_from.is_some(), old);
+    // A restored install keeps the records of its own build.
+    if product.made != Made::Restored {
+        keep_inputs(task, workspace, &records, &receipt)?;
+    }
+    // First, since a file or folder that its owner cannot read could not be listed.
+    let permissions = task.permissions();
+    let in_step = |error: Error| error.exit(Exit::PermissionsStep);
+    Permissions { read_only: false, ..permissions.clone() }.apply(folder).map_err(in_step)?;
+    Manifest::write(folder, started_from)?;
+    let own = [Manifest::path(folder), Receipt::path(folder)];
+    receipt.manifest_size = Some(own[0].metadata().on("read", &own[0])?.len());
+    write_json(&own[1], &receipt)?;
+    match permissions.read_only {
+        true => permissions.apply(folder).map_err(in_step)?,
+        false => own.iter().try_for_each(|file| permissions.apply(file)).map_err(in_step)?,
+    }
+    Ok(receipt::with_text(&receipt, product))
 }
 
-/// All aliases of one software share a file, so its writers must take turns.
-pub fn alias_lock(task: &Task, product: &Product) -> Option<PathBuf> {
-    let name = format!("{}.aliases", task.job.recipe.main.name);
-    product.description.alias_of.as_ref().map(|_| task.job.tree.lock_path(&task.job.module).with_file_name(name))
+/// The recipe and patches that give the install again, its log and its bill of materials.
+fn keep_inputs(task: &Task, workspace: &Workspace, records: &Path, receipt: &Receipt) -> Result<()> {
+    let recipe = &task.job.recipe;
+    // After `--skip`, this recipe may not be what the files were made from. The one that was stays.
+    let is_whole = receipt.inputs == task.job.inputs;
+    let beside = if is_whole { records.to_owned() } else { records.join(format!("partly-applied-{}", timestamp())) };
+    for (name, content) in recipe.files_to_keep() {
+        write_atomically(&beside.join(name), &recipe_without_credentials(&content, recipe), 0o644)?;
+    }
+    for patch in task.files.iter().flat_map(|files| &files.patches) {
+        let name = Path::new(&patch.filename).file_name().unwrap_or_default();
+        write_atomically(&beside.join(name), &task.job.local_files.patch(patch)?.bytes, 0o644)?;
+    }
+    if workspace.log.is_symlink() {
+        return Err(Error::new(format!("the build replaced its log {} with a link", workspace.log.display())));
+    }
+    copy_all(&workspace.log, &records.join("ebb-build.log"), false)?;
+    let (licence, homepage) = (recipe.param("software_license").as_str(), recipe.param("homepage").as_str());
+    write_atomically(
+        &records.join("sbom.spdx.json"),
+        crate::sbom::document(receipt, licence, homepage).as_bytes(),
+        0o644,
+    )
 }
 
-pub fn module_changes(task: &Task, product: &Product) -> Vec<Change> {
-    let (job, syntax, mode) = (&task.job, task.options.module_syntax, task.options.permissions.file_mode());
+/// `by_hand` is the text of the module that is replaced, if no tool could write that again.
+pub fn module_changes(
+    task: &Task,
+    product: &Product,
+    record: Option<&ModuleRecord>,
+    by_hand: Option<String>,
+) -> Result<Vec<Change>> {
+    let (job, syntax) = (&task.job, task.options.module_syntax);
     let moduleclass = job.recipe.param("moduleclass").as_str().unwrap_or("base");
-    match &product.description.alias_of {
-        Some(real) => job.tree.publish_alias(&job.module, real, syntax, mode),
-        None => job.tree.publish(&job.module, moduleclass, syntax, product.module.clone(), mode),
+    let mut changes = match &product.description.alias_of {
+        Some(real) => job.tree.publish_alias(&job.module, real, syntax),
+        None => job.tree.publish(&job.module, moduleclass, syntax, product.module.clone()),
+    };
+    if let Some(text) = by_hand.filter(|text| *text != product.module) {
+        let path = job.tree.module_state().join("kept").join(format!("{}-{}", job.module, timestamp()));
+        Parent.warn(format!(
+            "the module {} was written or edited by hand; its text is kept in {}",
+            job.module,
+            path.display()
+        ));
+        changes.push(Change::Write { path, text });
+    }
+    match record {
+        Some(record) => job.tree.with_record(changes, record),
+        None => Ok(changes),
     }
 }
 

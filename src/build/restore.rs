@@ -14,7 +14,7 @@ pub fn unpack(build: &Build, archive: &Path) -> Result<Description> {
     Parent.report(Event::Step { step: "restore".to_owned(), detail: None });
     let installdir = &build.workspace.installdir;
     crate::archive::unpack_install(archive, installdir)?;
-    let receipt = Receipt::read(installdir)?.filter(|receipt| receipt.hash == build.task.job.inputs.digest());
+    let receipt = Receipt::read(installdir)?.filter(|receipt| build.task.job.gives(receipt));
     let receipt = receipt.ok_or_else(|| Error::new("the cached install was not made from these inputs"))?;
-    Ok(Description { environment: receipt.environment, alias_of: receipt.alias_of, ..Description::default() })
+    Ok(receipt.description())
 }

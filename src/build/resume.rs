@@ -55,7 +55,7 @@ impl Progress {
             let actions: Vec<_> = part.patches.iter().map(|patch| &patch.action).collect();
             let placing: Vec<_> =
                 part.sources.iter().map(|source| (&source.extract_cmd, &source.extract_into)).collect();
-            let easyblock = library.fingerprint_of(library.require(&part.easyblock)?);
+            let easyblock = &library.identity_of(library.require(&part.easyblock)?).inputs;
             Ok(sha256(format!("{:?}", (&part.name, &part.version, params, files, actions, placing, easyblock))))
         };
         let mut hashes: Vec<String> = job.recipe.parts().enumerate().map(hash).collect::<Result<_>>()?;

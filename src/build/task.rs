@@ -8,7 +8,7 @@ use super::BuildOptions;
 use crate::error::Result;
 use crate::plan::Job;
 use crate::recipe::Fetched;
-use crate::store::Usage;
+use crate::store::{Permissions, Usage};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Task {
@@ -18,6 +18,12 @@ pub struct Task {
     pub goal: Goal,
     pub options: BuildOptions,
     pub allotment: Allotment,
+}
+
+impl Task {
+    pub fn permissions(&self) -> Permissions {
+        Permissions { group: self.job.group.clone(), ..self.options.permissions.clone() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,7 +75,7 @@ pub struct Allotment {
 pub enum Done {
     Built,
     Restored,
-    /// Another run installed it while we waited.
+    /// Its files were there: another run installed it while we waited, or it only lacked this module.
     Reused,
     /// `--stop` ended it early; there is no module.
     Stopped,

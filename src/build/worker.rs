@@ -1,25 +1,25 @@
-//! The worker: takes the lock, opens the transaction, watches the builder and publishes what it made.
+//! The worker: takes the lease, opens the transaction, has the builder watched and publishes what it made.
 
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 
-use rustix::process::{Pid, Signal, WaitOptions, kill_process};
+use rustix::process::{Signal, kill_process};
 use serde::{Deserialize, Serialize};
 
-use super::builder::{self, Answer};
+use super::builder::Answer;
 use super::product::{Made, Product};
 use super::relay::{self, Parent};
 use super::sandbox::Isolation;
+use super::supervisor::Supervisor;
 use super::workspace::Workspace;
-use super::{Done, Goal, Outcome, Swap, Task, dependencies, publish};
-use crate::error::{Error, OnPath, Result};
+use super::{Done, Goal, Outcome, Swap, Task, footing, publish};
+use crate::error::{Error, Result};
 use crate::event::{Cancel, Event, Reporter};
-use crate::files::{copy_all, is_present, remove_all};
-use crate::process::Status;
-use crate::store::{Lock, Placement, Transaction, Usage};
+use crate::files::{Modes, copy_all, is_present, remove_all};
+use crate::recipe::Value;
+use crate::store::{self, Claim, Found, Inputs, Lease, Manifest, Placement, Receipt, Transaction, Usage};
 
 pub const ROLE: &str = "--internal-worker";
-const MEMORY_POLL: Duration = Duration::from_secs(1);
 
 #[derive(Serialize, Deserialize)]
 pub struct WorkerInput<T> {
@@ -42,236 +42,264 @@ pub fn run(task: &Task, reporter: &dyn Reporter, cancel: &Cancel) -> Outcome {
     });
     outcome.unwrap_or_else(|error| {
         // The worker did not live to settle its transaction. If we cannot either, the next run will.
-        let _ = Transaction::recover(&task.job.tree, task.options.locking);
+        store::recover(&task.job.tree, task.options.permissions.modes(), reporter);
         Outcome { result: Err(error), usage: Usage::default() }
     })
 }
 
-pub fn work(request: WorkerInput<Task>) -> Outcome {
+pub fn work(input: WorkerInput<Task>) -> Outcome {
+    let WorkerInput { task, run, binary } = input;
     let cancel = Cancel::default();
     for signal in [libc::SIGTERM, libc::SIGINT, libc::SIGHUP] {
         let _ = signal_hook::flag::register(signal, cancel.0.clone());
     }
-    rustix::process::umask(rustix::fs::Mode::from_raw_mode(request.task.options.permissions.umask));
-    // Orphans of the build become our children, so that none escapes.
-    let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
-    let mut worker = Worker { request: &request, task: &request.task, cancel, usage: Usage::default() };
-    Outcome { result: worker.work(), usage: worker.usage }
+    let modes = task.options.permissions.modes();
+    rustix::process::umask(rustix::fs::Mode::from_raw_mode(modes.umask));
+    let mut worker = Worker {
+        task,
+        run,
+        modes,
+        supervisor: Supervisor::new(binary, cancel),
+        module_by_hand: None,
+        alias_lease: None,
+    };
+    Outcome { result: worker.work(), usage: worker.supervisor.usage }
 }
 
-struct Worker<'a> {
-    request: &'a WorkerInput<Task>,
-    task: &'a Task,
-    cancel: Cancel,
-    usage: Usage,
+struct Worker {
+    task: Task,
+    run: u32,
+    modes: Modes,
+    supervisor: Supervisor,
+    /// Read before a transaction can move the module aside.
+    module_by_hand: Option<String>,
+    /// Held from the commit of an alias until the worker ends.
+    alias_lease: Option<Lease>,
 }
 
-impl Worker<'_> {
+impl Worker {
     fn work(&mut self) -> Result<Done> {
-        let Task { job, goal, options, .. } = self.task;
-        if matches!(goal, Goal::Rehearse | Goal::SanityCheckOnly) {
-            let workspace = Workspace::temporary(self.task)?;
-            let built = self.build_beside(&workspace);
-            return if *goal == Goal::Rehearse { workspace.remove().and(built) } else { built };
+        if matches!(self.task.goal, Goal::Rehearse | Goal::SanityCheckOnly) {
+            let workspace = Workspace::temporary(&self.task)?;
+            let built = self.build_beside(&workspace, None);
+            return if self.task.goal == Goal::Rehearse { workspace.remove().and(built) } else { built };
         }
-        let workspace = Workspace::of(self.task);
-        if *goal == Goal::Prefetch {
-            if workspace.prefetch_marker(self.task).is_file() {
-                return Ok(Done::Finished);
+        if self.task.goal == Goal::Prefetch {
+            return self.prefetch();
+        }
+        let Some(lease) = self.take_turn()? else { return Ok(Done::Reused) };
+        footing::settle_on(&mut self.task)?;
+        publish::keep_as_closed(&mut self.task);
+        self.module_by_hand = self.task.job.look_up().filter(Found::is_by_hand).map(|found| found.text);
+        let has_the_files = self.has_the_files();
+        if has_the_files {
+            Parent.note(format!("the files of {} are up to date, so only its module is written", self.task.job.module));
+            self.task.goal = Goal::ModuleOnly;
+        }
+        let workspace = match self.placement() {
+            Placement::Existing => Workspace::temporary(&self.task)?,
+            _ => Workspace::of(&self.task),
+        };
+        workspace.take_over(&self.task)?;
+        let done = self.install(&workspace, &lease);
+        match done {
+            Ok(done) if done != Done::Stopped && self.task.options.cleanup_builddir => {
+                workspace.remove().unwrap_or_else(|error| Parent.warn(error.message));
             }
-            let _lock = self.lock(&workspace.download_cache.with_added_extension("lock"), || false)?;
-            return self.build_beside(&workspace);
+            _ if lease.is_lost() => {}
+            _ => workspace.leave(),
         }
-        let installed_at =
-            || job.tree.receipt(&job.module).ok().flatten().map(|receipt| (receipt.installed_at, receipt.hash));
-        let before = installed_at();
+        done.map(|done| if has_the_files { Done::Reused } else { done })
+    }
+
+    fn prefetch(&mut self) -> Result<Done> {
+        let workspace = Workspace::of(&self.task);
+        if workspace.prefetch_marker(&self.task).is_file() {
+            return Ok(Done::Finished);
+        }
+        let claim = Claim::changing(&self.task.options.sourcepath.join(".ebb"), self.task.job.install.as_str());
+        let lease = self.wait_for(&[claim], || false)?;
+        workspace.take_over(&self.task)?;
+        self.build_beside(&workspace, lease.as_ref())
+    }
+
+    /// Waits for the lease on the install and on all that it is built with. Gives `None` if another run did the job.
+    fn take_turn(&self) -> Result<Option<Lease>> {
+        let Task { job, goal, options, .. } = &self.task;
+        let built_at = || Receipt::read(&job.installdir()).ok().flatten().map(|one| (one.installed_at, one.hash));
+        let before = built_at();
         let done_by_another = || {
             let same_build_is_new =
-                || installed_at().is_some_and(|now| now.1 == job.inputs.digest() && Some(now) != before);
+                || built_at().is_some_and(|now| now.1 == job.inputs.digest() && Some(now) != before);
             matches!(goal, Goal::Install | Goal::Restore { .. })
-                && job.tree.own_module(&job.module).is_some()
+                && job.is_installed()
                 && (!(job.rebuild || options.only_missing_extensions) || same_build_is_new())
         };
-        let Some(_lock) = self.lock(&job.tree.lock_path(&job.module), done_by_another)? else {
-            return Ok(Done::Reused);
+        let [files, module] = Claim::for_install(&job.tree, &job.install);
+        let own = match self.placement() {
+            Placement::Existing => [Claim::using(&job.tree.software, &job.install), module],
+            _ => [files, module],
         };
-        Transaction::settle_leftover(&job.tree, &job.module)?;
-        if done_by_another() {
-            return Ok(Done::Reused);
-        }
-        let _dependencies = self.hold_dependencies()?;
-        let done = self.install(&workspace)?;
-        if done != Done::Stopped && options.cleanup_builddir {
-            workspace.remove()?;
-        }
-        Ok(done)
-    }
-
-    /// Waits for the lock, or until `needless` says that it is no longer wanted.
-    fn lock(&self, path: &Path, needless: impl Fn() -> bool) -> Result<Option<Lock>> {
-        self.wait(|| {
-            Ok(match Lock::try_exclusive(path, self.task.options.locking, self.request.run)? {
-                Err(_) if needless() => Ok(None),
-                attempt => attempt.map(Some),
-            })
-        })
-    }
-
-    fn hold_dependencies(&self) -> Result<Vec<Lock>> {
-        let hold = |path: PathBuf| self.wait(|| Ok(Lock::try_shared(&path))).transpose();
-        dependencies::closure(&self.task.job)
-            .iter()
-            .map(|module| self.task.job.tree.lock_path(module))
-            .filter_map(hold)
-            .collect()
-    }
-
-    /// Tries until `attempt` no longer names someone to wait for.
-    fn wait<T>(&self, attempt: impl Fn() -> Result<Result<T, String>>) -> Result<T> {
-        let mut announced = None;
-        while !self.cancel.is_requested() {
-            match attempt()? {
-                Ok(result) => return Ok(result),
-                Err(holder) if announced.as_ref() == Some(&holder) => {}
-                Err(holder) => Parent.report(Event::Waiting { holder: announced.insert(holder).clone() }),
+        let mut used = BTreeSet::new();
+        loop {
+            used.extend(footing::installs_used(job));
+            let others =
+                used.iter().filter(|(software, install)| (software, install) != (&job.tree.software, &job.install));
+            let claims: Vec<_> =
+                others.map(|(software, install)| Claim::using(software, install)).chain(own.clone()).collect();
+            let Some(lease) = self.wait_for(&claims, done_by_another)? else { return Ok(None) };
+            // A dependency that was rebuilt meanwhile may load more than it did.
+            if footing::installs_used(job).is_subset(&used) {
+                store::settle_leftover(&job.tree, &job.install, self.modes, &Parent)?;
+                return Ok((!done_by_another()).then_some(lease));
             }
-            std::thread::sleep(Lock::POLL);
         }
-        Err(interrupted())
+    }
+
+    /// Waits for a lease, or until `needless` says that it is no longer wanted.
+    fn wait_for(&self, claims: &[Claim], needless: impl Fn() -> bool) -> Result<Option<Lease>> {
+        let waiting = |holder: &str| Parent.report(Event::Waiting { holder: holder.to_owned() });
+        let gives_up = || self.supervisor.check().is_err() || needless();
+        let lease = Lease::wait_unless(claims, self.modes, self.run, waiting, gives_up)?;
+        self.supervisor.check().map(|()| lease)
+    }
+
+    /// Whether the install is just what the job would build, so that it only lacks this module or a new text for it.
+    fn has_the_files(&self) -> bool {
+        let Task { job, goal, options, .. } = &self.task;
+        // A site's steps may add to the module in ways that cannot be asked for again.
+        let is_sites = |name: &String| name.starts_with("site ") || name.starts_with(Inputs::HOOKS);
+        matches!(goal, Goal::Install | Goal::Restore { .. })
+            && !(job.from_source || options.only_missing_extensions || options.stop.is_some())
+            && job.previous.as_ref().is_some_and(|previous| previous.inputs == job.inputs)
+            && !job.inputs.0.keys().any(is_sites)
+            && Receipt::read(&job.installdir()).is_ok_and(|old| {
+                old.is_some_and(|old| {
+                    old.installdir == job.installdir() && old.group == job.group && old.shortcuts.is_empty()
+                })
+            })
+            && Manifest::verify(&job.installdir()).is_ok_and(|found| found.is_whole())
     }
 
     /// For the goals that leave the tree alone.
-    fn build_beside(&mut self, workspace: &Workspace) -> Result<Done> {
-        let isolation = Isolation::of(self.task, workspace, None, &self.request.binary)?;
-        if let Answer::NoSandbox(reason) = self.supervise(workspace, isolation)? {
-            warn_of_no_sandbox(self.task, &reason);
-            self.supervise(workspace, None)?;
+    fn build_beside(&mut self, workspace: &Workspace, lease: Option<&Lease>) -> Result<Done> {
+        let isolation = Isolation::of(&self.task, workspace, None, &self.supervisor.binary)?;
+        if let Answer::NoSandbox(reason) = self.supervisor.run(&self.task, workspace, isolation, lease)? {
+            warn_of_no_sandbox(&self.task, &reason);
+            self.supervisor.run(&self.task, workspace, None, lease)?;
         }
         workspace.remove().map(|()| Done::Finished)
     }
 
-    fn install(&mut self, workspace: &Workspace) -> Result<Done> {
-        let Task { job, goal, options, .. } = self.task;
-        let had_install = is_present(&workspace.installdir);
-        let placement = match goal {
-            Goal::ModuleOnly if had_install => Placement::Existing,
+    fn placement(&self) -> Placement {
+        let Task { job, goal, options, .. } = &self.task;
+        let installdir = job.installdir();
+        // A mount on a link would cover what that leads to.
+        let is_only_a_name =
+            !installdir.is_dir() || installdir.is_symlink() && job.tree.moved_to(&job.install).is_none();
+        match (goal, is_present(&installdir)) {
+            (Goal::ModuleOnly, true) => Placement::Existing,
+            (_, true) if is_only_a_name => Placement::InPlace,
             _ if options.swap == Swap::MoveAside || job.recipe.param("dontcreateinstalldir").is_true() => {
                 Placement::InPlace
             }
-            _ if had_install || Isolation::is_wanted(self.task) => Placement::Staged,
+            (_, had_install) if had_install || Isolation::is_wanted(&self.task) => Placement::Staged,
             _ => Placement::InPlace,
-        };
-        let reason = match self.attempt(workspace, placement, true)? {
+        }
+    }
+
+    fn install(&mut self, workspace: &Workspace, lease: &Lease) -> Result<Done> {
+        let (had_install, placement) = (is_present(&workspace.installdir), self.placement());
+        let reason = match self.attempt(workspace, lease, placement, true)? {
             Ok(done) => return Ok(done),
             Err(reason) => reason,
         };
-        warn_of_no_sandbox(self.task, &reason);
+        warn_of_no_sandbox(&self.task, &reason);
         if had_install && placement == Placement::Staged {
-            Parent.warn(format!("{} is moved aside, and cannot be used, until this build ends", job.module));
+            Parent.warn(format!("{} is moved aside, and cannot be used, until this build ends", self.task.job.module));
         }
         let placement = if placement == Placement::Staged { Placement::InPlace } else { placement };
-        self.attempt(workspace, placement, false)?.map_err(Error::new)
+        self.attempt(workspace, lease, placement, false)?.map_err(Error::new)
     }
 
     /// One transaction. The inner error is why the kernel refused the sandbox.
-    fn attempt(&mut self, workspace: &Workspace, placement: Placement, isolated: bool) -> Result<Result<Done, String>> {
+    fn attempt(
+        &mut self,
+        workspace: &Workspace,
+        lease: &Lease,
+        placement: Placement,
+        isolated: bool,
+    ) -> Result<Result<Done, String>> {
         let job = &self.task.job;
-        let mut transaction = Transaction::begin(&job.tree, &job.module, placement)?;
+        let mut transaction = Transaction::begin(&job.tree, &job.install, &job.module, placement, self.modes)?;
         let result = self.open(&transaction, placement).and_then(|()| {
             let folder = (placement != Placement::Existing).then(|| transaction.folder());
-            let isolation = Isolation::of(self.task, workspace, folder, &self.request.binary)?.filter(|_| isolated);
-            match self.supervise(workspace, isolation)? {
+            let isolation = Isolation::of(&self.task, workspace, folder, &self.supervisor.binary)?.filter(|_| isolated);
+            match self.supervisor.run(&self.task, workspace, isolation, Some(lease))? {
                 Answer::NoSandbox(reason) => Ok(Err(reason)),
                 Answer::Finished => Ok(Ok(Done::Stopped)),
-                Answer::Built(product) => self.deliver(&mut transaction, placement, workspace, &product).map(Ok),
+                Answer::Built(product) => self.deliver(&mut transaction, placement, workspace, lease, &product).map(Ok),
             }
         });
-        let settled = transaction.settle().map_err(|error| error.help("the next run puts the tree in order"));
+        // The journal and the folders are now those of whoever took over.
+        lease.prove()?;
+        let settled = transaction.settle(&Parent).map_err(|error| error.help("the next run puts the tree in order"));
         result.and_then(|done| settled.map(|()| done))
     }
 
-    fn open(&self, transaction: &Transaction, placement: Placement) -> Result<()> {
-        let Task { job, goal, options, .. } = self.task;
-        let adds_to_previous = *goal == Goal::Install
+    fn adds_to_previous(&self) -> bool {
+        let Task { job, goal, options, .. } = &self.task;
+        *goal == Goal::Install
             && (options.only_missing_extensions
                 || job.recipe.param("keeppreviousinstall").is_true()
-                || *job.recipe.param("cleanupoldinstall") == crate::recipe::Value::Bool(false));
-        transaction.open(options.resume && *goal == Goal::Install && !adds_to_previous)?;
-        match transaction.previous() {
-            Some(previous) if adds_to_previous && placement != Placement::Existing => {
-                copy_all(&previous.join(""), &transaction.folder(), false)?;
-                publish::make_writable(&transaction.folder())
-            }
-            _ => Ok(()),
+                || *job.recipe.param("cleanupoldinstall") == Value::Bool(false))
+    }
+
+    fn open(&self, transaction: &Transaction, placement: Placement) -> Result<()> {
+        if placement == Placement::Existing {
+            return publish::check_describable(&self.task);
+        }
+        let resume = self.task.options.resume && self.task.goal == Goal::Install && !self.adds_to_previous();
+        transaction.open(resume, &Parent)?;
+        if let Some(previous) = transaction.previous().filter(|_| self.adds_to_previous()) {
+            copy_all(&previous.join(""), &transaction.folder(), false)?;
+            publish::make_writable(&transaction.folder())?;
+        }
+        match self.task.permissions().is_restricted() {
+            true => store::make_private(&transaction.folder()),
+            false => Ok(()),
         }
     }
 
     fn deliver(
-        &self,
+        &mut self,
         transaction: &mut Transaction,
         placement: Placement,
         workspace: &Workspace,
+        lease: &Lease,
         product: &Product,
     ) -> Result<Done> {
-        let folder = transaction.folder();
-        let receipt = publish::receipt(self.task, workspace, &folder, product)?;
-        if placement == Placement::Existing {
-            publish::update_receipt(&folder, receipt)?;
-        } else {
-            publish::finish(self.task, workspace, &folder, &receipt)?;
-        }
-        if self.cancel.is_requested() {
-            return Err(interrupted());
-        }
-        if let Goal::Trial { into } = &self.task.goal {
+        lease.prove()?;
+        let (task, folder) = (&self.task, transaction.folder());
+        let started_from = transaction.previous().filter(|_| self.adds_to_previous());
+        let record = match placement {
+            Placement::Existing => publish::record_alone(task, product)?,
+            _ => Some(publish::finish(task, workspace, &folder, started_from.as_deref(), product)?),
+        };
+        self.supervisor.check()?;
+        if let Goal::Trial { into } = &task.goal {
             remove_all(into)?;
             return std::fs::rename(&folder, into).or_else(|_| copy_all(&folder, into, false)).map(|()| Done::Finished);
         }
-        let _aliases = publish::alias_lock(self.task, product).map(|path| self.lock(&path, || false)).transpose()?;
-        transaction
-            .commit(publish::module_changes(self.task, product))
-            .map_err(|error| error.or_exit(super::Step::Module.exit()))?;
+        if product.description.alias_of.is_some() {
+            self.alias_lease = self.wait_for(&[Claim::for_aliases(&task.job.tree, &task.job.module)], || false)?;
+        }
+        footing::register(task, self.modes);
+        let changes = publish::module_changes(task, product, record.as_ref(), self.module_by_hand.clone())?;
+        let may_commit = || lease.prove().and_then(|()| footing::check_unchanged(&task.job));
+        transaction.commit(changes, may_commit).map_err(|error| error.or_exit(super::Step::Module.exit()))?;
         Ok(if product.made == Made::Restored { Done::Restored } else { Done::Built })
     }
-
-    /// Runs the builder. When this returns, no process that it started is left.
-    fn supervise(&mut self, workspace: &Workspace, isolation: Option<Isolation>) -> Result<Answer> {
-        workspace.create()?;
-        let (start, limit) = (Instant::now(), self.task.allotment.time_limit.map(Duration::from_secs));
-        let (mut sampled, mut peak, mut stopped) = (start, 0, None);
-        let watch = |_| {
-            if sampled.elapsed() > MEMORY_POLL {
-                sampled = Instant::now();
-                peak = peak.max(Status::descendants().iter().map(|process| process.resident_bytes).sum());
-            }
-            if self.cancel.is_requested() {
-                stopped = Some(interrupted());
-            } else if let Some(limit) = limit.filter(|limit| start.elapsed() > *limit) {
-                let error = Error::new(format!(
-                    "timed out: it reached its time limit of {}",
-                    humantime::format_duration(limit)
-                ));
-                stopped = Some(
-                    error
-                        .detail(format!("log: {}", workspace.log.display()))
-                        .help("raise `time` in the recipe's `resources`, or --build-time"),
-                );
-            }
-            if stopped.is_some() {
-                kill_descendants();
-            }
-        };
-        let binary = self.request.binary.clone();
-        let request = builder::BuilderInput { task: self.task, workspace: workspace.clone(), isolation, binary };
-        let answer = relay::call::<Result<Answer>>(builder::ROLE, &request, Signal::KILL, &Parent, watch);
-        reap_descendants();
-        self.usage = usage_of_children(start, peak).on("measure", "the build")?;
-        stopped.map_or(answer, Err)?
-    }
-}
-
-fn interrupted() -> Error {
-    Error::new("interrupted")
 }
 
 fn warn_of_no_sandbox(task: &Task, reason: &str) {
@@ -281,39 +309,4 @@ fn warn_of_no_sandbox(task: &Task, reason: &str) {
              Ask for user namespaces on this machine, or accept this with --disable-sandbox"
         ));
     }
-}
-
-fn kill_descendants() {
-    for pid in Status::descendants().iter().filter_map(|process| Pid::from_raw(process.pid as i32)) {
-        let _ = kill_process(pid, Signal::KILL);
-    }
-}
-
-/// Ends whatever the build left running. Each orphan comes to us, so none is left once we have no child.
-fn reap_descendants() {
-    let give_up = Instant::now() + Duration::from_secs(10);
-    while let Ok(reaped) = rustix::process::wait(WaitOptions::NOHANG)
-        && Instant::now() < give_up
-    {
-        if reaped.is_none() {
-            kill_descendants();
-            std::thread::sleep(Duration::from_millis(1));
-        }
-    }
-}
-
-fn usage_of_children(start: Instant, sampled_peak: u64) -> std::io::Result<Usage> {
-    // SAFETY: getrusage only fills in the structure, for which all zeros are valid.
-    let usage = unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        (libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage) == 0)
-            .then_some(usage)
-            .ok_or_else(std::io::Error::last_os_error)?
-    };
-    let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
-    Ok(Usage {
-        wall_seconds: start.elapsed().as_secs_f64(),
-        cpu_seconds: seconds(usage.ru_utime) + seconds(usage.ru_stime),
-        peak_memory: sampled_peak.max(usage.ru_maxrss as u64 * 1024),
-    })
 }

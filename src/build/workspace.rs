@@ -1,13 +1,20 @@
 //! The folders of one build. Their paths are the same on every rebuild, since compile caches key on them.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::relay::Parent;
 use super::{Goal, Task};
 use crate::checksum::sha256;
 use crate::error::{OnPath, Result};
-use crate::files::{list, remove_all};
+use crate::event::Reporter;
+use crate::files::{copy_all, is_present, list, remove_all, write_atomically};
+use crate::store::{is_mine, make_private, timestamp};
+
+/// Made in `root` when a build ends and its folder stays.
+const LEFT: &str = ".ended";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Workspace {
@@ -24,8 +31,8 @@ pub struct Workspace {
 impl Workspace {
     pub fn of(task: &Task) -> Self {
         let (job, name) = (&task.job, &task.job.recipe.main.name);
-        let installdir = job.tree.installdir(&job.module);
-        // Trees may share a build folder, and only an install's own lock guards this one.
+        let installdir = job.installdir();
+        // Trees may share a build folder, and only an install's own lease guards this one.
         let id = &sha256(format!("{} {}", installdir.display(), task.goal == Goal::Prefetch))[..8];
         let root =
             task.options.buildpath.join(format!("{name}-{}-{}-{id}", job.recipe.full_version(), job.target.name));
@@ -45,7 +52,7 @@ impl Workspace {
         }
     }
 
-    /// For goals that take no lock and need no write access to the site's folders. `builddir` is only to be shown.
+    /// For goals that build nothing and need no write access to the site's folders. `builddir` is only to be shown.
     pub fn temporary(task: &Task) -> Result<Self> {
         let root =
             tempfile::Builder::new().prefix("ebb-").tempdir().on("create a folder in", std::env::temp_dir())?.keep();
@@ -72,8 +79,61 @@ impl Workspace {
         self.download_cache.join(format!(".complete-{}", &sha256(format!("{parts:?}{sources:?}"))[..16]))
     }
 
-    pub fn create(&self) -> Result<()> {
-        [&self.root, &self.tmp].into_iter().try_for_each(|folder| std::fs::create_dir_all(folder).on("create", folder))
+    pub fn create(&self, task: &Task) -> Result<()> {
+        let permissions = task.permissions();
+        for folder in [&self.root, &self.tmp] {
+            permissions.modes().make_folders(folder.parent().unwrap_or(folder))?;
+            std::fs::create_dir_all(folder).on("create", folder)?;
+            if permissions.is_restricted() {
+                make_private(folder)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes the time, so that the next build can tell which files people have edited since.
+    pub fn leave(&self) {
+        // A full disk has been reported, and the log's time will do.
+        let _ = write_atomically(&self.root.join(LEFT), b"", 0o644);
+    }
+
+    /// Saves what people have done in the folders of an earlier build, before this one uses them.
+    pub fn take_over(&self, task: &Task) -> Result<()> {
+        let aside = |folder: &Path, role: &str| folder.with_added_extension(format!("{role}-{}", timestamp()));
+        for folder in [&self.root, &self.tmp].into_iter().filter(|folder| is_present(folder) && !is_mine(folder)) {
+            let kept = aside(folder, "kept");
+            std::fs::rename(folder, &kept)
+                .on("move aside another user's", folder)
+                .map_err(|error| error.help("ask its owner to remove it, or build elsewhere with --buildpath"))?;
+            Parent.note(format!("another user's {} is now {}", folder.display(), kept.display()));
+        }
+        let (edited, kept) = (self.edited_files(), aside(&self.root, "edits"));
+        if edited.is_empty() {
+            return Ok(());
+        }
+        std::fs::create_dir_all(&kept).on("create", &kept)?;
+        if task.permissions().is_restricted() {
+            make_private(&kept)?;
+        }
+        edited.iter().try_for_each(|file| copy_all(&self.root.join(file), &kept.join(file), false))?;
+        Parent.warn(format!(
+            "the build starts from the recipe again; the files that were changed in its folder are kept in {}",
+            kept.display()
+        ));
+        remove_all(&self.root.join(LEFT))
+    }
+
+    /// The files below `root` that changed after the last build ended.
+    fn edited_files(&self) -> Vec<PathBuf> {
+        let changed_at = |path: &Path| path.symlink_metadata().ok().map(|meta| (meta.ctime(), meta.ctime_nsec()));
+        // A build that was killed may have worked on for a while after its last line of output.
+        let by_log = || changed_at(&self.log).map(|(seconds, rest)| (seconds + 60, rest));
+        let left = changed_at(&self.root.join(LEFT)).filter(|left| Some(*left) >= changed_at(&self.log));
+        let Some(ended) = left.or_else(by_log) else { return Vec::new() };
+        let entries = walkdir::WalkDir::new(&self.root).into_iter().filter_entry(|entry| entry.path() != self.home());
+        let edited =
+            entries.flatten().filter(|entry| entry.file_type().is_file() && changed_at(entry.path()) > Some(ended));
+        edited.filter_map(|entry| entry.path().strip_prefix(&self.root).ok().map(Path::to_owned)).collect()
     }
 
     /// Removes what an earlier build left.

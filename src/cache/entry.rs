@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::platform::Platform;
-use crate::recipe::ModuleName;
+use crate::recipe::InstallId;
 use crate::store::{Inputs, Tree};
 
 const FORMAT: u32 = 1;
@@ -17,12 +17,12 @@ pub struct Key {
 }
 
 impl Key {
-    pub fn new(inputs: &Inputs, platform: &Platform, tree: &Tree, module: &ModuleName) -> Self {
+    pub fn new(inputs: &Inputs, platform: &Platform, tree: &Tree, install: &InstallId) -> Self {
         let mut inputs = inputs.clone();
         inputs.0.extend(platform.inputs());
         inputs.0.insert("prefix".into(), tree.software.display().to_string());
-        inputs.0.insert("install folder".into(), module.install_subdir.clone());
-        Self { digest: inputs.digest()[..32].to_owned(), inputs, stem: module.install_subdir.replace('/', "-") }
+        inputs.0.insert("install folder".into(), install.to_string());
+        Self { digest: inputs.digest()[..32].to_owned(), inputs, stem: install.as_str().replace('/', "-") }
     }
 
     pub fn index_name(&self) -> String {

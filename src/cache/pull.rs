@@ -70,7 +70,8 @@ impl Cache {
 
     /// The keys under which an install may lie that will do for the job, best first.
     fn keys_of(&self, job: &Job) -> Vec<Key> {
-        vec![Key::new(&job.inputs, &self.platform, &job.tree, &job.module)]
+        let inputs = std::iter::once(&job.inputs).chain(&job.earlier_inputs);
+        inputs.map(|inputs| Key::new(inputs, &self.platform, &job.tree, &job.install)).collect()
     }
 
     fn report(&self, trouble: Trouble, key: &Key, job: &Job, reporter: &dyn Reporter) {

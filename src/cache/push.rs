@@ -15,7 +15,7 @@ use crate::error::{Error, OnPath, Result};
 use crate::event::Reporter;
 use crate::plan::{Job, Plan};
 use crate::recipe::ModuleName;
-use crate::store::{self, Receipt, Tree};
+use crate::store::{self, Found, Receipt, State, Tree};
 
 /// An install to be pushed.
 pub struct Offer<'a> {
@@ -73,10 +73,10 @@ impl Cache {
     /// Remembers a failure.
     fn offer(&self, offer: &Offer<'_>, replace: bool, reporter: &dyn Reporter) -> Result<Pushed> {
         let Offer { tree, module, is_named } = *offer;
-        if !self.pushes || tree.find_module(module).is_none() {
+        let Some(found) = self.pushes.then(|| tree.look_up_own(module, None)).flatten() else {
             return Ok(Pushed::Already);
-        }
-        let outcome = self.push_new(tree, module, replace, reporter).and_then(|pushed| match pushed {
+        };
+        let outcome = self.push_new(tree, found, replace, reporter).and_then(|pushed| match pushed {
             Pushed::Never(why) if is_named => Err(why),
             other => Ok(other),
         });
@@ -95,11 +95,14 @@ impl Cache {
     }
 
     /// The entry goes under the inputs in the receipt, which are the ones that the install was made from.
-    fn push_new(&self, tree: &Tree, module: &ModuleName, replace: bool, reporter: &dyn Reporter) -> Result<Pushed> {
-        let Some(receipt) = tree.receipt(module)? else {
-            return Ok(Pushed::Never(Error::new("ebb did not install it here").help("--rebuild it")));
+    fn push_new(&self, tree: &Tree, found: Found, replace: bool, reporter: &dyn Reporter) -> Result<Pushed> {
+        let receipt = match found.state {
+            State::Ours(installed) => installed.receipt,
+            State::Foreign => return Ok(Pushed::Never(Error::new("ebb did not install it here").help("--rebuild it"))),
+            State::Damaged { why, .. } => return Err(Error::new(why).help("--rebuild it")),
+            State::Unreadable(error) => return Err(error),
         };
-        let key = Key::new(&receipt.inputs, &self.platform, tree, module);
+        let key = Key::new(&receipt.inputs, &self.platform, tree, &receipt.install);
         if !self.seen().offered.insert(key.digest.clone()) {
             return Ok(Pushed::Already);
         }
@@ -123,14 +126,14 @@ impl Cache {
     }
 
     fn upload(&self, key: &Key, tree: &Tree, receipt: &Receipt) -> Result<()> {
-        let (installdir, mut packed) = (tree.installdir(&receipt.module), self.scratch.unnamed()?);
+        let (installdir, mut packed) = (tree.installdir(&receipt.install), self.scratch.unnamed()?);
         let readers = Readers::of(&installdir)?;
         // A signature says that these inputs gave these files, and no others.
         let paths = store::Manifest::verified_paths(&installdir)?;
         let mut encoder = Encoder::new(Compression::Zstd, &packed).on("pack", &installdir)?;
         archive::pack_folder(&installdir, |path| paths.contains(path), &mut encoder)?;
         encoder.finish().on("pack", &installdir)?;
-        if tree.receipt(&receipt.module)?.as_ref() != Some(receipt) {
+        if Receipt::read(&installdir)?.as_ref() != Some(receipt) {
             return Err(Error::new("another run rebuilt it meanwhile"));
         }
 

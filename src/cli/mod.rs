@@ -45,12 +45,12 @@ fn run(settings: Settings, env: Env) -> Result<Option<Exit>> {
     let args = Args::from_arg_matches(&settings.matches).map_err(|cause| Error::bad_option(cause.to_string()))?;
     let action = Action::choose(&args, &settings)?;
     action.judge(&settings.unsupported)?;
-    // Whatever we make is for all users of the tree, whatever the caller's own umask.
-    let own_umask = rustix::process::umask(rustix::fs::Mode::from_raw_mode(args.building.umask)).bits() & 0o077;
-    // Downloads may be licensed to the caller alone, so they obey that umask unless the site sets one.
-    let download_umask = if settings.origins.contains_key("umask") { args.building.umask } else { own_umask };
+    let set_umask = |mask| rustix::process::umask(rustix::fs::Mode::from_raw_mode(mask)).bits();
+    // The only way to read it is to set it.
+    let callers_umask = set_umask(0o022) & 0o077;
+    set_umask(args.building.umask(callers_umask));
     // It lasts as long as the process, which need not wait for its Lua states to be freed.
-    let site = ManuallyDrop::new(args.site(env, download_umask)?);
+    let site = ManuallyDrop::new(args.site(env, callers_umask)?);
     match (Performer { site: &site, args: &args, settings: &settings, action: &action }).perform() {
         Ok(_) if site.cancel.is_requested() => Err(Error::interrupted()),
         Err(error) if site.cancel.is_requested() => Err(error.exit(Exit::Interrupted)),

@@ -1,12 +1,11 @@
 //! The Lua files of easyblocks and their libraries: a site's first, then the embedded ones.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use include_dir::Dir;
 
-use crate::checksum::sha256;
 use crate::embedded::{COMPILED_EASYBLOCKS, EASYBLOCKS};
 use crate::error::{Error, OnPath, Result, closest};
 
@@ -145,24 +144,6 @@ impl Files {
             Some(near) if near != name => error.help(format!("did you mean {near}?")),
             _ => error.help("--list-easyblocks shows them; --include-easyblocks adds your own"),
         }
-    }
-
-    /// A hash of `files` and of the modules that they name in a `require` or `ebb.resource`, at any depth.
-    pub fn fingerprint<'a>(&'a self, files: impl IntoIterator<Item = &'a File>) -> String {
-        let mut pending: Vec<&File> = files.into_iter().collect();
-        let (mut seen, mut all) = (BTreeSet::new(), Vec::new());
-        while let Some(file) = pending.pop() {
-            all.extend_from_slice(&file.text);
-            for start in ["require", "ebb.resource"].iter().flat_map(|call| memchr::memmem::find_iter(&file.text, call))
-            {
-                let name = file.text[start..].split(|byte| b"\"'".contains(byte)).nth(1).unwrap_or_default();
-                if seen.insert(name) {
-                    let name = String::from_utf8_lossy(name);
-                    pending.extend(self.module(&name).or_else(|| self.resource(&name)));
-                }
-            }
-        }
-        sha256(all)
     }
 }
 

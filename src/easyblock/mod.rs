@@ -44,7 +44,6 @@ pub struct Library {
 #[derive(Default)]
 struct Known {
     schema: OnceLock<Arc<Schema>>,
-    fingerprint: OnceLock<String>,
     identity: OnceLock<Identity>,
 }
 
@@ -113,13 +112,14 @@ impl Library {
         identity
     }
 
-    /// A hash of an easyblock's file, its ancestors' and their libraries.
-    pub fn fingerprint_of(&self, schema: &Schema) -> &str {
-        self.known[&schema.name][0].fingerprint.get_or_init(|| {
-            let shadowing = schema.chain.chunk_by(|child, parent| child == parent);
-            let chain = shadowing.flat_map(|names| names.iter().enumerate());
-            self.files.fingerprint(chain.filter_map(|(depth, name)| self.files.easyblock(name, depth)))
-        })
+    /// The text of the site's easyblock of this name. Depth 1 is one that it shadows, and so on.
+    pub fn site_easyblock(&self, name: &str, depth: usize) -> Option<&[u8]> {
+        self.files.easyblock(name, depth).filter(|file| file.is_site).map(|file| &*file.text)
+    }
+
+    /// The text of a site's file such as `lib/waf.lua`.
+    pub fn site_resource(&self, path: &str) -> Option<&[u8]> {
+        self.files.resource(path).filter(|file| file.is_site).map(|file| &*file.text)
     }
 
     /// The entries that an easyblock adds to `sources` for this part.
@@ -150,11 +150,6 @@ impl Library {
         self.with_runtime(|runtime| {
             from_lua(&runtime.require(path)?).map_err(|cause| Error::new(format!("{path}.lua: {cause}")))
         })
-    }
-
-    /// A hash of a file such as `toolchains/environment` and of all that it requires.
-    pub fn fingerprint(&self, path: &str) -> String {
-        self.files.fingerprint(self.files.module(path))
     }
 
     /// A Lua state of its own, to build one component in.

@@ -12,7 +12,7 @@ use crate::error::{Error, Exit, Result};
 use crate::modulefile::Tool;
 use crate::process::quote;
 use crate::recipe::ModuleName;
-use crate::store::{Edge, Receipt, Tree};
+use crate::store::{Found, Need, Receipt, State, Tree};
 
 pub struct Stack {
     pub target: Arc<Target>,
@@ -28,18 +28,22 @@ impl Stack {
     /// Follows the receipts, which say what an install was really built against. `tool` is for modules with footers.
     pub fn collect(target: Arc<Target>, tree: &Tree, modules: Vec<ModuleName>, tool: Option<&Tool>) -> Result<Self> {
         let (mut installs, mut seen) = (Vec::<Receipt>::new(), HashSet::new());
-        // Depth first. A receipt waits here until its own needs are done.
-        let mut pending: Vec<(ModuleName, Option<Receipt>)> =
-            modules.iter().rev().map(|module| (module.clone(), None)).collect();
-        while let Some((module, receipt)) = pending.pop() {
-            if let Some(receipt) = receipt {
-                installs.extend(receipt.alias_of.is_none().then_some(receipt));
-            } else if seen.insert(module.clone()) {
-                let receipt = receipt_of(tree, &module)?;
-                let needs = receipt.dependencies.iter().rev().filter(|need| need.edge != Edge::Build);
-                let needs: Vec<_> = needs.map(|need| (need.module.clone(), None)).collect();
-                pending.push((module, Some(receipt)));
-                pending.extend(needs);
+        // Depth first. A module waits here until its own needs are done.
+        let named = |module: &ModuleName| {
+            Ok((tree.look_up_own(module, None).ok_or_else(|| not_installed(tree, module))?, false))
+        };
+        let mut pending: Vec<(Found, bool)> = modules.iter().rev().map(named).collect::<Result<_>>()?;
+        let mut folders = BTreeSet::new();
+        while let Some((found, has_its_needs)) = pending.pop() {
+            if has_its_needs {
+                folders.insert(found.folder.join(&found.module.subdir).components().collect());
+                installs.extend(Some(receipt_of(found)?).filter(|receipt| receipt.alias_of.is_none()));
+            } else if seen.insert(found.module.clone()) {
+                let needs = found.run_time_needs();
+                pending.push((found, true));
+                for need in needs.iter().rev() {
+                    pending.push((look_up(tree, &target, need)?, false));
+                }
             }
         }
         for (index, install) in installs.iter().enumerate() {
@@ -51,7 +55,7 @@ impl Stack {
                 .help("make one image for each"));
             }
         }
-        let operations = operations(tree, &installs, tool)?;
+        let operations = operations(folders, &installs, tool)?;
         Ok(Self { target, modules, installs, operations })
     }
 
@@ -82,7 +86,7 @@ impl Stack {
     }
 }
 
-fn operations(tree: &Tree, installs: &[Receipt], tool: Option<&Tool>) -> Result<Vec<EnvOp>> {
+fn operations(folders: BTreeSet<PathBuf>, installs: &[Receipt], tool: Option<&Tool>) -> Result<Vec<EnvOp>> {
     let Some(first) = installs.iter().find(|install| install.module_has_footer) else {
         return Ok(installs.iter().flat_map(|install| install.environment.clone()).collect());
     };
@@ -91,28 +95,29 @@ fn operations(tree: &Tree, installs: &[Receipt], tool: Option<&Tool>) -> Result<
             .help("run ebb in a shell where `module` works")
     })?;
     let modules: Vec<String> = installs.iter().map(|install| install.module.short.clone()).collect();
-    let folders = installs.iter().map(|install| tree.all_modules().join(&install.module.subdir).components().collect());
-    let folders = folders.collect::<BTreeSet<PathBuf>>();
     footers::effect(tool, &modules, &Vec::from_iter(folders))
 }
 
-fn receipt_of(tree: &Tree, module: &ModuleName) -> Result<Receipt> {
-    if module.install_subdir.is_empty() {
-        return Err(Error::new(format!("{module} is an external module, so ebb does not know its files"))
+fn not_installed(tree: &Tree, module: &ModuleName) -> Error {
+    Error::new(format!("{module} is not installed in {}", tree.software.display()))
+        .help("an image is made of installs: build first, with -r and without --containerize")
+        .exit(Exit::MissingDependency)
+}
+
+fn look_up(tree: &Tree, target: &Target, need: &Need) -> Result<Found> {
+    if need.install.is_none() {
+        return Err(Error::new(format!("{} is an external module, so ebb does not know its files", need.module))
             .help("build without it (--filter-deps), and use a base image that has it"));
     }
-    if tree.find_module(module).is_none() {
-        return Err(Error::new(format!("{module} is not installed in {}", tree.software.display()))
-            .help("an image is made of installs: build first, with -r and without --containerize")
-            .exit(Exit::MissingDependency));
-    }
-    let receipt = tree.receipt(module)?.ok_or_else(|| {
-        Error::new(format!("{module} was not installed in this tree by ebb, so its environment is not on record"))
-            .help("--rebuild it")
-    })?;
-    if receipt.installdir != tree.installdir(module) && receipt.alias_of.is_none() && !receipt.installdir.is_dir() {
-        return Err(Error::new(format!("{module} was built for {}, and has been moved", receipt.installdir.display()))
-            .help("--rebuild it"));
-    }
-    Ok(receipt)
+    tree.look_up_need(need, target).ok_or_else(|| not_installed(tree, &need.module))
+}
+
+fn receipt_of(Found { module, state, .. }: Found) -> Result<Receipt> {
+    let why = match state {
+        State::Ours(installed) => return Ok(installed.into_receipt()),
+        State::Unreadable(error) => return Err(error),
+        State::Damaged { why, .. } => format!("is damaged: {why}"),
+        State::Foreign => "was not installed in this tree by ebb, so its environment is not on record".to_owned(),
+    };
+    Err(Error::new(format!("{module} {why}")).help("--rebuild it"))
 }

@@ -82,7 +82,10 @@ fn by_target(plan: &Plan) -> Vec<Vec<&Node>> {
 
 fn name(request: &Containerize, named: &[&Node]) -> Result<String> {
     let last = named[named.len() - 1];
-    let name = request.name.clone().unwrap_or_else(|| last.module.install_subdir.replace('/', "-"));
+    let name = request
+        .name
+        .clone()
+        .unwrap_or_else(|| last.install.iter().map(|install| install.as_str().replace('/', "-")).collect());
     if name.contains('/') || name.trim_matches('.').is_empty() {
         return Err(
             Error::bad_option(format!("'{name}' cannot be an image's name")).help("--containerpath chooses the folder")

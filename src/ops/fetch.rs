@@ -116,9 +116,7 @@ fn prefetch(site: &Site, plan: &Plan) -> Result<Option<Exit>> {
 
 /// An easyblock downloads with the job's own tools, so those must be there and must run.
 pub fn prefetch_obstacle(job: &Job) -> Option<String> {
-    let mut modules =
-        job.dependencies.iter().map(|need| &need.module).filter(|module| !module.install_subdir.is_empty());
-    let absent = modules.find(|module| job.tree.find_module(module).is_none());
-    let absent = absent.map(|module| format!("{module} is not installed for {}", job.target.name));
+    let absent =
+        job.absent_dependency().map(|need| format!("{} is not installed for {}", need.module, job.target.name));
     absent.or_else(|| job.target.runs_on(&crate::arch::host()).err().map(|error| error.message))
 }

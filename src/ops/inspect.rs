@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::Site;
-use super::planning::{shelf, without_repeats};
+use super::planning::{recipe_source, without_repeats};
 use super::recipes::{named_recipes, tree_holding};
 use crate::error::{Error, Result};
 use crate::plan::{Catalog, Choices};
@@ -57,10 +57,10 @@ pub fn inspect(
             folders.extend(tree_holding(file).or(file.parent()).map(Path::to_owned));
         }
     }
-    let shelf = shelf(site, without_repeats(folders))?;
+    let source = recipe_source(site, without_repeats(folders))?;
     for target in site.targets()? {
-        let (name, tree) = (target.name.clone(), Arc::new(site.tree(&target)));
-        let catalog = Catalog::new(&shelf, Arc::new(target), tree);
+        let (name, tree) = (target.name.clone(), Arc::new(site.tree(&target)?));
+        let catalog = Catalog::new(&source, Arc::new(target), tree);
         let line = |origin: &Result<Origin>| describe(&catalog, &origin.clone()?, choices, &name);
         origins.chunks(BATCH).for_each(|batch| take(batch.par_iter().with_max_len(4).map(line).collect()));
     }

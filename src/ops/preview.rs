@@ -43,7 +43,7 @@ pub fn missing_modules<'a>(site: &Site, plan: &'a Plan, with_hashes: bool) -> Re
 fn rows<'a>(site: &Site, plan: &'a Plan, keep: fn(&Node) -> bool, with_hashes: bool) -> Result<Vec<Row<'a>>> {
     check(site, plan)?;
     let row = |node: &'a Node| {
-        let hash = if with_hashes && node.recipe.is_some() { Some(plan.inputs(node)?.digest()) } else { None };
+        let hash = if with_hashes && node.recipe.is_some() { Some(plan.identity(node)?.files.digest()) } else { None };
         Ok(Row { node, hash, stale: Vec::new(), cache: None })
     };
     plan.nodes().into_iter().filter(|node| keep(node)).map(row).collect()
@@ -55,7 +55,11 @@ pub fn dep_graph(site: &Site, plan: &Plan) -> Result<String> {
     let several = plan.trees().len() > 1;
     let id = |node: &Node| {
         let name = if several { format!("{}: {}", node.target.name, node.module) } else { node.module.full() };
-        format!("\"{}{}\"", name.replace('\\', r"\\").replace('"', "\\\""), if node.external { " (EXT)" } else { "" })
+        format!(
+            "\"{}{}\"",
+            name.replace('\\', r"\\").replace('"', "\\\""),
+            if node.is_external() { " (EXT)" } else { "" }
+        )
     };
     let mut text = String::from("digraph dependencies {\n");
     for node in plan.nodes() {

@@ -65,9 +65,9 @@ fn trials(plan: &Plan) -> Result<Work> {
         if !node.is_wanting() {
             let refuse =
                 |why: &str| Error::new(format!("{module} {why}")).help("add --rebuild, or use an empty --prefix");
-            let receipt = node.tree.receipt(module)?.ok_or_else(|| refuse("was not installed here by ebb"))?;
-            if receipt.inputs != job.inputs {
-                return Err(refuse("is stale").details(job.inputs.changes_since(&receipt.inputs)));
+            let previous = job.previous.as_ref().ok_or_else(|| refuse("was not installed here by ebb"))?;
+            if previous.inputs != job.inputs {
+                return Err(refuse("is stale").details(job.inputs.changes_since(&previous.inputs)));
             }
         }
         work.jobs.push(Job { rebuild: true, ..job });
@@ -81,7 +81,7 @@ fn place(scratch: &Path, job: &Job) -> PathBuf {
 }
 
 fn compare(job: &Job, second: &Path) -> Result<Verdict> {
-    let found = Manifest::compare(&job.tree.installdir(&job.module), second)?;
+    let found = Manifest::compare(&job.installdir(), second)?;
     // The log and the receipt hold times, and are meant to.
     let [differ, only_in_first, only_in_second] = [found.changed, found.missing, found.added]
         .map(|files| Vec::from_iter(files.into_iter().filter(|file| !Path::new(file).starts_with("easybuild"))));

@@ -1,6 +1,5 @@
 //! What every operation starts from: the site's folders and settings.
 
-use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,10 +10,12 @@ use crate::easyblock::Library;
 use crate::env::Env;
 use crate::error::{Error, OnPath, Result};
 use crate::event::{Cancel, Reporter};
+use crate::files::is_same_folder;
 use crate::load::{LoadOptions, Loader, SearchPath};
+use crate::recipe::Shapes;
 use crate::schedule::{Budget, MOST_CORES, Resources, Watcher, without_repeats};
 use crate::source::{FetchOptions, Fetcher, Force};
-use crate::store::{Inputs, Tree, is_in_target_tree};
+use crate::store::{Layer, Tree};
 
 /// Where an operation says what happens on the way to its answer.
 pub trait Screen: Reporter {
@@ -35,6 +36,7 @@ pub struct Site {
     pub layout: Layout,
     /// The names in `--arch`.
     pub arch: Vec<String>,
+    pub fallback_arch: Vec<String>,
     pub optarch: Option<String>,
     /// Those of `--robot`, then those of `--robot-paths`.
     pub recipe_folders: Vec<PathBuf>,
@@ -90,36 +92,81 @@ impl Site {
         Ok(targets)
     }
 
-    /// The target's own tree under `--arch`, else EasyBuild's.
-    pub fn tree(&self, target: &Target) -> Tree {
-        self.tree_named((!self.arch.is_empty()).then_some(&target.name))
+    /// The target's own tree under `--arch`, else EasyBuild's; with `--fallback-arch` and `MODULEPATH` below it.
+    pub fn tree(&self, target: &Target) -> Result<Tree> {
+        let mut tree = self.tree_named((!self.arch.is_empty()).then_some(&target.name));
+        let below = self.fallbacks()?.into_iter().filter(|older| Some(&older.name) != tree.cpu.as_ref());
+        let below = below.filter(|older| older.runs_on(target).is_ok()).map(|older| Layer {
+            folder: self.tree_named(Some(&older.name)).all_modules(),
+            cpu: Some(older.name),
+            external_only: false,
+        });
+        tree.layers.splice(..0, below.collect::<Vec<_>>());
+        Ok(tree)
+    }
+
+    /// The targets of `--fallback-arch`, the best first.
+    pub fn fallbacks(&self) -> Result<Vec<Target>> {
+        let mut all = self.fallback_arch.iter().map(|name| Target::named(name.trim())).collect::<Result<Vec<_>>>()?;
+        all.sort_by_key(|target| std::cmp::Reverse(target.rank()));
+        let targets = if all.is_empty() { Vec::new() } else { self.targets()? };
+        match all.iter().find(|older| targets.iter().all(|target| older.runs_on(target).is_err())) {
+            None => Ok(all),
+            Some(older) => Err(Error::bad_option(format!(
+                "--fallback-arch: {} cannot run code for {}",
+                targets[0].name, older.name
+            ))
+            .help("name an older CPU, whose tree has what this one lacks")),
+        }
     }
 
     /// The trees that `--arch` names; without it, EasyBuild's and every target's that is there.
     pub fn trees_present(&self) -> Result<Vec<(Target, Tree)>> {
-        let mut trees: Vec<_> = self.targets()?.into_iter().map(|target| (self.tree(&target), target)).collect();
+        let with_tree = |target: Target| self.tree(&target).map(|tree| (target, tree));
+        let mut trees = self.targets()?.into_iter().map(with_tree).collect::<Result<Vec<_>>>()?;
         if self.arch.is_empty() {
-            let folders = crate::files::list(self.layout.software_root.as_ref().unwrap_or(&self.layout.installpath));
-            let targets =
-                folders.iter().filter_map(|folder| folder.file_name()?.to_str()).filter(|name| *name != "native");
-            trees.extend(targets.filter_map(|name| Some((self.tree_named(Some(name)), Target::named(name).ok()?))));
+            let with_target = |tree: Tree| Some((Target::named(tree.cpu.as_ref()?).ok()?, tree));
+            trees.extend(self.trees_below_prefix().into_iter().filter_map(with_target));
         }
-        Ok(trees.into_iter().map(|(tree, target)| (target, tree)).collect())
+        Ok(trees)
     }
 
+    /// EasyBuild's tree and every target's that is there, whatever `--arch` says.
+    pub fn trees_below_prefix(&self) -> Vec<Tree> {
+        let folders = crate::files::list(self.layout.software_root.as_ref().unwrap_or(&self.layout.installpath));
+        let names = folders.iter().filter_map(|folder| folder.file_name()?.to_str());
+        let targets = names.filter(|name| *name != "native" && Target::named(name).is_ok());
+        std::iter::once(None).chain(targets.map(Some)).map(|name| self.tree_named(name)).collect()
+    }
+
+    /// Its layers are those of `MODULEPATH`.
     pub fn tree_named(&self, target: Option<&str>) -> Tree {
         let layout = &self.layout;
-        let below = |root: &Path| target.map_or_else(|| root.to_owned(), |name| root.join(name));
-        let folder = |root: &Option<PathBuf>, subdir: &Path| match root {
-            Some(root) => below(root),
-            None => below(&layout.installpath).join(subdir),
+        let folder = |root: &Option<PathBuf>, subdir: &Path, target: Option<&str>| {
+            let below = |root: &Path| target.map_or_else(|| root.to_owned(), |name| root.join(name));
+            root.as_ref().map_or_else(|| below(&layout.installpath).join(subdir), |root| below(root))
         };
-        let inherited = self.env.paths("MODULEPATH").map(PathBuf::from).filter(|path| !is_in_target_tree(path));
+        let modules = |target: Option<&str>| folder(&layout.modules_root, &layout.subdir_modules, target);
+        // In a hierarchy, MODULEPATH has `all/Core` and the like, while modules are named from `all`.
+        let entries = self.env.paths("MODULEPATH").map(Path::new).flat_map(|entry| {
+            entry.ancestors().skip(1).find(|folder| folder.ends_with("all")).into_iter().chain([entry])
+        });
+        let mut layers: Vec<Layer> = Vec::new();
+        for mut layer in entries.map(|folder| Layer::at(folder.to_owned())) {
+            let is_in = |tree: PathBuf| layer.folder.ancestors().any(|folder| is_same_folder(folder, &tree));
+            // Having sourced init.sh must not make one of the site's trees rest on another. --fallback-arch does that.
+            let is_sites = layer.cpu.is_some() && is_in(modules(layer.cpu.as_deref()));
+            layer.external_only = is_sites || target.is_some() && is_in(modules(None));
+            if !layers.contains(&layer) && !is_same_folder(&layer.folder, &modules(target).join("all")) {
+                layers.push(layer);
+            }
+        }
         Tree {
-            software: folder(&layout.software_root, &layout.subdir_software),
-            modules: folder(&layout.modules_root, &layout.subdir_modules),
+            software: folder(&layout.software_root, &layout.subdir_software, target),
+            modules: modules(target),
             shared_root: target.map(|_| layout.installpath.clone()),
-            other_modules: inherited.collect(),
+            cpu: target.map(str::to_owned),
+            layers,
         }
     }
 
@@ -161,10 +208,11 @@ impl Site {
         [&tree.software, &tree.modules, &self.building.buildpath]
             .into_iter()
             .try_for_each(|path| expect_no_colon(path))?;
-        Ok(BuildOptions { hooks: self.hooks()?, ..self.building.clone() })
+        Ok(BuildOptions { hooks: self.hooks()?.map(|(hooks, _)| hooks), ..self.building.clone() })
     }
 
-    fn hooks(&self) -> Result<Option<Hooks>> {
+    /// The site's hooks, with what they can shape.
+    pub fn hooks(&self) -> Result<Option<(Hooks, Shapes)>> {
         let Some(path) = self.loading.hooks.clone() else { return Ok(None) };
         if path.extension().is_some_and(|ending| ending == "py") {
             return Err(Error::bad_option(format!("--hooks: {} is Python", path.display()))
@@ -173,29 +221,9 @@ impl Site {
         let text = std::fs::read(&path).on("read the hooks in", &path)?;
         let text = crate::text::decode(&text).into_owned();
         let hooks = Hooks { path, text };
-        crate::limits::bounded(hooks.path.display().to_string(), || crate::build::check_hooks(&self.library, &hooks))?;
-        Ok(Some(hooks))
-    }
-
-    /// The settings that change what a build makes, for the input hash. Those at their default are left out.
-    pub fn inputs(&self) -> Result<Inputs> {
-        let options = &self.building;
-        let mut inputs = BTreeMap::new();
-        if !options.rpath {
-            inputs.insert("setting rpath".to_owned(), "false".to_owned());
-        }
-        for (name, list) in [
-            ("cuda-compute-capabilities", &options.cuda_compute_capabilities),
-            ("filter-env-vars", &options.filter_env_vars),
-        ] {
-            if !list.is_empty() {
-                inputs.insert(format!("setting {name}"), list.join(","));
-            }
-        }
-        if let Some(hooks) = self.hooks()? {
-            inputs.insert("hooks".to_owned(), crate::checksum::sha256(hooks.text));
-        }
-        Ok(Inputs(inputs))
+        let check = || crate::build::check_hooks(&self.library, &hooks);
+        let shapes = crate::limits::bounded(hooks.path.display().to_string(), check)?;
+        Ok(Some((hooks, shapes)))
     }
 }
 

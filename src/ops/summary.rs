@@ -37,6 +37,8 @@ pub struct Summary {
     pub init_script: Option<PathBuf>,
     /// Why `--push` failed.
     pub unpushed: Option<Error>,
+    /// `--rebuild-stale` did not reach its goal, which has been reported.
+    pub left_stale: bool,
 }
 
 impl Summary {
@@ -61,8 +63,8 @@ pub fn first_failure<'a>(reports: impl IntoIterator<Item = &'a Report>) -> Optio
 
 /// `reports` are those of `work`'s jobs.
 pub fn summary(plan: &Plan, work: &Work, reports: &[Report]) -> Result<Summary> {
-    let reports: HashMap<_, _> = work.jobs.iter().map(|job| (&job.module, &job.target.name)).zip(reports).collect();
-    let report_of = |node: &Node| reports.get(&(&node.module, &node.target.name)).copied();
+    let reports: HashMap<_, _> = work.jobs.iter().map(|job| (&job.module, &job.tree.modules)).zip(reports).collect();
+    let report_of = |node: &Node| reports.get(&(&node.module, &node.tree.modules)).copied();
     let nodes: Vec<&Node> =
         plan.nodes().into_iter().filter(|node| node.installed || report_of(node).is_some()).collect();
     let staleness = nodes.iter().any(|node| report_of(node).is_none()).then(|| plan.staleness());
@@ -83,9 +85,9 @@ pub fn summary(plan: &Plan, work: &Work, reports: &[Report]) -> Result<Summary> 
         let succeeded = |node: &Node| report_of(node).is_none_or(|report| report.end.is_success());
         let ready = |node: &&&Node| {
             node.requested
-                && node.target.name == target.name
+                && node.tree.modules == tree.modules
                 && succeeded(node)
-                && tree.find_module(&node.module).is_some()
+                && node.look_up().is_some_and(|found| found.is_usable())
         };
         let ready: Vec<&Node> = nodes.iter().filter(ready).copied().collect();
         let Some(first) = ready.first() else { continue };

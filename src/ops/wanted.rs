@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::planning::{fingerprints, shelf, without_repeats};
+use super::planning::{fingerprints, recipe_source, without_repeats};
 use super::recipes::tree_holding;
 use super::{Site, stale};
 use crate::error::{Error, Result};
 use crate::load::SearchPath;
-use crate::plan::{Catalog, Choices, Plan, Request};
+use crate::plan::{Catalog, Choices, NamedRecipe, Plan};
 use crate::recipe::Origin;
 
 pub struct Wanted {
@@ -40,19 +40,38 @@ pub struct Easystack {
 
 /// The graph of the named recipes and the easystack's, for all targets.
 pub fn plan(site: &Site, wanted: &Wanted) -> Result<Plan> {
-    let mut plan = if !wanted.names.is_empty() || wanted.easystack.is_some() {
-        plan_named(site, wanted)?
-    } else if wanted.rebuild_stale {
-        stale::plan_all(site)?
-    } else {
-        return Err(Error::bad_option("no recipe was named").help("`ebb -S TEXT` finds recipes; `ebb -h` says more"));
-    };
+    let mut plan = as_it_stands(site, wanted)?;
     if wanted.rebuild_stale {
         plan.rebuild_stale();
     }
     let mut said = HashSet::new();
     plan.warnings.iter().filter(|text| said.insert(*text)).for_each(|text| site.reporter.warn(text.clone()));
     Ok(plan)
+}
+
+/// After `--rebuild-stale`, fails if something is still stale.
+pub fn check_fresh(site: &Site, wanted: &Wanted) -> Result<()> {
+    let plan = as_it_stands(site, wanted)?;
+    let stale = plan.staleness().all(&plan);
+    if stale.is_empty() {
+        return Ok(());
+    }
+    let mut error = Error::new("--rebuild-stale has left installs stale");
+    for (node, reasons) in stale {
+        error = error.detail(format!("{} for {}: {}", node.module, node.target.name, reasons.join(", ")));
+        error.help.extend(node.why_not_rebuilt().filter(|help| !error.help.contains(help)));
+    }
+    Err(error)
+}
+
+fn as_it_stands(site: &Site, wanted: &Wanted) -> Result<Plan> {
+    if !wanted.names.is_empty() || wanted.easystack.is_some() {
+        plan_named(site, wanted)
+    } else if wanted.rebuild_stale {
+        stale::plan_all(site)
+    } else {
+        Err(Error::bad_option("no recipe was named").help("`ebb -S TEXT` finds recipes; `ebb -h` says more"))
+    }
 }
 
 fn plan_named(site: &Site, wanted: &Wanted) -> Result<Plan> {
@@ -79,19 +98,22 @@ fn plan_named(site: &Site, wanted: &Wanted) -> Result<Plan> {
     }
     let folders = without_repeats(folders);
 
-    let shelf = shelf(site, folders.clone())?;
-    let mut plan = Plan::new(folders, fingerprints(site, true)?);
-    for target in site.targets()? {
-        let tree = Arc::new(site.tree(&target));
-        let catalog = Catalog::new(&shelf, Arc::new(target), tree);
+    let source = recipe_source(site, folders.clone())?;
+    let mut plan = Plan::new(folders, fingerprints(site)?);
+    let (mut targets, fallbacks) = (site.targets()?, site.fallbacks()?);
+    // A tree is planned before those that rest on it.
+    targets.sort_by_key(|target| std::cmp::Reverse(fallbacks.iter().position(|older| older.name == target.name)));
+    for target in targets {
+        let tree = Arc::new(site.tree(&target)?);
+        let catalog = Catalog::new(&source, Arc::new(target), tree);
         let request = |(origin, (_, options)): (&Origin, &(&String, &RecipeOptions))| {
             let recipe = catalog.load_as_tried(origin, &options.choices.attempt)?;
-            Ok(Request { recipe, choices: options.choices.clone(), robot: options.robot, rebuild: options.rebuild })
+            Ok(NamedRecipe { recipe, choices: options.choices.clone(), robot: options.robot, rebuild: options.rebuild })
         };
         let requests: Vec<Result<_>> = origins.par_iter().zip(&entries).map(request).collect();
         plan.add(catalog, requests.into_iter().collect::<Result<_>>()?)?;
     }
-    rayon::spawn(|| drop(shelf));
+    rayon::spawn(|| drop(source));
     Ok(plan)
 }
 

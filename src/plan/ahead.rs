@@ -9,8 +9,8 @@ use rayon::Scope;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::resolve::{Resolved, full_version};
-use super::{Catalog, Choices, Request};
-use crate::recipe::Recipe;
+use super::{Catalog, Choices, NamedRecipe};
+use crate::recipe::{InstallId, Recipe};
 
 /// What each recipe needs, by the recipe's address, which holding it keeps unique.
 #[derive(Default)]
@@ -25,17 +25,17 @@ impl Known {
 
 struct Ahead<'a> {
     catalog: &'a Catalog<'a>,
-    started: Mutex<FxHashSet<String>>,
+    started: Mutex<FxHashSet<InstallId>>,
     known: Mutex<Known>,
 }
 
 /// Faults are left for the walk to report.
-pub(super) fn load_ahead(catalog: &Catalog, requests: &[Request]) -> Known {
+pub(super) fn load_ahead(catalog: &Catalog, named: &[NamedRecipe]) -> Known {
     let ahead = Ahead { catalog, started: Mutex::default(), known: Mutex::default() };
     rayon::scope(|scope| {
         // Moved recipes are not kept by the catalog.
-        for request in requests.iter().filter(|request| !request.choices.attempt.changes_toolchain()) {
-            scope.spawn(|scope| ahead.load_needs(request.recipe.clone(), &request.choices, scope));
+        for named in named.iter().filter(|named| !named.choices.attempt.changes_toolchain()) {
+            scope.spawn(|scope| ahead.load_needs(named.recipe.clone(), &named.choices, scope));
         }
     });
     ahead.known.into_inner().unwrap_or_else(PoisonError::into_inner)
@@ -45,8 +45,8 @@ impl Ahead<'_> {
     fn load_needs<'s>(&'s self, recipe: Arc<Recipe>, choices: &'s Choices, scope: &Scope<'s>) {
         let Ok(needs) = self.catalog.resolve(&recipe, choices) else { return };
         let mut started = self.started.lock().unwrap_or_else(PoisonError::into_inner);
-        for Resolved { module, dependency, toolchain, .. } in needs.iter().filter(|need| !need.dependency.external) {
-            if started.insert(module.install_subdir.clone()) {
+        for Resolved { install, dependency, toolchain, .. } in &needs {
+            if install.as_ref().is_some_and(|install| started.insert(install.clone())) {
                 let (name, version) = (dependency.name.clone(), full_version(dependency, toolchain));
                 scope.spawn(move |scope| {
                     if let Ok(Some(recipe)) = self.catalog.recipe(&name, &version) {

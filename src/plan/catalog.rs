@@ -14,15 +14,17 @@ use crate::store::Tree;
 use crate::toolchain::Families;
 
 /// Where recipes come from and how they are read; the same for all targets.
-pub struct Shelf {
+pub struct RecipeSource {
     pub search: SearchPath,
+    /// The command's own folders, if `search` has more: those in which a tree's recipes were once looked for.
+    pub given: Option<SearchPath>,
     pub loader: Loader,
     pub families: Families,
     pub naming: NamingRules,
 }
 
 pub struct Catalog<'a> {
-    pub(super) shelf: &'a Shelf,
+    pub(super) source: &'a RecipeSource,
     pub(super) target: Arc<Target>,
     pub(super) tree: Arc<Tree>,
     /// The recipes that the user named, by stem. They win over the search path, whatever their files are called.
@@ -32,8 +34,8 @@ pub struct Catalog<'a> {
 }
 
 impl<'a> Catalog<'a> {
-    pub fn new(shelf: &'a Shelf, target: Arc<Target>, tree: Arc<Tree>) -> Self {
-        Self { shelf, target, tree, named: FxHashMap::default(), loaded: Memo::new(), hierarchies: Memo::new() }
+    pub fn new(source: &'a RecipeSource, target: Arc<Target>, tree: Arc<Tree>) -> Self {
+        Self { source, target, tree, named: FxHashMap::default(), loaded: Memo::new(), hierarchies: Memo::new() }
     }
 
     pub(super) fn prefer(&mut self, recipes: impl Iterator<Item = Arc<Recipe>>) {
@@ -45,7 +47,7 @@ impl<'a> Catalog<'a> {
 
     pub(super) fn has(&self, name: &str, full_version: &str) -> bool {
         let stem = [name, "-", full_version].concat();
-        self.named.contains_key(&stem) || self.shelf.search.find(name, &stem).is_some()
+        self.named.contains_key(&stem) || self.source.search.find(name, &stem).is_some()
     }
 
     pub(super) fn recipe(&self, name: &str, full_version: &str) -> Result<Option<Arc<Recipe>>> {
@@ -53,12 +55,12 @@ impl<'a> Catalog<'a> {
         if let Some(recipe) = self.named.get(&stem) {
             return Ok(Some(recipe.clone()));
         }
-        self.shelf.search.find(name, &stem).map(|origin| self.load(&origin)).transpose()
+        self.source.search.find(name, &stem).map(|origin| self.load(&origin)).transpose()
     }
 
     /// The recipe as it is written.
     pub(super) fn load(&self, origin: &Origin) -> Result<Arc<Recipe>> {
-        let load = || self.shelf.loader.load(origin, &self.target, &Tweaks::default()).map(Arc::new);
+        let load = || self.source.loader.load(origin, &self.target, &Tweaks::default()).map(Arc::new);
         self.loaded.get(origin, Arc::default).get_or_init(load).clone()
     }
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Naming;
 use crate::recipe::{Dependency, Toolchain};
+use crate::store::ModuleRecord;
 use crate::version;
 
 /// How an install was planned. Its receipt keeps this, so that a later run can load the recipe in the same way.
@@ -17,6 +18,15 @@ pub struct Provenance {
     pub choices: Choices,
     /// Where recipes were looked for.
     pub folders: Vec<PathBuf>,
+    /// The path and the hash of the recipe that a search would have given, if the user named another. `None` if that is
+    /// not on record.
+    pub passed_over: Option<Vec<String>>,
+}
+
+impl Provenance {
+    pub fn of(record: &ModuleRecord) -> Self {
+        Self::deserialize(&record.planned_with).unwrap_or_default()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

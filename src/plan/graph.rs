@@ -1,26 +1,29 @@
 //! Walks from the named recipes to all that they need. Nothing here recurses, so a chain may have any length.
+//!
+//! A dependency may lie in a layer below the tree. The walk then goes on in that layer, as its records describe it.
 
-use std::sync::{Arc, OnceLock};
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use petgraph::algo::{astar, kosaraju_scc};
 use petgraph::graph::NodeIndex;
-use petgraph::visit::DfsPostOrder;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ahead::{Known, load_ahead};
-use super::resolve::{Resolved, full_version};
-use super::{Catalog, Choices, Node, Plan};
+use super::nodes::Located;
+use super::resolve::Resolved;
+use super::{Catalog, Choices, Node, Plan, Standing};
+use crate::arch::Target;
 use crate::error::{Error, Result};
-use crate::recipe::{ModuleName, Recipe};
-use crate::store::Edge;
+use crate::recipe::Recipe;
+use crate::store::{Edge, Found, Tree};
 
 /// Most recipes are loaded by the time of the walk, so waking a thread pays only for this many modules.
 const WORTH_A_THREAD: usize = 32;
 
 /// A recipe that the user named, with the options that apply to it.
 #[derive(Clone)]
-pub struct Request {
+pub struct NamedRecipe {
     pub recipe: Arc<Recipe>,
     pub choices: Choices,
     pub robot: bool,
@@ -30,150 +33,171 @@ pub struct Request {
 impl Plan {
     /// Adds the graph for one target. It is walked to its end even without `--robot`, because a change far down makes
     /// an install stale; a fault found on the way stays with its node until that node has to be built.
-    pub fn add(&mut self, mut catalog: Catalog, requests: Vec<Request>) -> Result<()> {
-        catalog.prefer(requests.iter().map(|request| request.recipe.clone()));
-        let known = load_ahead(&catalog, &requests);
-        let mut walk = Walk { plan: self, catalog: &catalog, known, by_module: FxHashMap::default() };
-        let roots = walk.add_requests(requests)?;
-        let mut frontier = roots.clone();
-        while !frontier.is_empty() {
-            frontier = walk.expand(&frontier);
-        }
-        self.break_cycles()?;
-        self.put_in_order(&roots);
-        self.trees.push((catalog.target, catalog.tree));
-        Ok(())
+    pub fn add(&mut self, mut catalog: Catalog, named: Vec<NamedRecipe>) -> Result<()> {
+        catalog.prefer(named.iter().map(|named| named.recipe.clone()));
+        let known = load_ahead(&catalog, &named);
+        let mut walk = Walk::new(self, catalog, known, false);
+        let roots = walk.add_named(named)?;
+        walk.finish(roots)
     }
 
-    /// A cycle through an installed module is how compilers are bootstrapped, so the walk ends at that module.
-    fn break_cycles(&mut self) -> Result<()> {
-        while let Some(cycle) = self.find_cycle() {
-            let nodes = || cycle.iter().map(|index| &self.graph[*index]);
-            let path = nodes().map(|node| node.module.full()).collect::<Vec<_>>().join(" -> ");
-            let files = nodes().skip(1).filter_map(|node| Some(node.recipe.as_ref()?.origin.to_string()));
-            let error = Error::new(format!("dependency cycle: {path}"))
-                .details(files.take(20))
-                .help("take one of these dependencies out of its recipe, or out of this run with --filter-deps");
-            let Some(end) = nodes().filter(|node| !node.is_wanting()).min_by_key(|node| node.requested) else {
-                return Err(error);
-            };
-            self.warnings.push(format!("{}; {} is installed, so the graph ends there", error.message, end.module));
-            let end = end.index;
-            self.graph[end].problem = Some(error);
-            while let Some(edge) = self.graph.first_edge(end, petgraph::Outgoing) {
-                self.graph.remove_edge(edge);
-            }
-        }
-        Ok(())
-    }
-
-    /// A path that ends where it starts.
-    fn find_cycle(&self) -> Option<Vec<NodeIndex>> {
-        let is_cycle = |group: &Vec<NodeIndex>| group.len() > 1 || self.graph.contains_edge(group[0], group[0]);
-        let group: FxHashSet<_> = kosaraju_scc(&self.graph).into_iter().find(is_cycle)?.into_iter().collect();
-        let start = *group.iter().min()?;
-        let (_, mut path) = astar(&self.graph, start, |node| self.graph.contains_edge(node, start), |_| 1, |_| 0)?;
-        path.push(start);
-        Some(path)
-    }
-
-    fn put_in_order(&mut self, roots: &[NodeIndex]) {
-        let first = self.order.len();
-        let mut search = DfsPostOrder::empty(&self.graph);
-        for root in roots {
-            search.move_to(*root);
-            self.order.extend(std::iter::from_fn(|| search.next(&self.graph)));
-        }
-        for index in self.order[first..].iter().rev() {
-            if self.graph[*index].robot {
-                let needed: Vec<_> = self.graph.neighbors(*index).collect();
-                needed.into_iter().for_each(|needed| self.graph[needed].robot = true);
-            }
-        }
-    }
-}
-
-struct Walk<'a> {
-    plan: &'a mut Plan,
-    catalog: &'a Catalog<'a>,
-    known: Known,
-    by_module: FxHashMap<String, NodeIndex>,
-}
-
-impl Walk<'_> {
-    fn add_requests(&mut self, requests: Vec<Request>) -> Result<Vec<NodeIndex>> {
+    /// Adds modules of the catalog's tree, each as its record says that it was planned. With `robot`, what they lack
+    /// may be built.
+    pub fn survey(&mut self, catalog: Catalog, modules: Vec<Found>, robot: bool) -> Result<()> {
+        let (target, tree) = (catalog.target.clone(), catalog.tree.clone());
+        let mut walk = Walk::new(self, catalog, Known::default(), true);
         let mut roots = Vec::new();
-        for Request { recipe, choices, robot, rebuild } in requests {
-            let node = self.catalog.node_for(recipe.clone(), choices).map_err(|error| error.within(&recipe.origin))?;
-            let (index, new) = self.insert(node);
+        for node in
+            modules.into_iter().filter_map(|found| Node::on_record(found, &target, tree.clone(), Standing::Surveyed))
+        {
+            let index = walk.insert(node);
+            (walk.plan.graph[index].requested, walk.plan.graph[index].robot) = (true, robot);
+            roots.push(index);
+        }
+        walk.finish(roots)
+    }
+}
+
+struct Walk<'a, 'b> {
+    plan: &'a mut Plan,
+    /// The first is the one that the walk began with.
+    catalogs: Vec<Catalog<'b>>,
+    known: Known,
+    /// The nodes that have no edges yet.
+    frontier: Vec<NodeIndex>,
+    /// What each dependency that has been met stands for.
+    located: FxHashMap<Sought, NodeIndex>,
+    is_survey: bool,
+}
+
+/// A module's name as one catalog sees it, and the layer that a record says that it lies in.
+type Sought = (usize, String, Option<PathBuf>);
+
+impl<'a, 'b> Walk<'a, 'b> {
+    fn new(plan: &'a mut Plan, catalog: Catalog<'b>, known: Known, is_survey: bool) -> Self {
+        if !is_survey {
+            // An earlier target may have surveyed some of this tree. The command describes it, so it is planned anew.
+            plan.by_module.remove(&catalog.tree.all_modules());
+        }
+        Self { plan, catalogs: vec![catalog], known, frontier: Vec::new(), located: FxHashMap::default(), is_survey }
+    }
+
+    fn finish(mut self, roots: Vec<NodeIndex>) -> Result<()> {
+        while !self.frontier.is_empty() {
+            self.expand();
+        }
+        self.plan.break_cycles()?;
+        self.plan.put_in_order(&roots);
+        self.plan.trees.push((self.catalogs[0].target.clone(), self.catalogs[0].tree.clone()));
+        Ok(())
+    }
+
+    fn add_named(&mut self, named: Vec<NamedRecipe>) -> Result<Vec<NodeIndex>> {
+        let (mut roots, mut made) = (Vec::new(), Vec::new());
+        for NamedRecipe { recipe, choices, robot, rebuild } in named {
+            let node =
+                self.catalogs[0].named_node(recipe.clone(), choices).map_err(|error| error.within(&recipe.origin))?;
+            let index = self.insert(node);
             let node = &mut self.plan.graph[index];
             node.requested = true;
             node.robot |= robot;
             node.rebuild |= rebuild && node.installed;
             node.from_source |= rebuild;
-            if new {
-                roots.push(index);
-            } else if let Some(first) = node.recipe.as_ref().filter(|first| first.origin != recipe.origin) {
-                let (first, second) = (&first.origin, &recipe.origin);
-                self.plan.warnings.push(format!("{first} and {second} both make {}; the first is used", node.module));
-            }
+            roots.push(index);
+            made.push((recipe, node.module.full()));
         }
-        Ok(roots)
+        refuse_rivals(self.plan, &made).map(|()| roots)
     }
 
-    /// Gives the node's index, and whether it is new.
-    fn insert(&mut self, node: Node) -> (NodeIndex, bool) {
-        let name = node.module.full();
-        if let Some(index) = self.by_module.get(&name) {
-            return (*index, false);
+    /// Gives the index of the node of that tree and module, which is this one unless there is one already.
+    fn insert(&mut self, node: Node) -> NodeIndex {
+        let (folder, name) = (node.tree.all_modules(), node.module.full());
+        if let Some(index) = self.plan.index_of(&folder, &name) {
+            return index;
         }
-        let index = self.plan.graph.add_node(node);
+        let index = self.plan.graph.add_node(Node { section: self.plan.trees.len(), ..node });
         self.plan.graph[index].index = index;
-        self.by_module.insert(name, index);
-        (index, true)
+        self.plan.by_module.entry(folder).or_default().insert(name, index);
+        self.frontier.push(index);
+        index
     }
 
-    /// Adds the edges of `frontier`, and gives the nodes that are new.
-    fn expand(&mut self, frontier: &[NodeIndex]) -> Vec<NodeIndex> {
-        let (catalog, graph) = (self.catalog, &self.plan.graph);
-        let mut resolve = |node: &Node| {
-            let Some(recipe) = &node.recipe else { return Ok(Vec::new()) };
-            self.known.take(recipe, &node.choices).map_or_else(|| catalog.resolve(recipe, &node.choices), Ok)
+    /// The place of the catalog for this target and tree, which is made on first use.
+    fn catalog_for(&mut self, target: &Arc<Target>, tree: &Arc<Tree>) -> usize {
+        let fits = |catalog: &Catalog| catalog.target.name == target.name && catalog.tree.modules == tree.modules;
+        self.catalogs.iter().position(fits).unwrap_or_else(|| {
+            self.catalogs.push(Catalog::new(self.catalogs[0].source, target.clone(), tree.clone()));
+            self.catalogs.len() - 1
+        })
+    }
+
+    /// Adds the edges of the frontier. The nodes that are new make the next one.
+    fn expand(&mut self) {
+        let mut frontier = Vec::new();
+        for index in std::mem::take(&mut self.frontier) {
+            let (target, tree) = (self.plan.graph[index].target.clone(), self.plan.graph[index].tree.clone());
+            frontier.push((index, self.catalog_for(&target, &tree)));
+        }
+        self.reload(&frontier);
+
+        let (catalogs, plan) = (&self.catalogs, &*self.plan);
+        let mut resolve = |node: &Node, catalog: &Catalog| match &node.recipe {
+            Some(recipe) => {
+                self.known.take(recipe, &node.choices).map_or_else(|| catalog.resolve(recipe, &node.choices), Ok)
+            }
+            None => Ok(node.needs_on_record()),
         };
-        let resolved: Vec<_> = frontier.iter().map(|index| (*index, resolve(&graph[*index]))).collect();
+        let resolved: Vec<_> =
+            frontier.iter().map(|&(index, at)| (index, at, resolve(&plan.graph[index], &catalogs[at]))).collect();
 
         let mut seen = FxHashSet::default();
         let unknown: Vec<_> = resolved
             .iter()
-            .flat_map(|(index, needs)| needs.iter().flatten().map(|need| (&graph[*index], need, need.module.full())))
-            .filter(|(_, _, name)| !self.by_module.contains_key(name) && seen.insert(name.clone()))
+            .flat_map(|(index, at, needs)| needs.iter().flatten().map(|need| (&plan.graph[*index], *at, need)))
+            .map(|(user, at, need)| (user, need, sought(user, at, need)))
+            .filter(|(_, _, sought)| !self.located.contains_key(sought) && seen.insert(sought.clone()))
             .collect();
-        let loaded: Vec<_> = unknown
+        let located: Vec<_> = unknown
             .into_par_iter()
             .with_min_len(WORTH_A_THREAD)
-            .map(|(user, need, name)| (name, catalog.node_needed_by(user, need)))
+            .map(|(user, need, sought)| (catalogs[sought.0].locate(plan, user, need, sought.2.as_deref()), sought))
             .collect();
-
-        let mut added = Vec::new();
-        for (name, node) in loaded {
-            let (index, new) = self.insert(node);
-            // The recipe may have hidden or renamed its module.
-            self.by_module.insert(name, index);
-            added.extend(new.then_some(index));
+        for (located, sought) in located {
+            let index = match located {
+                Located::Known(index) => index,
+                Located::New(node) => self.insert(*node),
+            };
+            self.located.insert(sought, index);
         }
-        for (index, needs) in resolved {
+        for (index, at, needs) in resolved {
             match needs {
-                Ok(needs) => self.connect(index, &needs),
+                Ok(needs) => self.connect(index, at, &needs),
                 Err(error) => self.plan.graph[index].problem = Some(error),
             }
         }
-        added
     }
 
-    fn connect(&mut self, user: NodeIndex, needs: &[Resolved]) {
+    /// Gives surveyed nodes their recipes.
+    fn reload(&mut self, frontier: &[(NodeIndex, usize)]) {
+        let (graph, catalogs, is_survey) = (&self.plan.graph, &self.catalogs, self.is_survey);
+        let reload = |&(index, at): &(NodeIndex, usize)| {
+            let node = &graph[index];
+            // Otherwise its toolchain's recipe may be out of reach as well, and its dependencies would be misread.
+            let may_reload = is_survey || catalogs[at].has(&node.name, node.install.as_ref()?.full_version());
+            let is_bare = node.standing == Standing::Surveyed && node.recipe.is_none() && node.problem.is_none();
+            (is_bare && may_reload).then(|| (index, catalogs[at].reload(node)))
+        };
+        let surveyed = frontier.iter().filter(|(index, _)| graph[*index].standing == Standing::Surveyed);
+        let reloaded: Vec<_> = surveyed.collect::<Vec<_>>().into_par_iter().filter_map(reload).collect();
+        for (index, reloaded) in reloaded {
+            self.plan.graph[index].take_up(reloaded);
+        }
+    }
+
+    fn connect(&mut self, user: NodeIndex, catalog: usize, needs: &[Resolved]) {
         let mut edges = FxHashMap::default();
         for need in needs {
-            let needed = self.by_module[&need.module.full()];
+            let needed = self.located[&sought(&self.plan.graph[user], catalog, need)];
             let edge = *edges.entry(needed).or_insert_with(|| self.plan.graph.add_edge(user, needed, need.edge));
             if self.plan.graph[edge] == Edge::Build {
                 self.plan.graph[edge] = need.edge;
@@ -182,79 +206,26 @@ impl Walk<'_> {
     }
 }
 
-impl Catalog<'_> {
-    fn node(&self, name: &str, version: &str, module: ModuleName, choices: Choices) -> Node {
-        Node {
-            name: name.to_owned(),
-            version: version.to_owned(),
-            installed: self.tree.find_module(&module).is_some(),
-            module,
-            recipe: None,
-            target: self.target.clone(),
-            tree: self.tree.clone(),
-            external: false,
-            requested: false,
-            rebuild: false,
-            index: NodeIndex::end(),
-            from_source: false,
-            robot: false,
-            problem: None,
-            choices,
-            opens: Vec::new(),
-            inputs: OnceLock::new(),
-            record: OnceLock::new(),
-        }
-    }
+fn sought(user: &Node, catalog: usize, need: &Resolved) -> Sought {
+    let on_record = user.found.iter().filter(|_| !user.from_source).filter_map(Found::record);
+    let same = on_record.flat_map(|record| &record.dependencies).find(|known| known.module == need.module);
+    (catalog, need.module.full(), same.and_then(|known| known.elsewhere.clone()))
+}
 
-    fn node_for(&self, recipe: Arc<Recipe>, choices: Choices) -> Result<Node> {
-        let (module, opens) = (self.module(&recipe, &choices)?, self.opens(&recipe, choices.naming)?);
-        let node = self.node(&recipe.main.name, &recipe.main.version, module, choices);
-        Ok(Node { recipe: Some(recipe), opens, ..node })
-    }
-
-    fn node_needed_by(&self, user: &Node, need: &Resolved) -> Node {
-        let dependency = &need.dependency;
-        let attempt = need.borrowed.as_ref().map(|(_, attempt)| attempt.clone()).unwrap_or_default();
-        let choices = Choices { hidden: dependency.hidden, attempt, ..user.choices.clone() };
-        let bare = || self.node(&dependency.name, &dependency.version, need.module.clone(), choices.clone());
-        if dependency.external {
-            let node = bare();
-            let installed = node.installed || self.has_default_version(&dependency.name);
-            let problem = (!installed).then(|| self.absent_external(&dependency.name));
-            return Node { external: true, installed, problem, ..node };
-        }
-        let problem = match self
-            .recipe_needed(need)
-            .and_then(|found| found.map(|recipe| self.node_for(recipe, choices.clone())).transpose())
-        {
-            Ok(Some(node)) => return node,
-            Ok(None) => None,
-            Err(error) => Some(error),
-        };
-        let node = bare();
-        Node { problem: problem.or_else(|| (!node.installed).then(|| self.absent_recipe(user, need))), ..node }
-    }
-
-    fn recipe_needed(&self, need: &Resolved) -> Result<Option<Arc<Recipe>>> {
-        let (name, version) = (&need.dependency.name, full_version(&need.dependency, &need.toolchain));
-        let found = match &need.borrowed {
-            Some((origin, attempt)) => Some(self.load_as_tried(origin, attempt)?),
-            None => self.recipe(name, &version)?,
-        };
-        match found {
-            Some(recipe) if recipe.main.name != *name || recipe.full_version() != version => {
-                let real = format!("{}-{}", recipe.main.name, recipe.full_version());
-                Err(Error::new(format!("{} is named for {name}-{version}, but it makes {real}", recipe.origin))
-                    .help("rename the file, or correct its name, version, toolchain or versionsuffix"))
+/// Two recipes that differ cannot both have their way with one install or one module.
+fn refuse_rivals(plan: &Plan, made: &[(Arc<Recipe>, String)]) -> Result<()> {
+    let mut by_name: FxHashMap<String, &Arc<Recipe>> = FxHashMap::default();
+    for (recipe, module) in made {
+        for name in [format!("the module {module}"), format!("the install {}", recipe.install_id())] {
+            let first = *by_name.entry(name.clone()).or_insert(recipe);
+            let identity = |recipe: &Recipe| plan.fingerprints.of_recipe(recipe, &|_| true);
+            let is_same =
+                || Ok::<_, Error>(first.dependencies == recipe.dependencies && identity(first)? == identity(recipe)?);
+            if !Arc::ptr_eq(first, recipe) && !is_same()? {
+                return Err(Error::new(format!("{} and {} differ, and both make {name}", first.origin, recipe.origin))
+                    .help("name only one of them, or give one a versionsuffix"));
             }
-            found => Ok(found),
         }
     }
-
-    /// An external module may be named without its version.
-    fn has_default_version(&self, name: &str) -> bool {
-        let own = self.tree.all_modules();
-        let mut folders = std::iter::once(&own).chain(&self.tree.other_modules);
-        folders.any(|folder| folder.join(name).read_dir().is_ok_and(|mut versions| versions.next().is_some()))
-    }
+    Ok(())
 }

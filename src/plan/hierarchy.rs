@@ -32,7 +32,7 @@ impl Catalog<'_> {
     }
 
     fn subtoolchains(&self, toolchain: &Toolchain) -> Vec<Toolchain> {
-        let Some(family) = self.shelf.families.get(&toolchain.name, &toolchain.version) else { return Vec::new() };
+        let Some(family) = self.source.families.get(&toolchain.name, &toolchain.version) else { return Vec::new() };
         let Some(recipe) = self.toolchain_recipe(toolchain) else { return Vec::new() };
         let find = |name: &String| {
             let version = version_named_in(&recipe, name)
@@ -45,7 +45,7 @@ impl Catalog<'_> {
 
     /// Composite toolchains of one release share its version without depending on each other.
     fn same_release(&self, name: &str, parent: &Toolchain) -> Option<String> {
-        let family = self.shelf.families.get(name, &parent.version)?;
+        let family = self.source.families.get(name, &parent.version)?;
         (family.composite && self.has(name, &parent.version)).then(|| parent.version.clone())
     }
 

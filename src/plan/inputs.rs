@@ -1,112 +1,17 @@
-//! What an install is made from, as a fingerprint for each input; and which of them have changed since.
+//! The inputs of a plan's nodes: what each would be built from now, and what its install was built from.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::OnceLock;
 
-use serde::Serialize;
-
+use super::identity::Identity;
 use super::{Node, Plan};
 use crate::checksum::sha256;
-use crate::easyblock::Library;
 use crate::error::{Error, Result};
-use crate::recipe::{ModuleName, Recipe, Source};
-use crate::source::Fetcher;
-use crate::store::{Inputs, Tree};
-
-const TARGET: &str = "target";
-const DEPENDENCY: &str = "dependency ";
-/// The fingerprint of a dependency that has neither a module nor a recipe.
-const UNKNOWN: &str = "unknown";
-
-/// Where the inputs come from that a recipe only names.
-pub struct Fingerprints {
-    pub library: Arc<Library>,
-    pub fetcher: Fetcher,
-    /// The settings that change what a build makes.
-    pub settings: BTreeMap<String, String>,
-    /// Otherwise the command only surveys a tree, and a target or setting that it does not repeat has not changed.
-    pub describes_a_build: bool,
-}
-
-/// The part of a receipt that planning needs.
-pub(super) struct Record {
-    hash: String,
-    inputs: Inputs,
-}
-
-fn fingerprint(value: &impl Serialize) -> Result<String> {
-    let text = serde_json::to_string(value).map_err(|cause| Error::new(format!("cannot hash a recipe: {cause}")))?;
-    Ok(sha256(text))
-}
-
-impl Fingerprints {
-    /// All but the target and the dependencies. The recipe counts as evaluated, so its path and comments do not.
-    fn of_recipe(&self, recipe: &Recipe) -> Result<BTreeMap<String, String>> {
-        let mut inputs = self.settings.clone();
-        inputs.insert("toolchain environment".into(), self.library.fingerprint("toolchains/environment"));
-        for (name, value) in &recipe.main.params {
-            inputs.insert(format!("recipe parameter {name}"), fingerprint(value)?);
-        }
-        let mut outline = Vec::new();
-        for (number, part) in recipe.parts().enumerate() {
-            if let Some(schema) = self.library.get(&part.easyblock)? {
-                inputs.insert(format!("easyblock {}", part.easyblock), self.library.fingerprint_of(schema).into());
-            }
-            if number > 0 {
-                let kind = if number > recipe.components.len() { "extension" } else { "component" };
-                add(&mut inputs, format!("recipe {kind} {}", part.name), fingerprint(&(&part.version, &part.params))?);
-            }
-            for source in &part.sources {
-                // A checksum pins the content already, and sources can be large.
-                let content =
-                    if source.checksums.is_empty() { self.fetcher.local_sha256(recipe, source)? } else { None };
-                add(&mut inputs, format!("source {}", source.filename), fingerprint(&(source, content))?);
-            }
-            for patch in &part.patches {
-                let content = self.unpinned_content(recipe, &patch.file)?;
-                add(&mut inputs, format!("patch {}", patch.file.filename), fingerprint(&(patch, content))?);
-            }
-            let files = part.sources.iter().chain(part.patches.iter().map(|patch| &patch.file));
-            outline.push((&part.name, &part.easyblock, files.map(|file| &file.filename).collect::<Vec<_>>()));
-        }
-        let identity = (recipe.full_version(), &recipe.main.version, &recipe.toolchain, &recipe.dependencies);
-        inputs.insert("recipe".into(), fingerprint(&(identity, outline))?);
-        Ok(inputs)
-    }
-
-    /// The hash of a local file, unless the recipe lists that very hash: then it is the same input wherever it lies.
-    fn unpinned_content(&self, recipe: &Recipe, file: &Source) -> Result<Option<String>> {
-        let is_listed = |hash: &String| file.checksums.iter().flatten().any(|checksum| checksum.value == *hash);
-        Ok(self.fetcher.local_sha256(recipe, file)?.filter(|hash| !is_listed(hash)))
-    }
-}
-
-/// Whether the command line gives this input, rather than a file that the receipt leads to.
-fn is_setting(name: &str) -> bool {
-    name == TARGET || name == "hooks" || name.starts_with("setting ")
-}
-
-/// Two parts may use one name, and then both count.
-fn add(inputs: &mut BTreeMap<String, String>, name: String, value: String) {
-    inputs.entry(name).and_modify(|known| *known = sha256(format!("{known}{value}"))).or_insert(value);
-}
-
-/// A module that ebb did not make is known by its text, which names its folders.
-fn foreign_hash(tree: &Tree, module: &ModuleName) -> String {
-    sha256(tree.find_module(module).and_then(|file| std::fs::read(file).ok()).unwrap_or_default())
-}
+use crate::migration::{self, EarlierInputs};
+use crate::recipe::Recipe;
+use crate::store::{Edge, Found, Inputs, ModuleRecord, Need, Receipt};
 
 impl Node {
-    /// `None` unless ebb installed it in this tree.
-    fn record(&self) -> Result<Option<&Record>> {
-        let read = || {
-            let ours = self.installed && self.tree.own_module(&self.module).is_some();
-            let receipt = if ours { self.tree.receipt(&self.module)? } else { None };
-            Ok(receipt.map(|receipt| Record { hash: receipt.hash, inputs: receipt.inputs }))
-        };
-        self.record.get_or_init(read).as_ref().map(Option::as_ref).map_err(Error::clone)
-    }
-
     /// Its dependents will see what the plan makes of it, rather than what is there.
     fn is_planned(&self) -> bool {
         self.is_wanting() && self.recipe.is_some()
@@ -115,114 +20,163 @@ impl Node {
 
 impl Plan {
     /// Worked out on first use, so that a query which needs no hash pays for none.
-    pub fn inputs<'a>(&'a self, node: &'a Node) -> Result<&'a Inputs> {
+    pub fn identity<'a>(&'a self, node: &'a Node) -> Result<&'a Identity> {
+        self.bottom_up(node, |node| &node.identity, Self::gather_identity)
+    }
+
+    /// The inputs that the last receipt format would give it, if that would have built the same.
+    pub fn earlier_inputs<'a>(&'a self, node: &'a Node) -> Result<Option<&'a Inputs>> {
+        self.bottom_up(node, |node| &node.earlier_inputs, Self::gather_earlier_inputs).map(Option::as_ref)
+    }
+
+    /// Fills a cell of `node` after those of the planned nodes below it, without recursion.
+    fn bottom_up<'a, T>(
+        &'a self,
+        node: &'a Node,
+        cell: fn(&Node) -> &OnceLock<Result<T>>,
+        gather: fn(&Self, &Node) -> Result<T>,
+    ) -> Result<&'a T> {
         let mut pending = vec![node];
         while let Some(&next) = pending.last() {
             let needs = self.graph.neighbors(next.index).map(|index| &self.graph[index]);
             let before = pending.len();
-            pending.extend(needs.filter(|need| need.is_planned() && need.inputs.get().is_none()));
+            pending.extend(needs.filter(|need| need.is_planned() && cell(need).get().is_none()));
             if pending.len() == before {
-                next.inputs.get_or_init(|| self.gather_inputs(next));
+                cell(next).get_or_init(|| gather(self, next));
                 pending.pop();
             }
         }
-        node.inputs.get_or_init(|| self.gather_inputs(node)).as_ref().map_err(Error::clone)
+        cell(node).get_or_init(|| gather(self, node)).as_ref().map_err(Error::clone)
     }
 
-    fn gather_inputs(&self, node: &Node) -> Result<Inputs> {
-        let own = node.recipe.as_ref().map(|recipe| self.fingerprints.of_recipe(recipe)).transpose()?;
-        let mut inputs = own.unwrap_or_default();
-        inputs.insert(TARGET.into(), node.target.fingerprint());
-        for (_, need) in self.needs(node) {
-            let hash = match need.inputs.get() {
-                Some(planned) if need.is_planned() => planned.as_ref().map_err(Error::clone)?.digest(),
-                _ if !need.installed => UNKNOWN.to_owned(),
-                // A damaged receipt shows as the staleness of its own install.
-                _ => match need.record() {
-                    Ok(Some(record)) => record.hash.clone(),
-                    _ => foreign_hash(&need.tree, &need.module),
-                },
-            };
-            inputs.insert(format!("{DEPENDENCY}{}", need.module), hash);
+    fn gather_identity(&self, node: &Node) -> Result<Identity> {
+        let of_recipe = |recipe: &Recipe| self.fingerprints.of_recipe(recipe, &|name| self.loads(node, name));
+        let mut identity = node.recipe.as_deref().map(of_recipe).transpose()?.unwrap_or_default();
+        identity.files.0.insert(Inputs::TARGET.into(), node.target.fingerprint());
+        for (edge, needed) in self.needs(node) {
+            let need = self.need(node, edge, needed)?;
+            identity.files.0.insert(need.input_name(), need.fingerprint.unwrap_or_default());
         }
+        Ok(identity)
+    }
+
+    /// `needed` as `user` will record it. It has no fingerprint if it is neither installed nor to be built.
+    pub(super) fn need(&self, user: &Node, edge: Edge, needed: &Node) -> Result<Need> {
+        let in_own_tree = (needed.tree.modules != user.tree.modules).then(|| needed.tree.all_modules());
+        let (fingerprint, elsewhere) = match &needed.found {
+            _ if needed.is_planned() => {
+                let planned = needed.identity.get().map_or_else(|| self.identity(needed), unshared)?;
+                (Some(user.tree.placed(planned.fingerprint(), &needed.tree.software)), in_own_tree)
+            }
+            _ if !needed.installed => (None, None),
+            Some(found) => {
+                let elsewhere = Some(found.folder.clone()).filter(|folder| *folder != user.tree.all_modules());
+                (Some(found.fingerprint(&user.tree)), elsewhere)
+            }
+            // An external module that is named without its version.
+            None => (Some(sha256("")), None),
+        };
+        let (name, version) = (needed.name.clone(), needed.version.clone());
+        let (module, install) = (needed.module.clone(), needed.install.clone());
+        Ok(Need { edge, name, version, module, install, fingerprint, elsewhere })
+    }
+
+    /// Whether `node` is built with a dependency of this name loaded.
+    fn loads(&self, node: &Node, name: &str) -> bool {
+        let (mut pending, mut seen) = (self.needs(node), HashSet::new());
+        while let Some((_, next)) = pending.pop() {
+            // An external module's name holds its version, and a site spells it as it likes.
+            if next.name.split('/').next().is_some_and(|own| own.eq_ignore_ascii_case(name)) {
+                return true;
+            }
+            pending.extend(
+                self.needs(next).into_iter().filter(|(edge, need)| *edge != Edge::Build && seen.insert(need.index)),
+            );
+        }
+        false
+    }
+
+    fn earlier_of_recipe(&self, node: &Node, recipe: &Recipe) -> Result<Inputs> {
+        let sources = &self.fingerprints;
+        let mut inputs = sources.earlier.of(recipe, &sources.library, &sources.fetcher)?;
+        inputs.extend(sources.settings.earlier.clone());
+        inputs.insert(Inputs::TARGET.into(), node.target.fingerprint());
         Ok(Inputs(inputs))
     }
 
-    /// How an install's own inputs differ from its receipt. An install that is not ebb's is never stale.
-    fn changes(&self, node: &Node) -> Result<Vec<String>> {
-        let Some(record) = node.record()? else { return Ok(Vec::new()) };
-        if let Some(problem) = &node.problem {
-            return Err(problem.clone());
+    fn gather_earlier_inputs(&self, node: &Node) -> Result<Option<Inputs>> {
+        let Some(recipe) = &node.recipe else { return Ok(None) };
+        if !migration::had_same_rules(&self.identity(node)?.files.0) {
+            return Ok(None);
         }
-        if node.recipe.is_none() {
-            return Ok(Vec::new());
+        let mut inputs = self.earlier_of_recipe(node, recipe)?;
+        for (_, needed) in self.needs(node) {
+            let hash = match (&needed.found, needed.found.as_ref().and_then(Found::ours)) {
+                _ if needed.tree.modules != node.tree.modules => None,
+                _ if needed.is_planned() => match needed.earlier_inputs.get() {
+                    Some(inputs) => unshared(inputs)?.as_ref().map(Inputs::digest),
+                    None => None,
+                },
+                (Some(found), Some(ours)) if found.is_own => {
+                    let earlier = ours.receipt.earlier_hash.clone();
+                    earlier.filter(|hash| found.is_known_as(hash, &node.tree))
+                }
+                (found, _) => Some(sha256(found.as_ref().map_or("", |found| &found.text))),
+            };
+            let Some(hash) = hash else { return Ok(None) };
+            inputs.0.insert(migration::dependency_input(&needed.module), hash);
         }
-        let (mut now, mut then) = (self.inputs(node)?.clone(), record.inputs.clone());
-        for (name, _) in
-            self.inputs(node)?.0.iter().filter(|(name, value)| *value == UNKNOWN && then.0.contains_key(*name))
-        {
-            now.0.insert(name.clone(), record.inputs.0[name].clone());
-        }
-        if !self.fingerprints.describes_a_build {
-            now.0.remove(TARGET);
-            then.0.retain(|name, _| !is_setting(name) || now.0.contains_key(name));
-        }
-        Ok(now.changes_since(&then))
+        Ok(Some(inputs))
     }
 
-    /// The reasons, for each stale install, by its tree and module. What needs a stale install is stale too.
-    pub fn staleness(&self) -> Staleness {
-        let mut stale = Staleness::default();
-        for node in self.in_order() {
-            let mut reasons = self.changes(node).unwrap_or_else(|error| vec![error.message]);
-            if matches!(node.record(), Ok(Some(_))) {
-                for (_, need) in self.needs(node) {
-                    let name = format!("{DEPENDENCY}{} ", need.module);
-                    if !stale.of(need).is_empty() && !reasons.iter().any(|reason| reason.starts_with(&name)) {
-                        reasons.push(name + "is stale");
-                    }
+    /// What an install of `node`'s recipe was made from, in terms that can be compared with [`Self::identity`].
+    /// `record` is its module's, if that is on file.
+    pub(super) fn as_built(&self, node: &Node, receipt: &Receipt, record: Option<&ModuleRecord>) -> Result<Identity> {
+        let mut then = Identity { files: receipt.inputs.clone(), ..Identity::default() };
+        then.environment = receipt.module_inputs.clone();
+        if let Some(recipe) = node.recipe.as_ref().filter(|_| !receipt.has_todays_inputs()) {
+            then = self.identity(node)?.clone();
+            let uses_cuda = self.fingerprints.uses_cuda(recipe, &|name| self.loads(node, name))?;
+            let both = (&receipt.inputs.0, &self.earlier_of_recipe(node, recipe)?.0);
+            EarlierInputs::restate(both, recipe, uses_cuda, &mut then.files.0, &mut then.environment.0);
+            for (edge, needed) in self.needs(node) {
+                if !receipt.dependencies.iter().any(|need| needed.is(need)) {
+                    then.files.0.remove(&self.need(node, edge, needed)?.input_name());
                 }
             }
-            if !reasons.is_empty() {
-                stale.0.insert(node.index, reasons);
+            let recorded =
+                receipt.dependencies.iter().filter_map(|need| Some((need.input_name(), need.fingerprint.clone()?)));
+            then.files.0.extend(recorded);
+        }
+        if let Some(record) = record {
+            then.environment = record.inputs.clone();
+        }
+        for (edge, needed) in self.needs(node) {
+            let now = self.need(node, edge, needed)?;
+            if let Some(recorded) = then.files.0.get_mut(&now.input_name())
+                && self.is_unchanged(node, needed, recorded)?
+            {
+                *recorded = now.fingerprint.unwrap_or_default();
             }
         }
-        stale
+        Ok(then)
     }
 
-    /// Marks for rebuilding each install whose inputs differ once those below it have been rebuilt.
-    pub fn rebuild_stale(&mut self) {
-        for index in self.order.clone() {
-            let is_stale = !self.changes(&self.graph[index]).is_ok_and(|changes| changes.is_empty());
-            self.graph[index].rebuild |= is_stale;
-            if is_stale && !self.fingerprints.describes_a_build && self.graph[index].problem.is_none() {
-                self.graph[index].problem = self.forgotten_settings(&self.graph[index]);
-            }
+    /// Whether `needed` is, or is about to be, what `user` recorded under another fingerprint.
+    pub(super) fn is_unchanged(&self, user: &Node, needed: &Node, recorded: &str) -> Result<bool> {
+        if needed.is_planned() {
+            let earlier = self.earlier_inputs(needed)?.map(Inputs::digest);
+            let planned = [Some(self.identity(needed)?.fingerprint()), earlier].into_iter().flatten();
+            let mut known = planned.map(|hash| user.tree.placed(hash, &needed.tree.software));
+            // Of one that is absent and will not be built, such as an old build tool, nothing is known.
+            return Ok(!needed.installed && !needed.is_in_scope() || known.any(|hash| hash == recorded));
         }
-    }
-
-    /// Refreshing a tree must not quietly build for another CPU, or without a setting.
-    fn forgotten_settings(&self, node: &Node) -> Option<Error> {
-        let (now, then) = (&self.inputs(node).ok()?.0, &node.record().ok()??.inputs.0);
-        let is_forgotten =
-            |name: &str| is_setting(name) && now.get(name).is_none_or(|value| name == TARGET && *value != then[name]);
-        let describe =
-            |name: &String| if name == "hooks" { "--hooks".into() } else { format!("{name}: {}", then[name]) };
-        let forgotten: Vec<_> = then.keys().filter(|name| is_forgotten(name)).map(describe).collect();
-        (!forgotten.is_empty()).then(|| {
-            Error::new(format!("{} is stale, and was built with what this command does not give", node.module))
-                .details(forgotten)
-                .help("repeat those options, or name the recipe to rebuild it with this command's")
-        })
+        Ok(needed.found.as_ref().filter(|_| needed.installed).is_none_or(|found| {
+            matches!(found.state, crate::store::State::Unreadable(_)) || found.is_known_as(recorded, &user.tree)
+        }))
     }
 }
 
-#[derive(Default)]
-pub struct Staleness(HashMap<petgraph::graph::NodeIndex, Vec<String>>);
-
-impl Staleness {
-    /// Why `node` is stale; nothing if it is not.
-    pub fn of(&self, node: &Node) -> &[String] {
-        self.0.get(&node.index).map_or(&[], Vec::as_slice)
-    }
+fn unshared<T>(result: &Result<T>) -> Result<&T> {
+    result.as_ref().map_err(Error::clone)
 }

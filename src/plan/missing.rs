@@ -12,18 +12,21 @@ use crate::version;
 const MOST_LISTED: usize = 5;
 
 impl Catalog<'_> {
-    pub(super) fn absent_recipe(&self, user: &Node, need: &Resolved) -> Error {
+    /// `damage` is what is wrong with its install, if it has a module.
+    pub(super) fn absent_recipe(&self, user: &Node, need: &Resolved, damage: Option<&str>) -> Error {
         let (dependency, name) = (&need.dependency, &need.dependency.name);
         let parent = user.recipe.as_ref().map_or(&need.toolchain, |recipe| &recipe.toolchain);
         let candidates =
             dependency.toolchain.clone().map_or_else(|| self.levels(parent, &user.choices), |own| [own].into());
         let stems: Vec<_> =
             candidates.iter().map(|level| format!("{name}-{}", full_version(dependency, level))).collect();
-        let nearest = nearest(self.shelf.search.versions_of(name), &dependency.version, &candidates);
-        let error = Error::new(format!("missing dependency {}: no recipe and no module", need.module))
+        let nearest = nearest(self.source.search.versions_of(name), &dependency.version, &candidates);
+        let lack = if damage.is_some() { "it is damaged, and has no recipe" } else { "no recipe and no module" };
+        let error = Error::new(format!("missing dependency {}: {lack}", need.module))
             .exit(Exit::MissingDependency)
+            .details(damage.map(str::to_owned))
             .detail(format!("looked for {} (.lua or .eb)", stems.join(", ")))
-            .detail(format!("in {}", self.shelf.search.describe()))
+            .detail(format!("in {}", self.source.search.describe()))
             .detail(match nearest.is_empty() {
                 true => format!("no version of {name} has a recipe there"),
                 false => format!("nearest versions: {}", nearest.join(", ")),
@@ -46,7 +49,7 @@ impl Catalog<'_> {
     }
 
     pub(super) fn absent_external(&self, name: &str) -> Error {
-        let folders = std::iter::once(self.tree.all_modules()).chain(self.tree.other_modules.iter().cloned());
+        let folders = self.tree.module_folders();
         Error::new(format!("missing dependency {name}: no such external module"))
             .exit(Exit::MissingDependency)
             .details(folders.map(|folder| format!("looked in {}", folder.display())))
@@ -107,15 +110,14 @@ impl Plan {
                 .help("--include-easyblocks adds an easyblock, or extends one with a parameter; nothing was started"),
             (None, Some(recipe)) => Error::new(format!("missing dependency {}: it is not installed", node.module))
                 .exit(Exit::MissingDependency)
+                .details(node.damage().map(str::to_owned))
                 .detail(format!("its recipe is {}", recipe.origin))
                 .help("-r (--robot) builds the dependencies too"),
-            (None, None) => Error::new(format!("cannot rebuild {}: its recipe was not found", node.module))
-                .exit(Exit::RecipeNotFound)
-                .help("name the folder of its recipe with --robot-paths"),
+            (None, None) => node.recipe_is_gone(),
         };
         let mut users: Vec<_> = self.graph.neighbors_directed(node.index, petgraph::Incoming).collect();
         users.sort();
-        let describe = |user: &Node| Some(format!("needed by {} ({})", user.module, user.recipe.as_ref()?.origin));
+        let describe = |user: &Node| Some(format!("needed by {} ({})", user.module, user.origin()?));
         let mut lines: Vec<_> =
             users.iter().take(MOST_LISTED).filter_map(|user| describe(&self.graph[*user])).collect();
         if users.len() > MOST_LISTED {

@@ -5,11 +5,17 @@ mod catalog;
 mod choices;
 mod graph;
 mod hierarchy;
+mod identity;
 mod inputs;
+mod job;
 mod missing;
 mod naming;
+mod nodes;
+mod order;
+mod reload;
 mod resolve;
 mod retarget;
+mod staleness;
 mod work;
 
 use std::path::PathBuf;
@@ -17,52 +23,30 @@ use std::sync::{Arc, OnceLock};
 
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
-use serde::{Deserialize, Serialize};
+use rustc_hash::FxHashMap;
 
-pub use catalog::{Catalog, Shelf};
+pub use catalog::{Catalog, RecipeSource};
 pub use choices::{Attempt, Choices, Filter, Provenance};
-pub use graph::Request;
-pub use inputs::Fingerprints;
+pub use graph::NamedRecipe;
+pub use identity::{Fingerprints, Settings, concealed};
+pub use job::{Job, Previous, Work};
 pub use naming::{Naming, NamingRules};
 pub use work::Select;
 
 use crate::arch::Target;
 use crate::error::{Error, Result};
-use crate::recipe::{ModuleName, Recipe};
-use crate::store::{Edge, Inputs, Need, Tree};
+use crate::recipe::{InstallId, ModuleName, Origin, Recipe};
+use crate::store::{Edge, Found, Inputs, Need, Tree};
 
-/// One recipe for one target.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Job {
-    pub recipe: Arc<Recipe>,
-    pub target: Arc<Target>,
-    pub tree: Arc<Tree>,
-    pub module: ModuleName,
-    /// Direct dependencies, the toolchain first, less those that `--filter-deps` names.
-    pub dependencies: Vec<Need>,
-    /// In a hierarchy, the folders below `modules/all` that this module puts on `MODULEPATH`.
-    pub opens: Vec<String>,
-    /// In a hierarchy, the modules that are loaded before this one can be seen, so that it does not load them.
-    pub preloaded: Vec<ModuleName>,
-    pub inputs: Inputs,
-    /// A [`Provenance`], for the receipt.
-    pub planned_with: serde_json::Value,
-    /// The group that the install, its sources and its build folder are closed to.
-    pub group: Option<String>,
-    /// The patches and the sources without a checksum, as they were when `inputs` was worked out.
-    pub local_files: crate::source::LocalFiles,
-    /// Build it even if it is installed.
-    pub rebuild: bool,
-    /// The user asked for a build, so a binary cache will not do.
-    pub from_source: bool,
-}
-
-/// The jobs that a run has to do, each after those that it waits for.
-#[derive(Clone, Debug, Default)]
-pub struct Work {
-    pub jobs: Vec<Job>,
-    /// For each job, the indices of the jobs that must be done first.
-    pub waits_for: Vec<Vec<usize>>,
+/// What a command knows of how a node's install should be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Standing {
+    /// The command describes its build: the recipe, the target and all settings.
+    Described,
+    /// Its record leads to its recipe. A target or setting that the command does not repeat has not changed.
+    Surveyed,
+    /// It is another site's, whose easyblocks and hooks are not known here. Only its records count, and it is not built.
+    Borrowed,
 }
 
 /// One module for one target.
@@ -70,27 +54,35 @@ pub struct Node {
     pub name: String,
     pub version: String,
     pub module: ModuleName,
+    /// `None` for an external module.
+    pub install: Option<InstallId>,
     /// `None` for an external module, and where no recipe was found.
     pub recipe: Option<Arc<Recipe>>,
     pub target: Arc<Target>,
     pub tree: Arc<Tree>,
-    pub external: bool,
-    /// It was named by the user.
+    /// Its module, if that was there when the plan was made.
+    pub found: Option<Found>,
+    /// It was named by the user, or the command is about its whole tree.
     pub requested: bool,
-    /// Its module was there when the plan was made.
+    /// Its module and its install were there and whole.
     pub installed: bool,
     /// It is to be built although it is installed.
     pub rebuild: bool,
+    /// The place, among the plan's trees, of the first that needed it.
+    pub section: usize,
     index: NodeIndex,
+    standing: Standing,
     from_source: bool,
     /// What it needs may be built too.
     robot: bool,
     /// Why it cannot be built. That matters only if it has to be.
     problem: Option<Error>,
     choices: Choices,
+    /// See [`Provenance`].
+    passed_over: Vec<String>,
     opens: Vec<String>,
-    inputs: OnceLock<Result<Inputs>>,
-    record: OnceLock<Result<Option<inputs::Record>>>,
+    identity: OnceLock<Result<identity::Identity>>,
+    earlier_inputs: OnceLock<Result<Option<Inputs>>>,
 }
 
 impl Node {
@@ -102,6 +94,31 @@ impl Node {
     pub fn is_wanting(&self) -> bool {
         !self.installed || self.rebuild
     }
+
+    pub fn is_external(&self) -> bool {
+        self.install.is_none()
+    }
+
+    /// Why it does not count as installed, although it has a module.
+    pub fn damage(&self) -> Option<&str> {
+        self.found.as_ref()?.damage()
+    }
+
+    /// Its recipe's file, or else the one that it was built from.
+    pub fn origin(&self) -> Option<&Origin> {
+        let borrowed = self.found.as_ref().filter(|_| self.standing == Standing::Borrowed);
+        self.recipe.as_ref().map(|recipe| &recipe.origin).or(borrowed.and_then(Found::record).map(|one| &one.recipe))
+    }
+
+    /// Its module as that is now, which after a run is not what the plan found.
+    pub fn look_up(&self) -> Option<Found> {
+        self.tree.look_up(&self.module, self.install.as_ref(), &self.target)
+    }
+
+    /// Whether it is what a record means by `need`, under whichever name.
+    fn is(&self, need: &Need) -> bool {
+        self.install == need.install && (self.install.is_some() || self.module == need.module)
+    }
 }
 
 /// The recipes that were asked for and all that they need, for every target. Edges point at what is needed.
@@ -109,6 +126,8 @@ pub struct Plan {
     graph: DiGraph<Node, Edge>,
     /// Dependencies first, target by target.
     order: Vec<NodeIndex>,
+    /// By the folder of their tree's modules, then by module.
+    by_module: FxHashMap<PathBuf, FxHashMap<String, NodeIndex>>,
     trees: Vec<(Arc<Target>, Arc<Tree>)>,
     folders: Vec<PathBuf>,
     fingerprints: Fingerprints,
@@ -118,13 +137,13 @@ pub struct Plan {
 impl Plan {
     /// An empty plan, for recipes from these folders.
     pub fn new(folders: Vec<PathBuf>, fingerprints: Fingerprints) -> Self {
-        let graph = DiGraph::new();
-        Self { graph, order: Vec::new(), trees: Vec::new(), folders, fingerprints, warnings: Vec::new() }
+        let (graph, order, by_module, trees, warnings) = Default::default();
+        Self { graph, order, by_module, trees, folders, fingerprints, warnings }
     }
 
     /// The named recipes and, under `--robot`, all that they need; dependencies first, target by target.
     pub fn nodes(&self) -> Vec<&Node> {
-        self.in_order().filter(|node| node.is_in_scope() && !node.external).collect()
+        self.in_order().filter(|node| node.is_in_scope() && !node.is_external()).collect()
     }
 
     /// Direct dependencies in the recipe's order, the toolchain first.
@@ -142,5 +161,9 @@ impl Plan {
 
     fn in_order(&self) -> impl DoubleEndedIterator<Item = &Node> {
         self.order.iter().map(|index| &self.graph[*index])
+    }
+
+    fn index_of(&self, folder: &std::path::Path, module: &str) -> Option<NodeIndex> {
+        self.by_module.get(folder)?.get(module).copied()
     }
 }

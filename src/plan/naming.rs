@@ -105,7 +105,7 @@ impl Catalog<'_> {
         };
         let name = recipe.param("modaltsoftname").as_str().unwrap_or(&recipe.main.name);
         let short = short_name(name, &version, recipe.hidden || choices.hidden);
-        Ok(ModuleName { short, subdir, install_subdir: format!("{}/{}", recipe.main.name, recipe.full_version()) })
+        Ok(ModuleName { short, subdir })
     }
 
     /// The name that a dependency has unless its recipe says otherwise.
@@ -115,13 +115,11 @@ impl Catalog<'_> {
         toolchain: &Toolchain,
         naming: Naming,
     ) -> Result<ModuleName> {
-        let full = full_version(dependency, toolchain);
-        let install_subdir = [&dependency.name, "/", &full].concat();
         let (subdir, version) = match naming {
-            Naming::Flat => (String::new(), full),
+            Naming::Flat => (String::new(), full_version(dependency, toolchain)),
             Naming::Hierarchical => (self.level(toolchain)?.subdir(), full_version(dependency, &Toolchain::system())),
         };
-        Ok(ModuleName { short: short_name(&dependency.name, &version, dependency.hidden), subdir, install_subdir })
+        Ok(ModuleName { short: short_name(&dependency.name, &version, dependency.hidden), subdir })
     }
 
     fn level(&self, toolchain: &Toolchain) -> Result<Level> {
@@ -130,11 +128,11 @@ impl Catalog<'_> {
         }
         let Toolchain { name, version } = toolchain;
         let own_level = || Ok(Level::Toolchain(format!("{name}/{version}")));
-        let family = self.shelf.families.get(name, version).filter(|family| !family.compilers.is_empty());
+        let family = self.source.families.get(name, version).filter(|family| !family.compilers.is_empty());
         let Some(family) = family else { return own_level() };
         let unplaced = |why: &str| Error::new(format!("HierarchicalMNS has no place for {name}/{version}: {why}"));
 
-        let (rules, recipe) = (&self.shelf.naming, self.recipe(name, version)?);
+        let (rules, recipe) = (&self.source.naming, self.recipe(name, version)?);
         let mut known = Versions::new();
         rules.learn(&mut known, name, version);
         for member in recipe.iter().flat_map(|recipe| &recipe.dependencies) {
@@ -169,7 +167,7 @@ impl Catalog<'_> {
         if naming == Naming::Flat || *recipe.param("include_modpath_extensions") == Value::Bool(false) {
             return Ok(Vec::new());
         }
-        let (rules, name, version) = (&self.shelf.naming, &recipe.main.name, own_version(recipe));
+        let (rules, name, version) = (&self.source.naming, &recipe.main.name, own_version(recipe));
         let (level, own) = (self.level(&recipe.toolchain)?, format!("{name}/{version}"));
         let class = recipe.param("moduleclass").as_str().unwrap_or_default();
         let opened = match (class, level.compiler()) {
@@ -186,7 +184,7 @@ impl Catalog<'_> {
             }
             ("toolchain", None) => match (rules.brings_mpi.get(name), self.level(&Toolchain::new(name, &version))) {
                 (Some(compiler), _) => Level::Mpi(format!("{compiler}/{version}"), own),
-                (None, Ok(level @ Level::Toolchain(_))) if self.shelf.families.get(name, &version).is_some() => level,
+                (None, Ok(level @ Level::Toolchain(_))) if self.source.families.get(name, &version).is_some() => level,
                 _ => return Ok(Vec::new()),
             },
             _ => return Ok(Vec::new()),
@@ -196,7 +194,7 @@ impl Catalog<'_> {
 
     /// The `NAME/VERSION` below `Compiler` that a compiler opens when it is itself built with `below`.
     fn compiler_folder(&self, name: &String, version: &str, below: Option<&str>) -> String {
-        let rules = &self.shelf.naming;
+        let rules = &self.source.naming;
         let mut known = Versions::new();
         if let Some((below, version)) = below.and_then(|below| below.split_once('/')) {
             rules.learn(&mut known, if below == rules.core_compiler { &rules.core_counts_as } else { below }, version);

@@ -4,18 +4,35 @@ use std::sync::Arc;
 
 use super::{Attempt, Catalog, Choices};
 use crate::error::Result;
-use crate::recipe::{Dependency, ModuleName, Origin, Recipe, Toolchain};
-use crate::store::Edge;
+use crate::recipe::{Dependency, InstallId, ModuleName, Origin, Recipe, Toolchain};
+use crate::store::{Edge, Need};
 
 /// A dependency whose toolchain has been chosen.
 #[derive(Clone, Debug)]
 pub struct Resolved {
     pub edge: Edge,
     pub module: ModuleName,
+    /// `None` for an external module.
+    pub install: Option<InstallId>,
     pub(super) dependency: Dependency,
     pub(super) toolchain: Toolchain,
     /// Under `--try-toolchain`, another toolchain's recipe that stands in for the one that is absent.
     pub(super) borrowed: Option<(Origin, Attempt)>,
+}
+
+impl Resolved {
+    /// A dependency as a record has it.
+    pub(super) fn of(need: &Need) -> Self {
+        let (name, version, toolchain) = (need.name.clone(), need.version.clone(), Toolchain::system());
+        let version = need.install.as_ref().map_or(version, |install| install.full_version().to_owned());
+        let dependency = Dependency { name, version, toolchain: Some(toolchain.clone()), ..Dependency::default() };
+        let (module, install) = (need.module.clone(), need.install.clone());
+        Self { edge: need.edge, module, install, dependency, toolchain, borrowed: None }
+    }
+}
+
+fn install_of(dependency: &Dependency, toolchain: &Toolchain) -> InstallId {
+    InstallId::new(&dependency.name, &full_version(dependency, toolchain))
 }
 
 /// `VERSION[-TOOLCHAIN-TCVERSION][SUFFIX]`
@@ -41,9 +58,9 @@ impl Catalog<'_> {
             let edge = if dependency.build_only { Edge::Build } else { Edge::Run };
             let mut dependency = dependency.clone();
             if dependency.external {
-                let short = dependency.name.clone();
-                let module = ModuleName { short, subdir: String::new(), install_subdir: String::new() };
-                resolved.push(Resolved { edge, module, dependency, toolchain: Toolchain::system(), borrowed: None });
+                let module = ModuleName { short: dependency.name.clone(), subdir: String::new() };
+                let toolchain = Toolchain::system();
+                resolved.push(Resolved { edge, module, install: None, dependency, toolchain, borrowed: None });
                 continue;
             }
             dependency.hidden |= choices.hide_deps.contains(&dependency.name);
@@ -53,7 +70,8 @@ impl Catalog<'_> {
             let toolchain = self.choose_toolchain(&dependency, &levels, choices, has_recipe);
             let borrowed = borrow(&toolchain).filter(|_| !has_own(&toolchain));
             let module = self.dependency_module(&dependency, &toolchain, choices.naming)?;
-            resolved.push(Resolved { edge, module, dependency, toolchain, borrowed });
+            let install = Some(install_of(&dependency, &toolchain));
+            resolved.push(Resolved { edge, module, install, dependency, toolchain, borrowed });
         }
         Ok(resolved)
     }
@@ -71,7 +89,8 @@ impl Catalog<'_> {
         };
         let toolchain = Toolchain::system();
         let module = self.dependency_module(&dependency, &toolchain, choices.naming)?;
-        Ok(Resolved { edge: Edge::Toolchain, module, dependency, toolchain, borrowed: None })
+        let install = Some(install_of(&dependency, &toolchain));
+        Ok(Resolved { edge: Edge::Toolchain, module, install, dependency, toolchain, borrowed: None })
     }
 
     /// The toolchains for a dependency that names none, from `parent` down.
@@ -101,7 +120,8 @@ impl Catalog<'_> {
         let with_module = || {
             levels.iter().find(|toolchain| {
                 let module = self.dependency_module(dependency, toolchain, choices.naming);
-                module.is_ok_and(|module| self.tree.find_module(&module).is_some())
+                let install = install_of(dependency, toolchain);
+                module.is_ok_and(|module| self.tree.look_up(&module, Some(&install), &self.target).is_some())
             })
         };
         let chosen = if choices.use_existing_modules {

@@ -37,7 +37,7 @@ impl Catalog<'_> {
                 self.move_dependency(dependency, shift);
             }
         };
-        self.shelf.loader.load_and_move(origin, &self.target, &tweaks, follow).map(Arc::new)
+        self.source.loader.load_and_move(origin, &self.target, &tweaks, follow).map(Arc::new)
     }
 
     pub(super) fn shift(&self, origin: &Origin, attempt: &Attempt) -> Result<Option<Shift>> {
@@ -59,12 +59,12 @@ impl Catalog<'_> {
 
     /// What keeps `new` from standing in for `old`.
     fn lack(&self, old: &Toolchain, new: &Toolchain) -> Option<String> {
-        let core = &self.shelf.naming.core_compiler;
+        let core = &self.source.naming.core_compiler;
         if new.name == *core && old.name != *core {
             return Some("is only the base that compilers are built on".into());
         }
         let offers = |toolchain: &Toolchain| {
-            self.shelf.families.get(&toolchain.name, &toolchain.version).map(capabilities).unwrap_or_default()
+            self.source.families.get(&toolchain.name, &toolchain.version).map(capabilities).unwrap_or_default()
         };
         let lacking: Vec<_> = offers(old).into_iter().filter(|offer| !offers(new).contains(offer)).collect();
         (!lacking.is_empty()).then(|| format!("has no {}", lacking.join(" and no ")))
@@ -98,7 +98,7 @@ impl Catalog<'_> {
         shift: &Shift,
     ) -> Option<(Origin, Attempt)> {
         let origin = shift.pairs.iter().filter(|(_, new)| new == toolchain).find_map(|(old, _)| {
-            self.shelf.search.find(&dependency.name, &format!("{}-{}", dependency.name, full_version(dependency, old)))
+            self.source.search.find(&dependency.name, &format!("{}-{}", dependency.name, full_version(dependency, old)))
         })?;
         Some((origin, Attempt::moving_to(&shift.goal)))
     }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use petgraph::graph::NodeIndex;
 
-use super::{Job, Naming, Node, Plan, Provenance, Work};
+use super::{Job, Naming, Node, Plan, Previous, Provenance, Standing, Work};
 use crate::error::{Error, Exit, Result};
 use crate::recipe::{ModuleName, Recipe};
-use crate::store::{Edge, Need};
+use crate::store::{Edge, Found, Inputs, Need, Receipt};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Select {
@@ -24,6 +24,7 @@ impl Plan {
         let nodes = self.to_build(select);
         let can_build = |node: &Node| {
             node.is_in_scope()
+                && node.standing != Standing::Borrowed
                 && node.problem.is_none()
                 && node.recipe.as_ref().is_some_and(|recipe| recipe.blockers.is_empty())
         };
@@ -51,7 +52,7 @@ impl Plan {
 
     /// Fails on a dependency that the plan cannot show: one with no recipe, or with a broken one.
     pub fn check_complete(&self) -> Result<()> {
-        let broken = |node: &&Node| node.is_in_scope() && !node.external && node.problem.is_some();
+        let broken = |node: &&Node| node.is_in_scope() && !node.is_external() && node.problem.is_some();
         let nodes: Vec<_> = self.to_build(Select::Needed).into_iter().filter(broken).collect();
         self.obstacles(&nodes).map_or(Ok(()), Err)
     }
@@ -84,6 +85,11 @@ impl Plan {
             }
             if chosen && node.is_in_scope() {
                 needed.extend(self.graph.neighbors(node.index));
+            } else if node.requested || needed.contains(&node.index) {
+                // A module cannot be loaded without these.
+                let loaded =
+                    self.graph.neighbors(node.index).filter(|index| node.is_known_to_load(&self.graph[*index]));
+                needed.extend(loaded);
             }
         }
         nodes.reverse();
@@ -106,29 +112,60 @@ impl Plan {
             needs.splice(1..1, members);
             preloaded = self.preloaded(node, toolchain, &needs);
         }
-        let need = |(edge, node): (Edge, &Node)| Need {
-            edge,
-            name: node.name.clone(),
-            version: node.version.clone(),
-            module: node.module.clone(),
+        let need = |(edge, needed): (Edge, &Node)| {
+            let need = self.need(node, edge, needed)?;
+            let counts = self.graph.contains_edge(node.index, needed.index);
+            Ok(Need { fingerprint: need.fingerprint.filter(|_| counts), ..need })
         };
-        let provenance = Provenance { choices: node.choices.clone(), folders: self.folders.clone() };
+        let (identity, install) = (self.identity(node)?.clone(), recipe.install_id());
+        let passed_over = Some(node.passed_over.clone());
+        let provenance = Provenance { choices: node.choices.clone(), folders: self.folders.clone(), passed_over };
+        // The install may be there under another module's name. One that cannot be read is replaced like any folder.
+        let receipt =
+            Receipt::read(&node.tree.installdir(&install)).ok().flatten().filter(|old| old.install == install);
+        let was_requested = receipt.as_ref().map_or(node.requested, |old| old.requested);
         Ok(Job {
-            group: recipe.param("group").items().first().and_then(|name| name.as_str()).map(str::to_owned),
+            group: self.group(node, &recipe, receipt.as_ref()),
             local_files: self.fingerprints.fetcher.local_files(&recipe)?,
+            previous: receipt.as_ref().map(|receipt| self.previous(node, receipt)).transpose()?,
             recipe,
             target: node.target.clone(),
             tree: node.tree.clone(),
+            install,
             module: node.module.clone(),
-            dependencies: needs.into_iter().map(need).collect(),
+            dependencies: needs.into_iter().map(need).collect::<Result<_>>()?,
             opens: node.opens.clone(),
             preloaded,
-            inputs: self.inputs(node)?.clone(),
+            inputs: identity.files,
+            module_inputs: identity.environment,
+            part_hashes: identity.parts,
+            earlier_inputs: self.earlier_inputs(node)?.cloned(),
             // Only a folder whose name is not UTF-8 fails here, and then the receipt does without.
             planned_with: serde_json::to_value(provenance).unwrap_or_default(),
+            requested: was_requested || node.requested && node.standing == Standing::Described,
             rebuild: node.rebuild,
             from_source: node.from_source,
         })
+    }
+
+    fn previous(&self, node: &Node, receipt: &Receipt) -> Result<Previous> {
+        let on_file = node.judged().filter(|ours| ours.has_record && ours.record.install_hash == receipt.hash);
+        let record = on_file.map(|ours| &ours.record);
+        let (environment, known_as) =
+            record.map_or((&receipt.module_inputs, &receipt.known_as), |record| (&record.inputs, &record.known_as));
+        let known_as = known_as.iter().cloned().chain([Inputs::fingerprint(&receipt.hash, environment)]).collect();
+        let then = self.as_built(node, receipt, record)?;
+        Ok(Previous { hash: receipt.hash.clone(), inputs: then.files, module_inputs: then.environment, known_as })
+    }
+
+    /// A rebuild stays closed to the group that `--group` once named, even if this command does not repeat it.
+    fn group(&self, node: &Node, recipe: &Recipe, old: Option<&Receipt>) -> Option<String> {
+        let own = recipe.param("group").items().first().and_then(|name| name.as_str()).map(str::to_owned);
+        let inherited = || match old {
+            Some(old) => old.group.clone().filter(|_| !old.inputs.0.contains_key("recipe parameter group")),
+            None => node.found.as_ref().filter(|found| found.is_own).and_then(Found::record)?.group.clone(),
+        };
+        own.or_else(|| self.fingerprints.settings.group.clone()).or_else(inherited).filter(|name| !name.is_empty())
     }
 
     /// The toolchain, the modules that open the way to `node`'s folder, and all that those load.

@@ -4,6 +4,7 @@ mod fetched;
 mod file;
 mod module_name;
 mod origin;
+mod roles;
 mod source;
 mod templates;
 mod value;
@@ -15,8 +16,9 @@ use serde::{Deserialize, Serialize};
 
 pub use fetched::{Commit, Fetched, FetchedFile};
 pub use file::{CHECKSUMS_FILE, RecipeFile};
-pub use module_name::ModuleName;
+pub use module_name::{InstallId, ModuleName};
 pub use origin::Origin;
+pub use roles::Shapes;
 pub use source::{Checksums, GitConfig, Patch, PatchAction, Source};
 pub use templates::Templates;
 pub use value::{FxIndexMap, Params, Value};
@@ -51,6 +53,10 @@ impl Recipe {
     /// `1.3.1-GCC-13.2.0`, with the prefix and suffix.
     pub fn full_version(&self) -> String {
         format!("{}{}{}{}", self.versionprefix, self.main.version, self.toolchain.label(), self.versionsuffix)
+    }
+
+    pub fn install_id(&self) -> InstallId {
+        InstallId::new(&self.main.name, &self.full_version())
     }
 
     /// The names and contents of the files that give this recipe again with no options, once they lie in one folder

@@ -1,4 +1,6 @@
-//! Where a recipe's module and install go within a tree.
+//! The names of a module and of an install within a tree.
+
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -8,19 +10,68 @@ pub struct ModuleName {
     pub short: String,
     /// The folder below `modules/all` in a hierarchy, such as `Compiler/GCC/13.2.0`; otherwise empty.
     pub subdir: String,
-    /// The folder below `software`: `zlib/1.3.1-GCC-13.2.0`. Empty for an external module.
-    pub install_subdir: String,
 }
 
 impl ModuleName {
+    /// The reverse of [`Self::full`].
+    pub fn from_full(full: &str) -> Self {
+        let (subdir, short) = match full.rmatch_indices('/').nth(1) {
+            Some((at, _)) => (&full[..at], &full[at + 1..]),
+            None => ("", full),
+        };
+        Self { short: short.to_owned(), subdir: subdir.to_owned() }
+    }
+
     /// The path below `modules/all`, without an ending.
     pub fn full(&self) -> String {
         if self.subdir.is_empty() { self.short.clone() } else { format!("{}/{}", self.subdir, self.short) }
     }
 }
 
-impl std::fmt::Display for ModuleName {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for ModuleName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.full())
+    }
+}
+
+/// An install's folder below `software`, such as `zlib/1.3.1-GCC-13.2.0`, whatever its modules are called.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct InstallId(String);
+
+impl InstallId {
+    pub fn new(name: &str, full_version: &str) -> Self {
+        Self([name, "/", full_version].concat())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn full_version(&self) -> &str {
+        self.0.split_once('/').map_or("", |(_, version)| version)
+    }
+
+    /// As one file name: `zlib@1.3.1`.
+    pub fn flat(&self) -> String {
+        self.0.replace('/', "@")
+    }
+}
+
+/// Stored files hold these, and a damaged one must not name a folder outside the tree.
+impl TryFrom<String> for InstallId {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.contains('/') && text.split('/').all(|part| !["", ".", ".."].contains(&part)) {
+            true => Ok(Self(text)),
+            false => Err(format!("`{text}` is not the NAME/VERSION of an install")),
+        }
+    }
+}
+
+impl fmt::Display for InstallId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
     }
 }

@@ -23,7 +23,7 @@ pub struct Record {
 }
 
 fn path(job: &Job) -> PathBuf {
-    job.tree.state().join("history").join(format!("{}.json", job.module.install_subdir))
+    job.tree.state().join("history").join(format!("{}.json", job.install))
 }
 
 /// History is only advice: a record that cannot be read is as good as none.
@@ -39,8 +39,8 @@ pub fn write(job: &Job, cores: usize, usage: Usage) -> Result<()> {
 pub fn recall(jobs: &[Job]) -> Vec<Option<Record>> {
     let own: Vec<Option<Record>> = jobs.iter().map(|job| read(&path(job))).collect();
     let any_target: BTreeMap<&str, Record> =
-        jobs.iter().zip(&own).filter_map(|(job, record)| Some((&*job.module.install_subdir, (*record)?))).collect();
-    let similar = |job: &Job| any_target.get(&*job.module.install_subdir).copied().or_else(|| other_version(job));
+        jobs.iter().zip(&own).filter_map(|(job, record)| Some((job.install.as_str(), (*record)?))).collect();
+    let similar = |job: &Job| any_target.get(job.install.as_str()).copied().or_else(|| other_version(job));
     jobs.iter().zip(own).map(|(job, own)| own.or_else(|| similar(job))).collect()
 }
 

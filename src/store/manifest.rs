@@ -1,15 +1,15 @@
-//! The list of an install's files, for `--verify`.
+//! The list of an install's files, which tells what ebb put there from what happened to it later.
 
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Receipt;
+use super::receipt::Receipt;
 use crate::checksum::sha256_file;
 use crate::error::{Error, OnPath, Result};
 use crate::files::{read_versioned, write_json};
@@ -44,15 +44,40 @@ pub struct Differences {
     pub added: Vec<String>,
 }
 
+impl Differences {
+    pub fn is_whole(&self) -> bool {
+        self.changed.is_empty() && self.missing.is_empty()
+    }
+}
+
 impl Manifest {
     const FORMAT: u32 = 1;
 
-    fn path(installdir: &Path) -> PathBuf {
+    pub fn path(installdir: &Path) -> PathBuf {
         installdir.join("easybuild/ebb-manifest.json")
     }
 
-    pub fn write(installdir: &Path) -> Result<()> {
-        write_json(&Self::path(installdir), &Self { format: Self::FORMAT, files: scan(installdir)? })
+    fn read(installdir: &Path) -> Result<Self> {
+        let path = Self::path(installdir);
+        let absent = || Error::new(format!("{} is missing", path.display())).help("--rebuild makes the install anew");
+        read_versioned(&path, Self::FORMAT)?.ok_or_else(absent)
+    }
+
+    /// Lists the files of a new install. If that began as a copy of `previous`, what people had added to it or changed
+    /// in it does not become part of it.
+    pub fn write(installdir: &Path, previous: Option<&Path>) -> Result<()> {
+        let mut files = scan(installdir, |_| true)?;
+        if let Some((previous, Ok(mut recorded))) = previous.map(|folder| (folder, Self::read(folder))) {
+            for (name, entry) in scan(previous, |_| true)?.into_iter().filter(|(_, entry)| *entry != Entry::Folder) {
+                if files.get(&name) == Some(&entry) {
+                    match recorded.files.remove(&name) {
+                        Some(original) => files.insert(name, original),
+                        None => files.remove(&name),
+                    };
+                }
+            }
+        }
+        write_json(&Self::path(installdir), &Self { format: Self::FORMAT, files })
     }
 
     pub fn verify(installdir: &Path) -> Result<Differences> {
@@ -67,20 +92,14 @@ impl Manifest {
                 Error::new(format!("{file} is not as it was installed")).help("--verify lists all; --rebuild mends it")
             );
         }
-        let recorded =
-            read_versioned::<Self>(&Self::path(installdir), Self::FORMAT)?.into_iter().flat_map(|one| one.files);
-        let path = |(name, _): (String, Entry)| {
-            OsString::from_vec(percent_encoding::percent_decode_str(&name).collect()).into()
-        };
-        Ok(recorded.map(path).chain([Self::path(Path::new("")), Receipt::path(Path::new(""))]).collect())
+        let recorded = Self::read(installdir)?.files.into_keys().map(|name| as_path(&name));
+        Ok(recorded.chain([Self::path(Path::new("")), Receipt::path(Path::new(""))]).collect())
     }
 
     /// How the files in `other` differ from those that `installdir` recorded.
     pub fn compare(installdir: &Path, other: &Path) -> Result<Differences> {
-        let path = Self::path(installdir);
-        let absent = || Error::new(format!("{} is missing", path.display())).help("--rebuild makes the install anew");
-        let recorded = read_versioned::<Self>(&path, Self::FORMAT)?.ok_or_else(absent)?;
-        let (mut found, mut differences) = (scan(other)?, Differences::default());
+        let recorded = Self::read(installdir)?;
+        let (mut found, mut differences) = (scan(other, |_| true)?, Differences::default());
         for (name, entry) in recorded.files {
             match found.remove(&name) {
                 None => differences.missing.push(name),
@@ -91,9 +110,24 @@ impl Manifest {
         differences.added = found.into_keys().collect();
         Ok(differences)
     }
+
+    /// The files that were added or changed since the install was made, from its folder.
+    pub(super) fn touched_files(installdir: &Path) -> Result<Vec<PathBuf>> {
+        let (recorded, path) = (Self::read(installdir)?, Self::path(installdir));
+        let written = path.metadata().on("read", &path)?;
+        // Reading a large install again takes minutes, and a file that is older than the list is as it was listed.
+        let is_suspect = |entry: &walkdir::DirEntry| {
+            let name = as_text(entry.path().strip_prefix(installdir).unwrap_or(entry.path()));
+            let is_older = entry.path().symlink_metadata().is_ok_and(|meta| meta.ctime() < written.mtime());
+            !entry.file_type().is_dir() && !(is_older && recorded.files.contains_key(&name))
+        };
+        let touched =
+            scan(installdir, is_suspect)?.into_iter().filter(|(name, now)| recorded.files.get(name) != Some(now));
+        Ok(touched.map(|(name, _)| as_path(&name)).collect())
+    }
 }
 
-fn scan(installdir: &Path) -> Result<BTreeMap<String, Entry>> {
+fn scan(installdir: &Path, wanted: impl Fn(&walkdir::DirEntry) -> bool + Sync) -> Result<BTreeMap<String, Entry>> {
     let own = [Manifest::path(installdir), Receipt::path(installdir)];
     let entries = walkdir::WalkDir::new(installdir).min_depth(1).into_iter().collect::<Result<Vec<_>, _>>();
     let entries = entries.on("read", installdir)?;
@@ -103,7 +137,8 @@ fn scan(installdir: &Path) -> Result<BTreeMap<String, Entry>> {
             describe(entry).unwrap_or(Entry::Other),
         )
     };
-    Ok(entries.par_iter().filter(|entry| !own.iter().any(|path| path == entry.path())).map(named).collect())
+    let is_listed = |entry: &&walkdir::DirEntry| !own.iter().any(|path| path == entry.path()) && wanted(entry);
+    Ok(entries.par_iter().filter(is_listed).map(named).collect())
 }
 
 fn describe(entry: &walkdir::DirEntry) -> Option<Entry> {
@@ -125,4 +160,8 @@ fn as_text(path: &Path) -> String {
         text.extend(chunk.invalid().iter().map(|byte| percent_encoding::percent_encode_byte(*byte)));
     }
     text
+}
+
+fn as_path(name: &str) -> PathBuf {
+    OsString::from_vec(percent_encoding::percent_decode_str(name).collect()).into()
 }

@@ -1,18 +1,33 @@
-//! Install trees: their layout, receipts, locks and transactions.
+//! Install trees: their layout, what they hold, and how that is changed safely.
 
-pub mod dependents;
+mod changes;
 pub mod init_scripts;
-mod lock;
+mod inputs;
+mod inventory;
+mod journal;
+mod lease;
+mod leftovers;
+mod lookup;
 mod manifest;
+mod module_record;
 mod permissions;
 mod publication;
 mod receipt;
+mod recovery;
+pub mod removal;
 mod transaction;
 mod tree;
 
-pub use lock::{Lock, Locking};
-pub use manifest::Manifest;
-pub use permissions::Permissions;
-pub use receipt::{ComponentRecord, Edge, Inputs, Need, Receipt, Usage};
-pub use transaction::{Change, PROGRESS, Placement, Transaction};
-pub use tree::{ModuleSyntax, Tree, is_in_target_tree};
+pub use changes::Change;
+pub use inputs::Inputs;
+pub use journal::Placement;
+pub use lease::{Claim, Lease};
+pub use leftovers::timestamp;
+pub use lookup::{Found, Installed, State};
+pub use manifest::{Differences, Manifest};
+pub use module_record::ModuleRecord;
+pub use permissions::{Permissions, is_mine, make_private};
+pub use receipt::{BuiltBy, ComponentRecord, Edge, Need, Receipt, Usage};
+pub use recovery::{recover, settle_leftover};
+pub use transaction::{PROGRESS, Transaction};
+pub use tree::{Layer, ModuleSyntax, Tree, is_in_target_tree};

@@ -2,71 +2,78 @@
 
 use std::path::{Path, PathBuf};
 
-use super::tree::with_ending;
-use super::{Change, ModuleSyntax, Tree};
+use super::changes::Change;
+use super::module_record::ModuleRecord;
+use super::tree::{ModuleSyntax, SYNTAXES, Tree, with_ending};
+use crate::error::{OnPath, Result};
 use crate::recipe::ModuleName;
 
-const SYNTAXES: [ModuleSyntax; 2] = [ModuleSyntax::Lua, ModuleSyntax::Tcl];
-
 impl Tree {
-    /// Writes the module, links it from its class, and removes what an earlier install published besides.
-    pub fn publish(
-        &self,
-        module: &ModuleName,
-        class: &str,
-        syntax: ModuleSyntax,
-        text: String,
-        mode: u32,
-    ) -> Vec<Change> {
-        let file = self.module_file(module, syntax);
-        let link = self.class_link(module, class, syntax);
-        let mut changes = self.withdraw(module, mode);
-        changes
-            .retain(|change| !matches!(change, Change::Remove(path) if *path == file || Some(path) == link.as_ref()));
-        changes.push(Change::Write { path: file, text, mode });
+    /// Writes the module and links it from its class. Removes what was published under its name before.
+    pub fn publish(&self, module: &ModuleName, class: &str, syntax: ModuleSyntax, text: String) -> Vec<Change> {
+        let mut new = vec![Change::Write { path: self.module_file(module, syntax), text }];
         // Relative, so that it holds in a copy of the tree.
         let up: PathBuf = module.short.split('/').map(|_| "..").collect();
         let target = up.join("all").join(with_ending(module.full(), syntax));
-        changes.extend(link.map(|path| Change::Link { path, target }));
-        changes
+        new.extend(class_link(&self.modules, module, class, syntax).map(|path| Change::Link { path, target }));
+        instead_of(withdraw(&self.all_modules(), module), new)
     }
 
     /// Makes `module` another name of `real`, a version of the same software.
-    pub fn publish_alias(&self, module: &ModuleName, real: &str, syntax: ModuleSyntax, mode: u32) -> Vec<Change> {
+    pub fn publish_alias(&self, module: &ModuleName, real: &str, syntax: ModuleSyntax) -> Vec<Change> {
         let (path, alias) = (alias_file(&self.all_modules(), module, syntax), version(module));
-        let mut changes = self.withdraw(module, mode);
-        changes.retain(|change| !matches!(change, Change::Write { path: other, .. } if *other == path));
         let (head, line) = match syntax {
             ModuleSyntax::Lua => ("", format!("module_version({real:?}, {alias:?})\n")),
             ModuleSyntax::Tcl => ("#%Module\n", format!("module-version {real} {alias}\n")),
         };
         let text = std::fs::read_to_string(&path).map_or(head.to_owned(), |text| without_alias(&text, alias));
-        changes.push(Change::Write { path, text: text + &line, mode });
-        changes
+        instead_of(withdraw(&self.all_modules(), module), vec![Change::Write { path, text: text + &line }])
     }
 
-    /// Removes the module in either syntax, its links and its alias.
-    pub fn withdraw(&self, module: &ModuleName, mode: u32) -> Vec<Change> {
-        let classes: Vec<_> =
-            self.modules.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name()).collect();
-        let mut changes = Vec::new();
-        for syntax in SYNTAXES {
-            let links = classes.iter().filter_map(|class| self.class_link(module, class.to_str()?, syntax));
-            changes.extend(links.filter(|link| link.is_symlink()).map(Change::Remove));
-            changes.extend(Some(self.module_file(module, syntax)).filter(|file| file.is_file()).map(Change::Remove));
-            let path = alias_file(&self.all_modules(), module, syntax);
-            if let Some(text) = text_with_alias(&path, module) {
-                changes.push(Change::Write { path, text: without_alias(&text, version(module)), mode });
-            }
+    /// Adds the module's record to what `publish` or `publish_alias` gave.
+    pub fn with_record(&self, changes: Vec<Change>, record: &ModuleRecord) -> Result<Vec<Change>> {
+        let path = ModuleRecord::path(&self.all_modules(), &record.module);
+        let text = serde_json::to_string_pretty(record).on("write", &path)? + "\n";
+        Ok(instead_of(changes, vec![Change::Write { path, text }]))
+    }
+}
+
+/// `new`, then those of `old` that are about other files.
+fn instead_of(mut old: Vec<Change>, mut new: Vec<Change>) -> Vec<Change> {
+    old.retain(|change| {
+        let (Change::Write { path, .. } | Change::Link { path, .. } | Change::Remove(path)) = change;
+        new.iter().all(|other| other.drafted() != Some(path))
+    });
+    new.append(&mut old);
+    new
+}
+
+/// Removes a module of `folder` in either syntax, its links, its alias and its record.
+pub(super) fn withdraw(folder: &Path, module: &ModuleName) -> Vec<Change> {
+    let modules = folder.parent().unwrap_or(folder);
+    let classes: Vec<_> = modules.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name()).collect();
+    let mut changes = Vec::new();
+    for syntax in SYNTAXES {
+        let links = classes.iter().filter_map(|class| class_link(modules, module, class.to_str()?, syntax));
+        changes.extend(links.filter(|link| link.is_symlink()).map(Change::Remove));
+        let file = folder.join(with_ending(module.full(), syntax));
+        changes.extend(Some(file).filter(|file| file.is_file()).map(Change::Remove));
+        let path = alias_file(folder, module, syntax);
+        if let Some(text) = text_with_alias(&path, module) {
+            changes.push(Change::Write { path, text: without_alias(&text, version(module)) });
         }
-        changes
     }
+    changes.extend(Some(ModuleRecord::path(folder, module)).filter(|file| file.is_file()).map(Change::Remove));
+    changes
+}
 
-    /// A hierarchy has no such links, since they would go around it.
-    fn class_link(&self, module: &ModuleName, class: &str, syntax: ModuleSyntax) -> Option<PathBuf> {
-        (module.subdir.is_empty() && class != "all")
-            .then(|| self.modules.join(class).join(with_ending(module.full(), syntax)))
-    }
+/// A hierarchy has no such links, since they would go around it.
+fn class_link(modules: &Path, module: &ModuleName, class: &str, syntax: ModuleSyntax) -> Option<PathBuf> {
+    (module.subdir.is_empty() && class != "all").then(|| modules.join(class).join(with_ending(module.full(), syntax)))
+}
+
+pub(super) fn is_alias_file(file: &Path) -> bool {
+    file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".modulerc"))
 }
 
 /// The file below `folder` that defines `module`, as a module or as an alias.

@@ -1,14 +1,21 @@
 //! The record that lies in each install: what it is, what it was made from and what was checked.
+//!
+//! It is written once, with the files. What a module says is in that module's own record.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::checksum::sha256;
+use super::inputs::Inputs;
+use crate::arch::Target;
+use crate::description::{Checks, Description, ModuleDetails};
 use crate::env::EnvOp;
 use crate::error::Result;
-use crate::recipe::{Fetched, ModuleName, Origin};
+use crate::files::{Stored, read_stored};
+use crate::migration;
+use crate::platform::Platform;
+use crate::recipe::{Fetched, InstallId, ModuleName, Origin};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Receipt {
@@ -16,31 +23,71 @@ pub struct Receipt {
     pub ebb_version: String,
     pub name: String,
     pub version: String,
-    pub module: ModuleName,
-    pub moduleclass: String,
+    pub install: InstallId,
     pub installdir: PathBuf,
     pub target: String,
+    /// The CPU features that its code may use. If it is empty, the target's name tells.
+    pub requires: Vec<String>,
     pub recipe: Origin,
     /// The options that changed the recipe as it was loaded, such as `--try-toolchain`.
     pub planned_with: serde_json::Value,
+    /// Someone asked for it. Otherwise it was only needed.
+    pub requested: bool,
+    /// The only group that may use it.
+    pub group: Option<String>,
+
     /// The digest of `inputs`.
     pub hash: String,
+    /// What shaped the files.
     pub inputs: Inputs,
+    /// The format whose rules named and hashed `inputs`.
+    pub inputs_format: u32,
+    /// The hash that the format before would give the same inputs. Its cache entries are found by it.
+    pub earlier_hash: Option<String>,
     /// Direct dependencies, the toolchain first.
     pub dependencies: Vec<Need>,
+    /// The main package, then bundle components, then extensions.
+    pub components: Vec<ComponentRecord>,
+
+    /// The module that was published with the files. The fields down to `basis` are about that one.
+    pub module: ModuleName,
+    pub moduleclass: String,
+    pub module_inputs: Inputs,
+    /// Other fingerprints under which dependents may have recorded this same result.
+    pub known_as: Vec<String>,
     /// What loading the module does, after loading its run-time dependencies.
     pub environment: Vec<EnvOp>,
     /// The module ends in code of the recipe's, so only a module tool knows all that it does.
     pub module_has_footer: bool,
     /// The module is only another name of this one.
     pub alias_of: Option<String>,
-    /// The main package, then bundle components, then extensions.
-    pub components: Vec<ComponentRecord>,
+    /// These three complete its [`Description`].
+    #[serde(default)]
+    pub module_details: ModuleDetails,
+    #[serde(default)]
+    pub wanted_checks: Checks,
+    pub basis: Option<String>,
+
     /// What was checked and how, by kind of check: `sanity`, `audit`, `emulation`, `sandbox`.
     pub checks: BTreeMap<String, serde_json::Value>,
-    /// RFC 3339.
+    /// Why it is less than a whole, checked build of its inputs, a phrase for each reason.
+    pub shortcuts: BTreeSet<String>,
+    /// In bytes. It shows a manifest that was cut short, at no cost.
+    pub manifest_size: Option<u64>,
+
+    /// When it was built, in RFC 3339. A restore keeps this and the next two.
     pub installed_at: String,
+    pub built_by: Option<BuiltBy>,
+    pub platform: Option<Platform>,
     pub from_binary_cache: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BuiltBy {
+    pub user: String,
+    pub host: String,
+    /// Without passwords.
+    pub command: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -49,6 +96,8 @@ pub struct ComponentRecord {
     pub version: String,
     pub easyblock: String,
     pub extension: bool,
+    /// Of this part's own parameters, files and easyblock.
+    pub hash: Option<String>,
     #[serde(flatten)]
     pub files: Fetched,
 }
@@ -68,25 +117,23 @@ pub struct Need {
     pub name: String,
     pub version: String,
     pub module: ModuleName,
+    /// `None` for an external module.
+    pub install: Option<InstallId>,
+    /// Its fingerprint at the time. `None` for one that counts only through the toolchain that holds it.
+    pub fingerprint: Option<String>,
+    /// The folder that its module was found in, unless that is the dependent's own.
+    pub elsewhere: Option<PathBuf>,
 }
 
-/// The fingerprint of each input by a name that users can read, such as `patch fix-fma.patch`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Inputs(pub BTreeMap<String, String>);
-
-impl Inputs {
-    pub fn digest(&self) -> String {
-        sha256(self.0.iter().flat_map(|(name, value)| [name, "\0", value, "\0"]).collect::<String>())
+impl Need {
+    /// Its name among the dependent's inputs. It is the install's, since a module's name shapes nothing.
+    pub fn input_name(&self) -> String {
+        let kind = if self.edge == Edge::Build { "build dependency" } else { "dependency" };
+        format!("{kind} {}", self.install.as_ref().map_or(self.module.short.as_str(), InstallId::as_str))
     }
 
-    /// How these differ from `old`, a phrase for each input.
-    pub fn changes_since(&self, old: &Self) -> Vec<String> {
-        let changed = self.0.iter().filter_map(|(name, value)| match old.0.get(name) {
-            None => Some(format!("{name} added")),
-            Some(before) => (before != value).then(|| format!("{name} changed")),
-        });
-        let removed = old.0.keys().filter(|name| !self.0.contains_key(*name)).map(|name| format!("{name} removed"));
-        changed.chain(removed).collect()
+    pub fn is_loaded_at_run_time(&self) -> bool {
+        self.edge != Edge::Build
     }
 }
 
@@ -100,14 +147,49 @@ pub struct Usage {
 }
 
 impl Receipt {
-    pub const FORMAT: u32 = 1;
+    pub const FORMAT: u32 = 2;
 
     pub fn path(installdir: &Path) -> PathBuf {
         installdir.join("easybuild/ebb-receipt.json")
     }
 
+    pub(super) fn load(installdir: &Path) -> Result<Stored<Self>> {
+        read_stored(&Self::path(installdir), Self::FORMAT, |old| migration::receipt(old, installdir))
+    }
+
     pub fn read(installdir: &Path) -> Result<Option<Self>> {
-        crate::files::read_versioned(&Self::path(installdir), Self::FORMAT)
-            .map_err(|error| error.help("--rebuild writes a new receipt"))
+        Self::load(installdir)?.unless_damaged().map_err(|error| error.help("--rebuild writes a new receipt"))
+    }
+
+    /// Whether its inputs have today's names and hashes.
+    pub fn has_todays_inputs(&self) -> bool {
+        self.inputs_format == Self::FORMAT
+    }
+
+    pub fn description(&self) -> Description {
+        Description {
+            environment: self.environment.clone(),
+            alias_of: self.alias_of.clone(),
+            module: self.module_details.clone(),
+            checks: self.wanted_checks.clone(),
+            basis: self.basis.clone(),
+        }
+    }
+
+    /// Whether a CPU that runs code for `cpu` also runs this install's.
+    pub fn suits(&self, cpu: &Target) -> bool {
+        let by_name = || Target::named(&self.target).is_ok_and(|own| own.runs_on(cpu).is_ok());
+        match self.requires.is_empty() {
+            true => self.target == cpu.name || by_name(),
+            false => self.requires.iter().all(|feature| cpu.has(feature)),
+        }
+    }
+
+    /// Whether its audit met any machine code.
+    pub fn may_hold_code(&self) -> bool {
+        let is_empty = |audit: &serde_json::Value| {
+            audit["scanned"] == 0 && audit["unscanned"].as_object().is_none_or(|files| files.is_empty())
+        };
+        !self.checks.get("audit").is_some_and(is_empty)
     }
 }

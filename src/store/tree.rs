@@ -1,14 +1,12 @@
-//! The layout of one target's tree.
+//! The layout of one target's tree, and the trees that lie below it.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Receipt;
-use super::publication::find;
 use crate::arch::Target;
-use crate::error::Result;
-use crate::recipe::ModuleName;
+use crate::recipe::{InstallId, ModuleName};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[value(rename_all = "verbatim")]
@@ -17,6 +15,8 @@ pub enum ModuleSyntax {
     Tcl,
 }
 
+pub(super) const SYNTAXES: [ModuleSyntax; 2] = [ModuleSyntax::Lua, ModuleSyntax::Tcl];
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tree {
     pub software: PathBuf,
@@ -24,13 +24,37 @@ pub struct Tree {
     pub modules: PathBuf,
     /// The folder that holds one tree for each target, if `--arch` made this one.
     pub shared_root: Option<PathBuf>,
-    /// `MODULEPATH`, less the trees that `--arch` made.
-    pub other_modules: Vec<PathBuf>,
+    /// The target that it is named after, if `--arch` made it.
+    pub cpu: Option<String>,
+    /// Where a dependency that this tree lacks is looked for, in order.
+    pub layers: Vec<Layer>,
+}
+
+/// Another tree's `modules/all`, or any other folder of modules.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Layer {
+    pub folder: PathBuf,
+    /// The target that its tree is named after. That is all that is known of a module there that is not ebb's.
+    pub cpu: Option<String>,
+    /// It gives only what a recipe marks as an `EXTERNAL_MODULE`.
+    pub external_only: bool,
+}
+
+impl Layer {
+    pub fn at(folder: PathBuf) -> Self {
+        Self { cpu: target_of_tree(&folder), folder, external_only: false }
+    }
 }
 
 impl Tree {
-    pub fn installdir(&self, module: &ModuleName) -> PathBuf {
-        self.software.join(&module.install_subdir)
+    /// Another site's tree, of which a module's record tells.
+    pub fn around(software: &Path, all_modules: &Path) -> Self {
+        let modules = all_modules.parent().unwrap_or(all_modules).to_owned();
+        Self { software: software.to_owned(), modules, shared_root: None, cpu: None, layers: Vec::new() }
+    }
+
+    pub fn installdir(&self, install: &InstallId) -> PathBuf {
+        self.software.join(install.as_str())
     }
 
     /// What goes on `MODULEPATH`.
@@ -38,72 +62,57 @@ impl Tree {
         self.modules.join("all")
     }
 
+    /// Its own modules' folder, then those of its layers.
+    pub fn module_folders(&self) -> impl Iterator<Item = PathBuf> {
+        std::iter::once(self.all_modules()).chain(self.layers.iter().map(|layer| layer.folder.clone()))
+    }
+
     pub fn module_file(&self, module: &ModuleName, syntax: ModuleSyntax) -> PathBuf {
         self.all_modules().join(with_ending(module.full(), syntax))
     }
 
-    /// This tree's file for `module`, in either syntax.
-    pub fn own_module(&self, module: &ModuleName) -> Option<PathBuf> {
-        find(&self.all_modules(), module)
-    }
-
-    /// The file that makes `module` count as installed, here or in `other_modules`.
-    pub fn find_module(&self, module: &ModuleName) -> Option<PathBuf> {
-        self.own_module(module).or_else(|| self.others_for(module).iter().find_map(|folder| find(folder, module)))
-    }
-
-    /// The other folders in which `module` counts as installed. A target's own tree takes only external modules.
-    pub fn others_for(&self, module: &ModuleName) -> &[PathBuf] {
-        if self.shared_root.is_none() || module.install_subdir.is_empty() { &self.other_modules } else { &[] }
-    }
-
-    /// `None` if ebb did not install it here.
-    pub fn receipt(&self, module: &ModuleName) -> Result<Option<Receipt>> {
-        if module.install_subdir.is_empty() { Ok(None) } else { Receipt::read(&self.installdir(module)) }
-    }
-
-    /// Where ebb keeps what belongs to no single install: locks, journals, records of past builds.
+    /// Where ebb keeps what belongs to no single install: leases, journals, records of past builds.
     pub fn state(&self) -> PathBuf {
-        self.software.join(".ebb")
+        state_of(&self.software)
     }
 
-    pub fn lock_path(&self, module: &ModuleName) -> PathBuf {
-        self.state().join("locks").join(flat_name(module) + ".lock")
+    /// The same for what is about modules alone, so that writing one needs no access to the software.
+    pub fn module_state(&self) -> PathBuf {
+        state_of(&self.modules)
     }
 
-    pub(super) fn journals(&self) -> PathBuf {
-        self.state().join("journals")
-    }
-
-    pub(super) fn journal_path(&self, module: &ModuleName) -> PathBuf {
-        self.journals().join(flat_name(module) + ".json")
-    }
-
-    /// The receipts of the published installs, by name and version.
-    pub fn receipts(&self) -> Vec<Result<Receipt>> {
-        let visible = |entry: &walkdir::DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".");
-        let walk = walkdir::WalkDir::new(&self.software).min_depth(1).max_depth(2).follow_links(true);
-        walk.sort_by_file_name()
-            .into_iter()
-            .filter_entry(visible)
-            .flatten()
-            .filter(|entry| entry.depth() == 2)
-            .filter_map(|entry| Receipt::read(entry.path()).transpose())
-            .filter(|receipt| !matches!(receipt, Ok(receipt) if self.own_module(&receipt.module).is_none()))
-            .collect()
+    /// The tree of another target below the same root, if this is a target's tree. It has no layers.
+    pub fn sibling(&self, cpu: &str) -> Option<Self> {
+        let own = OsStr::new(self.cpu.as_ref()?);
+        let renamed = |path: &Path| {
+            let mut parts: Vec<&OsStr> = path.iter().collect();
+            *parts.iter_mut().rfind(|part| **part == own)? = OsStr::new(cpu);
+            Some(parts.into_iter().collect())
+        };
+        Some(Self {
+            software: renamed(&self.software)?,
+            modules: renamed(&self.modules)?,
+            shared_root: self.shared_root.clone(),
+            cpu: Some(cpu.to_owned()),
+            layers: Vec::new(),
+        })
     }
 }
 
-/// Whether `path` is below `ROOT/TARGET`, where `--arch` made `ROOT`.
-pub fn is_in_target_tree(path: &Path) -> bool {
-    path.ancestors().any(|folder| {
-        (folder.with_file_name("init.sh").is_file() || folder.join("software/.ebb").is_dir())
-            && folder.file_name().is_some_and(|name| Target::named(&name.to_string_lossy()).is_ok())
+pub(super) fn state_of(folder: &Path) -> PathBuf {
+    folder.join(".ebb")
+}
+
+/// The `TARGET` of a path below `ROOT/TARGET`, where `--arch` made `ROOT`.
+pub fn target_of_tree(path: &Path) -> Option<String> {
+    path.ancestors().find_map(|folder| {
+        let is_marked = folder.with_file_name("init.sh").is_file() || folder.join("software/.ebb").is_dir();
+        folder.file_name()?.to_str().filter(|name| is_marked && Target::named(name).is_ok()).map(str::to_owned)
     })
 }
 
-fn flat_name(module: &ModuleName) -> String {
-    module.install_subdir.replace('/', "@")
+pub fn is_in_target_tree(path: &Path) -> bool {
+    target_of_tree(path).is_some()
 }
 
 pub(super) fn with_ending(name: String, syntax: ModuleSyntax) -> String {

@@ -10,23 +10,30 @@ use crate::ops::maintaining::{Installs, Listed, Removed, Verified};
 
 impl Answer for Installs<Listed> {
     fn print(&self) {
-        let width = self.rows.iter().map(|row| row.receipt.module.full().len()).max().unwrap_or(0);
-        for Listed { receipt, reasons, .. } in &self.rows {
-            let stale = if reasons.is_empty() { String::new() } else { format!("  stale: {}", reasons.join(", ")) };
-            print(format_args!("{:width$}  {}{stale}", receipt.module.full(), receipt.target));
+        let width = self.rows.iter().map(|row| row.module.full().len()).max().unwrap_or(0);
+        for Listed { module, target, damage, reasons, .. } in &self.rows {
+            let state = match damage {
+                Some(why) => format!("  damaged: {why}"),
+                None if reasons.is_empty() => String::new(),
+                None => format!("  stale: {}", reasons.join(", ")),
+            };
+            print(format_args!("{:width$}  {target}{state}", module.full()));
         }
     }
 
     fn json(&self) -> impl Display {
-        Value::from_iter(self.rows.iter().map(|Listed { receipt, installdir, reasons }| {
+        Value::from_iter(self.rows.iter().map(|Listed { module, target, installdir, receipt, damage, reasons }| {
+            let receipt = receipt.as_ref();
             json!({
-                "module": receipt.module.full(),
-                "name": receipt.name,
-                "version": receipt.version,
-                "target": receipt.target,
+                "module": module.full(),
+                "name": receipt.map(|receipt| &receipt.name),
+                "version": receipt.map(|receipt| &receipt.version),
+                "target": target,
                 "installdir": installdir,
-                "installed_at": receipt.installed_at,
-                "hash": receipt.hash,
+                "installed_at": receipt.map(|receipt| &receipt.installed_at),
+                "hash": receipt.map(|receipt| &receipt.hash),
+                "requested": receipt.map(|receipt| receipt.requested),
+                "damaged": damage,
                 "stale": !reasons.is_empty(),
                 "reasons": reasons,
             })
@@ -40,10 +47,11 @@ impl Answer for Installs<Listed> {
 
 impl Answer for Installs<Verified> {
     fn print(&self) {
-        for row @ Verified { receipt, changed, missing, added } in &self.rows {
+        for row @ Verified { module, target, faults, files } in &self.rows {
             let verdict = if row.is_whole() { "ok" } else { "DAMAGED" };
-            print(format_args!("{}  {}  {verdict}", receipt.module.full(), receipt.target));
-            for (what, files) in [("changed", changed), ("missing", missing), ("added", added)] {
+            print(format_args!("{module}  {target}  {verdict}"));
+            faults.iter().for_each(|fault| print(format_args!("  {fault}")));
+            for (what, files) in [("changed", &files.changed), ("missing", &files.missing), ("added", &files.added)] {
                 files.iter().for_each(|file| print(format_args!("  {what}: {file}")));
             }
         }
@@ -52,12 +60,13 @@ impl Answer for Installs<Verified> {
     fn json(&self) -> impl Display {
         Value::from_iter(self.rows.iter().map(|row| {
             json!({
-                "module": row.receipt.module.full(),
-                "target": row.receipt.target,
+                "module": row.module.full(),
+                "target": row.target,
                 "ok": row.is_whole(),
-                "changed": row.changed,
-                "missing": row.missing,
-                "added": row.added,
+                "faults": row.faults,
+                "changed": row.files.changed,
+                "missing": row.files.missing,
+                "added": row.files.added,
             })
         }))
     }
@@ -69,15 +78,15 @@ impl Answer for Installs<Verified> {
 
 impl Answer for Installs<Removed> {
     fn print(&self) {
-        for Removed { receipt, dry_run } in &self.rows {
+        for Removed { module, target, elsewhere, dry_run } in &self.rows {
             let verb = if *dry_run { "would remove" } else { "removed" };
-            print(format_args!("{verb} {} ({})", receipt.module, receipt.target));
+            let place = elsewhere.as_ref().map(|folder| format!(" from {}", folder.display())).unwrap_or_default();
+            print(format_args!("{verb} {module} ({target}){place}"));
         }
     }
 
     fn json(&self) -> impl Display {
-        let row =
-            |Removed { receipt, .. }: &Removed| json!({ "module": receipt.module.full(), "target": receipt.target });
+        let row = |Removed { module, target, .. }: &Removed| json!({ "module": module.full(), "target": target });
         Value::from_iter(self.rows.iter().map(row))
     }
 

@@ -29,8 +29,14 @@ impl Answer for DryRun<'_> {
                 _ if node.requested && self.forced => 'F',
                 _ => 'R',
             };
-            let file = node.recipe.as_ref().map_or("(no recipe)".into(), |recipe| recipe.origin.to_string());
+            let file = node.origin().map_or("(no recipe)".into(), ToString::to_string);
             let mut line = format!(" * [{mark}] {file} (module: {})", module_label(node));
+            if let Some(folder) = layer_of(self.plan, node) {
+                line += &format!(" in {}", folder.display());
+            }
+            if let Some(why) = node.damage() {
+                line += &format!(" damaged: {why}");
+            }
             if !stale.is_empty() {
                 line += &format!(" stale: {}", abridged(stale));
             }
@@ -69,8 +75,8 @@ impl Answer for MissingModules<'_> {
             let file = node.recipe.as_ref().map_or("no recipe".into(), |recipe| recipe.origin.file_name());
             format!("* {} ({file})", module_label(node))
         };
-        print_by_target(self.plan, &self.rows, line, |target, count| {
-            let all = self.plan.nodes().iter().filter(|node| node.target.name == target).count();
+        print_by_target(self.plan, &self.rows, line, |section, count| {
+            let all = self.plan.nodes().iter().filter(|node| node.section == section).count();
             Some(match count {
                 0 => "No missing modules".into(),
                 _ => format!("{count} out of {all} required modules missing:"),
@@ -83,18 +89,23 @@ impl Answer for MissingModules<'_> {
     }
 }
 
-/// `summary` is given a target's name and its count of rows.
+/// `summary` is given a tree's place in the plan and its count of rows.
 fn print_by_target(
     plan: &Plan,
     rows: &[Row],
     line: impl Fn(&Row) -> String,
-    summary: impl Fn(&str, usize) -> Option<String>,
+    summary: impl Fn(usize, usize) -> Option<String>,
 ) {
-    for (target, tree) in plan.trees() {
-        let own: Vec<_> = rows.iter().filter(|row| row.node.target.name == target.name).map(&line).collect();
+    for (section, (target, tree)) in plan.trees().into_iter().enumerate() {
+        let own: Vec<_> = rows.iter().filter(|row| row.node.section == section).map(&line).collect();
         let heading = tree.shared_root.is_some().then(|| format!("{}:", target.name));
-        print(heading.into_iter().chain(summary(&target.name, own.len())).chain(own).collect::<Vec<_>>().join("\n"));
+        print(heading.into_iter().chain(summary(section, own.len())).chain(own).collect::<Vec<_>>().join("\n"));
     }
+}
+
+/// The folder of its module, if it is ebb's and lies in a layer below the tree that needs it.
+fn layer_of(plan: &Plan, node: &Node) -> Option<std::path::PathBuf> {
+    (plan.trees()[node.section].1.modules != node.tree.modules).then(|| node.tree.all_modules())
 }
 
 fn module_label(node: &Node) -> String {
@@ -130,9 +141,11 @@ fn describe(plan: &Plan, Row { node, hash, .. }: &Row) -> Value {
         "name": node.name,
         "version": node.version,
         "target": node.target.name,
-        "recipe": node.recipe.as_ref().map(|recipe| recipe.origin.to_string()),
+        "recipe": node.origin().map(ToString::to_string),
         "requested": node.requested,
         "installed": node.installed,
+        "damaged": node.damage(),
+        "layer": layer_of(plan, node),
         "rebuild": node.rebuild,
         "dependencies": needs.collect::<Vec<_>>(),
         "blockers": blockers(node),

@@ -80,7 +80,7 @@ impl Answer for Summary {
     }
 
     fn failure(&self) -> Option<Exit> {
-        first_failure(self.entries.iter().map(|entry| &entry.report))
+        first_failure(self.entries.iter().map(|entry| &entry.report)).or(self.left_stale.then_some(Exit::Other))
     }
 }
 

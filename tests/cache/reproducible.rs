@@ -11,7 +11,7 @@ fn the_files_that_differ_are_named_and_the_install_stays() {
     assert_eq!(stamp(&site), installed);
     site.ebb(&["--verify", "tool/1"]).ok();
 
-    site.recipe("base", "1", "easyblock = \"Bundle\"\nmoduleclass = \"lib\"");
+    site.recipe("base", "1", "easyblock = \"Bundle\"\npostinstallcmds = { \"true\" }");
     site.ebb(&["base-1", "--check-reproducible"]).exits(1).says("base/1 is stale").says("--rebuild");
 }
 

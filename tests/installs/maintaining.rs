@@ -46,7 +46,7 @@ fn verify_notices_an_install_that_is_gone_or_a_damaged_receipt() {
     site.write("prefix/software/tool/1/easybuild/ebb-receipt.json", "{\"format\": 99}");
     site.ebb(&["--verify"]).exits(1).says("format 99").prints("app/1");
     site.sh("rm -r prefix/software/tool").ok();
-    site.ebb(&["--verify"]).exits(1).says("the install of tool/1 is missing");
+    site.ebb(&["--verify"]).exits(1).prints("software/tool/1 is missing");
     site.ebb(&["--verify", "tool/1"]).exits(1);
 }
 

@@ -67,9 +67,9 @@ fn each_kind_of_change_gives_its_reason() {
     site.ebb(&["top-1", "-D", "--disable-rpath"]).ok().prints("stale: setting rpath added");
     site.ebb(&["top-1", "-D", "--optarch=GENERIC"]).ok().prints("stale: target changed");
     site.write("blocks/Mine.lua", "return { parent = \"Tarball\", steps = { test = function() end } }\n");
-    shows("easyblock Mine changed");
+    shows("site easyblock Mine changed");
     site.tarball("lib-1", &[("note", "old\n"), ("more", "")]);
-    shows("easyblock Mine changed, source lib-1.tar.gz changed");
+    shows("site easyblock Mine changed, source lib-1.tar.gz changed");
 }
 
 #[test]

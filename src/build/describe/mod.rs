@@ -45,6 +45,7 @@ pub fn basis(build: &Build, description: &Description) -> Result<String> {
     // A check that names the build folder is of no use where that lies elsewhere.
     let checks = json!(description.checks).to_string();
     let named = [&workspace.root, &workspace.tmp].map(|folder| checks.contains(&*folder.to_string_lossy()));
-    let all = (env!("CARGO_PKG_VERSION"), parts, &job.inputs, &workspace.installdir, roots, settings, named);
+    let inputs = (&job.inputs, &job.module_inputs);
+    let all = (env!("CARGO_PKG_VERSION"), parts, inputs, &workspace.installdir, roots, settings, named);
     Ok(sha256(serde_json::to_string(&all).on("record", "the install's description")?))
 }

@@ -8,7 +8,9 @@ use crate::build::{BuildOptions, Step, Swap};
 use crate::env::Env;
 use crate::error::Result;
 use crate::ops::absolute;
-use crate::store::{Locking, ModuleSyntax, Permissions};
+use crate::process::quote;
+use crate::source::redact;
+use crate::store::{ModuleSyntax, Permissions};
 
 #[derive(Debug, clap::Args)]
 pub struct BuildingArgs {
@@ -92,9 +94,9 @@ pub struct BuildingArgs {
     #[arg(long, value_name = "MODE", default_value = "auto")]
     pub swap: Swap,
 
-    /// How runs keep out of each other's way
-    #[arg(long, value_name = "MODE", default_value = "auto")]
-    pub locking: Locking,
+    /// Both modes mean leases, which hold on any file system
+    #[arg(long, value_name = "MODE", value_parser = ["auto", "files"], hide = true)]
+    pub locking: Option<String>,
 
     /// Go on from the extension that failed last time (on; --disable-resume)
     #[arg(long, default_value_t = true)]
@@ -108,13 +110,13 @@ pub struct BuildingArgs {
     #[arg(long, default_value_t = true)]
     pub cleanup_builddir: bool,
 
-    /// Give installs to this group, and keep others out
+    /// Give installs to this group, and keep others out. A rebuild keeps it, unless NAME is empty
     #[arg(long, value_name = "NAME")]
     pub group: Option<String>,
 
-    /// The permissions that installs do not get
-    #[arg(long, value_name = "OCTAL", default_value = "022", value_parser = parse_umask)]
-    pub umask: u32,
+    /// The permissions that installs and the tree's folders do not get [default: 022, or 002 if that is yours]
+    #[arg(long, value_name = "OCTAL", value_parser = parse_umask)]
+    pub umask: Option<u32>,
 
     /// Take away the write permission of finished installs
     #[arg(long)]
@@ -147,14 +149,28 @@ fn parse_setting(text: &str) -> Result<(String, String), String> {
     Ok((key.to_owned(), value.to_owned()))
 }
 
+/// The values of `--easyblock-setting` may be passwords.
+fn command_line(settings: &[(String, String)]) -> String {
+    let conceal =
+        |word: String, (key, value): &(String, String)| word.replace(&format!("{key}={value}"), &format!("{key}=***"));
+    let words = std::env::args_os().map(|word| settings.iter().fold(redact(&word.to_string_lossy()), conceal));
+    words.map(|word| quote(&word).into_owned()).collect::<Vec<_>>().join(" ")
+}
+
 impl BuildingArgs {
-    pub fn options(&self, folders: &Folders, offline: bool, env: &Env) -> Result<BuildOptions> {
+    /// What ebb makes is for all users of the tree, whatever the caller's own umask. But a caller who lets the group
+    /// write shares the tree with other builders, as does one who asks for installs that the group can write to.
+    pub fn umask(&self, callers: u32) -> u32 {
+        self.umask.unwrap_or(if self.group_writable_installdir { 0o002 } else { callers & 0o020 | 0o002 })
+    }
+
+    pub fn options(&self, folders: &Folders, offline: bool, umask: u32, env: &Env) -> Result<BuildOptions> {
         let ccache = self.use_ccache.as_ref().map(|folder| match folder {
             Some(folder) => absolute(folder, env),
             None => Ok(folders.prefix.join("ccache")),
         });
-        let open = if self.group_writable_installdir { 0o020 } else { 0 };
         Ok(BuildOptions {
+            command: command_line(&self.easyblock_setting),
             buildpath: folders.build.clone(),
             sourcepath: folders.sources[0].clone(),
             easyblock_paths: folders.easyblocks.clone(),
@@ -176,13 +192,14 @@ impl BuildingArgs {
             pass_env_vars: self.pass_env_vars.clone(),
             emulation: self.emulation,
             swap: self.swap,
-            locking: self.locking,
             resume: self.resume,
             parallel_extensions: self.parallel_extensions_install,
             cleanup_builddir: self.cleanup_builddir,
             permissions: Permissions {
                 group: self.group.clone(),
-                umask: self.umask & !open,
+                umask,
+                umask_is_given: self.umask.is_some(),
+                group_writable: self.group_writable_installdir,
                 read_only: self.read_only_installdir,
                 set_gid: self.set_gid_bit,
                 sticky: self.sticky_bit,

@@ -8,6 +8,10 @@ pub struct CpuArgs {
     #[arg(long, value_delimiter = ',', value_name = "A,B")]
     pub arch: Vec<String>,
 
+    /// Take the dependencies that a target's tree lacks from these older CPUs' trees
+    #[arg(long, value_delimiter = ',', value_name = "A,B")]
+    pub fallback_arch: Vec<String>,
+
     /// Compiler flags that choose the CPU: GENERIC, FLAGS or `GCC:FLAGS;Intel:FLAGS`. Beside --arch, flags to add
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
     pub optarch: Option<String>,

@@ -74,16 +74,20 @@ pub fn command() -> Command {
 }
 
 impl Args {
-    pub fn site(&self, env: Env, download_umask: u32) -> Result<Site> {
+    pub fn site(&self, env: Env, callers_umask: u32) -> Result<Site> {
         let folders = self.settings.folders(&env)?;
         let robot_paths = self.recipes.robot_folders(&env)?;
         let offline = self.fetching.offline;
+        // Downloads may be licensed to the caller alone, so they obey that umask unless the site sets one.
+        let download_umask =
+            self.building.umask.unwrap_or(callers_umask & (0o057 | self.building.umask(callers_umask)));
         Ok(Site {
             library: Arc::new(Library::new(&folders.easyblocks)?),
             cancel: Cancel::default(),
             reporter: &ui::Plain,
             layout: self.settings.layout(&folders, &env)?,
             arch: self.cpu.arch.clone(),
+            fallback_arch: self.cpu.fallback_arch.clone(),
             optarch: self.cpu.optarch.clone(),
             recipe_folders: [self.planning.robot_folders(&env)?, robot_paths.clone()].concat(),
             loading: LoadOptions {
@@ -92,7 +96,7 @@ impl Args {
                 ..LoadOptions::default()
             },
             fetching: self.fetching.options(&folders, robot_paths, &self.building, download_umask, &env),
-            building: self.building.options(&folders, offline, &env)?,
+            building: self.building.options(&folders, offline, self.building.umask(callers_umask), &env)?,
             running: self.running.options(&env)?,
             caching: self.caching.options(&folders, &self.fetching, &env)?,
             env,

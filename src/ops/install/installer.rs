@@ -48,7 +48,7 @@ impl<'a> Installer<'a> {
             options: site.build_options()?,
             sources: Sources::Fetcher(Box::new(site.fetcher()?)),
             cache: site.cache()?,
-            needed: work.waits_for.iter().flatten().map(|&job| installdir(&work.jobs[job])).collect(),
+            needed: work.waits_for.iter().flatten().map(|&job| work.jobs[job].installdir()).collect(),
         })
     }
 
@@ -74,9 +74,9 @@ impl<'a> Installer<'a> {
 
     pub fn task(&self, job: &Job, files: Vec<Fetched>, allotment: Allotment) -> Task {
         let mut options = self.options.clone();
-        if self.needed.contains(&installdir(job)) {
+        if self.needed.contains(&job.installdir()) {
             options.stop = None;
-            options.only_missing_extensions &= job.tree.own_module(&job.module).is_some();
+            options.only_missing_extensions &= job.is_installed();
         }
         Task { job: job.clone(), files, goal: (self.goal)(job), options, allotment }
     }
@@ -202,10 +202,6 @@ impl Builder for Installer<'_> {
         };
         files.map_or_else(failed, |files| self.build_from(&Task { files, ..task }, reporter))
     }
-}
-
-fn installdir(job: &Job) -> PathBuf {
-    job.tree.installdir(&job.module)
 }
 
 fn failed(error: Error) -> Outcome {

@@ -18,7 +18,11 @@ pub fn install(site: &Site, wanted: &Wanted, goal: &Goal) -> Result<Summary> {
     let plan = wanted::plan(site, wanted)?;
     site.cancel.catch_signals()?;
     let Installed { work, reports, unpushed } = install_plan(site, &plan, goal)?;
-    Ok(Summary { unpushed, ..summary(&plan, &work, &reports)? })
+    let mut summary = Summary { unpushed, ..summary(&plan, &work, &reports)? };
+    if wanted.rebuild_stale && *goal == Goal::Install && reports.iter().all(|report| report.end.is_success()) {
+        summary.left_stale = wanted::check_fresh(site, wanted).inspect_err(|error| site.reporter.error(error)).is_err();
+    }
+    Ok(summary)
 }
 
 /// `-x`: each job's commands go to the reporter, and nothing is written.

@@ -72,7 +72,7 @@ pub fn follow(site: &Site, tickets: &[Ticket], pause: Duration) -> Result<Vec<Re
 /// Those of `--arch`, or else all that the prefix may have, even with nothing installed yet.
 fn trees(site: &Site) -> Result<Vec<Tree>> {
     if !site.arch.is_empty() {
-        return Ok(site.targets()?.iter().map(|target| site.tree(target)).collect());
+        return site.targets()?.iter().map(|target| site.tree(target)).collect();
     }
     let plain = site.tree_named(None);
     let entries =

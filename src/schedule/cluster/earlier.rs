@@ -100,7 +100,7 @@ fn is_alive(status: &Status) -> bool {
 /// Whether the job made the module since the plan found it missing. No clock is asked, since nodes' clocks differ.
 fn installed_it(status: &Status, Task { job, goal, options, .. }: &Task) -> bool {
     let was_missing = *goal == Goal::Install && !job.rebuild && !options.only_missing_extensions;
-    was_missing && status.end().is_some_and(|end| end.is_success()) && job.tree.own_module(&job.module).is_some()
+    was_missing && status.end().is_some_and(|end| end.is_success()) && job.is_installed()
 }
 
 fn refusal(outdated: &[&Ticket], obstacles: &[(&Ticket, &str)]) -> Error {

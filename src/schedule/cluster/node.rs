@@ -101,10 +101,8 @@ impl<'a> Node<'a> {
         let missing = |what: String| {
             Error::new(what).exit(Exit::MissingDependency).help("submit again, with --robot, to build what is missing")
         };
-        for need in job.dependencies.iter().filter(|need| !need.module.install_subdir.is_empty()) {
-            if job.tree.find_module(&need.module).is_none() {
-                return Err(missing(format!("its dependency {} is not installed", need.module)));
-            }
+        if let Some(need) = job.absent_dependency() {
+            return Err(missing(format!("its dependency {} is not installed", need.module)));
         }
         // After a failed rebuild the old install is still there.
         for folder in order.after.iter().filter(|folder| folder.is_dir()) {

@@ -1,0 +1,121 @@
+//! Clearing away an old install without losing what people put into it, and without failing over what will not go.
+
+use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::changes::beside;
+use super::manifest::Manifest;
+use crate::checksum::sha256_file;
+use crate::error::{OnPath, Result};
+use crate::event::Reporter;
+use crate::files::{is_present, list, make_parent, remove_all};
+
+/// Now, for a file's name: `2026-03-01T093000Z`.
+pub fn timestamp() -> String {
+    humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace(':', "")
+}
+
+/// A hidden name beside `path` that nothing has yet.
+fn free_name(path: &Path, role: &str) -> PathBuf {
+    let stem = format!(".{}.ebb-{role}-{}", path.file_name().unwrap_or_default().display(), timestamp());
+    let numbered = (2..).map(|number| format!("{stem}-{number}"));
+    let mut names = std::iter::once(stem.clone()).chain(numbered).map(|name| path.with_file_name(name));
+    names.find(|name| !is_present(name)).unwrap_or_default()
+}
+
+/// Renames `path` out of the way, and gives its new name.
+pub(super) fn set_aside(path: &Path, role: &str) -> Result<PathBuf> {
+    let aside = free_name(path, role);
+    fs::rename(path, &aside).on("move", path).map(|()| aside)
+}
+
+/// Frees the name `path`. What cannot be removed, such as a colleague's files or NFS's open ones, is renamed.
+pub(super) fn discard(path: &Path, reporter: &dyn Reporter) -> Result<()> {
+    let Err(error) = remove_all(path) else { return Ok(()) };
+    // A tilde keeps module tools away.
+    let trash = beside(&free_name(path, "trash"), "left");
+    fs::rename(path, &trash).map_err(|_| error.clone())?;
+    reporter.warn(format!("{}; what is left is in {}, and is safe to delete", error.message, trash.display()));
+    Ok(())
+}
+
+/// Removes `old`, which was at `installdir`. What no tool put there is kept beside that.
+pub(super) fn retire(old: &Path, installdir: &Path, reporter: &dyn Reporter) -> Result<()> {
+    if old.is_symlink() || list(old).is_empty() && !old.is_file() {
+        return discard(old, reporter);
+    }
+    let kept = free_name(installdir, "kept");
+    let files = made_by_hand(old).map(|mut files| {
+        files.retain(|file| !is_cache(file) && !is_same_file(&old.join(file), &installdir.join(file)));
+        files
+    });
+    match files {
+        Some(files) if files.is_empty() => {}
+        Some(files) if move_out(old, &files, &kept).is_ok() => {
+            let names: Vec<_> = files.iter().take(3).map(|file| file.display().to_string()).collect();
+            let more = if files.len() > 3 { format!(" and {} more", files.len() - 3) } else { String::new() };
+            reporter.warn(format!(
+                "what was added to {} or changed in it by hand ({}{more}) is kept in {}",
+                installdir.display(),
+                names.join(", "),
+                kept.display()
+            ));
+        }
+        _ => {
+            let whole = free_name(installdir, "kept");
+            fs::rename(old, &whole).on("keep", old)?;
+            reporter.warn(format!("what was in {} before is kept in {}", installdir.display(), whole.display()));
+        }
+    }
+    discard(old, reporter)
+}
+
+/// The files of an install that were added or changed after it was made. `None` if no tool made it.
+fn made_by_hand(install: &Path) -> Option<Vec<PathBuf>> {
+    if let Ok(files) = Manifest::touched_files(install) {
+        return Some(files);
+    }
+    // Without a manifest, the time at which EasyBuild or ebb left its log has to tell.
+    let changed_at = |path: &Path| path.symlink_metadata().ok().map(|meta| (meta.ctime(), meta.ctime_nsec()));
+    let is_log =
+        |path: &&PathBuf| path.to_string_lossy().contains(".log") || path.extension().is_some_and(|e| e == "eb");
+    let finished = list(&install.join("easybuild")).iter().filter(is_log).filter_map(|path| changed_at(path)).max()?;
+    let mut later = Vec::new();
+    for entry in walkdir::WalkDir::new(install).min_depth(1) {
+        let entry = entry.ok()?;
+        let inner = entry.path().strip_prefix(install).ok()?;
+        if !entry.file_type().is_dir() && !inner.starts_with("easybuild") && changed_at(entry.path())? > finished {
+            later.push(inner.to_owned());
+        }
+    }
+    Some(later)
+}
+
+/// Python writes these by itself when it is used.
+fn is_cache(file: &Path) -> bool {
+    file.extension().is_some_and(|ending| ending == "pyc") && file.iter().any(|part| part == "__pycache__")
+}
+
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    match (one.read_link(), other.read_link()) {
+        (Ok(one), Ok(other)) => one == other,
+        _ => one.is_file() && other.is_file() && sha256_file(one).is_ok_and(|hash| sha256_file(other) == Ok(hash)),
+    }
+}
+
+/// `kept` is its owner's alone, since the folders that closed these files to others do not come along.
+fn move_out(old: &Path, files: &[PathBuf], kept: &Path) -> Result<()> {
+    std::os::unix::fs::DirBuilderExt::mode(&mut fs::DirBuilder::new(), 0o700).create(kept).on("create", kept)?;
+    for file in files {
+        let (from, to) = (old.join(file), kept.join(file));
+        make_parent(&to)?;
+        if let Some(folder) = from.parent() {
+            // It may be read-only. If it stays so, the rename says that.
+            let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o700));
+        }
+        fs::rename(&from, &to).on("keep", &from)?;
+    }
+    Ok(())
+}
