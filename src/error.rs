@@ -49,11 +49,14 @@ pub struct Error {
     pub details: Vec<String>,
     /// The ways out.
     pub help: Vec<String>,
+    /// A command failed for lack of memory, so fewer jobs at once may succeed.
+    #[serde(default)]
+    pub out_of_memory: bool,
 }
 
 impl Error {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { exit: Exit::Other, message: message.into(), details: Vec::new(), help: Vec::new() }
+        Self { exit: Exit::Other, message: message.into(), details: Vec::new(), help: Vec::new(), out_of_memory: false }
     }
 
     pub fn bad_option(message: impl Into<String>) -> Self {

@@ -94,7 +94,7 @@ pub fn copy_all(from: &Path, to: &Path, follow_links: bool) -> Result<()> {
         for name in names.iter().filter(|name| from.join(name) != to) {
             copy_all(&from.join(name), &to.join(name), follow_links)?;
         }
-        fs::set_permissions(to, fs::Permissions::from_mode(meta.permissions().mode() | 0o700)).on("write", to)?;
+        set_folder_mode(to, meta.permissions().mode() | 0o700)?;
     } else if from != to {
         make_parent(to)?;
         // What is there may be read-only, or a link that must not be written through.
@@ -109,6 +109,12 @@ pub fn copy_all(from: &Path, to: &Path, follow_links: bool) -> Result<()> {
         fs::copy(from, to).on(&format!("copy {} to", from.display()), to)?;
     }
     filetime::set_file_mtime(to, filetime::FileTime::from_last_modification_time(&meta)).on("write", to)
+}
+
+/// Like `chmod`, it leaves a set-gid bit, by which a site passes its group on.
+pub fn set_folder_mode(folder: &Path, mode: u32) -> Result<()> {
+    let set_gid = folder.metadata().on("read", folder)?.permissions().mode() & 0o2000;
+    fs::set_permissions(folder, fs::Permissions::from_mode(mode | set_gid)).on("set the mode of", folder)
 }
 
 /// Gives a file new content and keeps its mode, even if that forbids writing.

@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::io::{Seek, Write};
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, ExitStatus, Output, Stdio};
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
@@ -129,6 +130,20 @@ pub fn inheriting(program: &Path) -> Command {
     Command::new(program)
 }
 
+/// As a shell would give it.
+pub fn exit_code(status: ExitStatus) -> i32 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1)
+}
+
+/// Makes /dev/tty fail to open for this process and all that it starts. Outside the terminal's foreground, reading it
+/// would stop them for ever. A new session would do the same, but the kernel would then schedule it apart from `nice`.
+pub fn leave_terminal() {
+    if let Ok(terminal) = std::fs::File::open("/dev/tty") {
+        // SAFETY: this request takes no argument.
+        unsafe { libc::ioctl(std::os::fd::AsRawFd::as_raw_fd(&terminal), libc::TIOCNOTTY) };
+    }
+}
+
 static OWN_BINARY: OnceLock<Result<PathBuf>> = OnceLock::new();
 
 /// The path of the running binary.
@@ -149,29 +164,30 @@ pub struct Status {
     /// In ticks since boot.
     pub started: u64,
     pub resident_bytes: u64,
+    pub threads: usize,
 }
 
 impl Status {
     pub fn of(pid: u32) -> Option<Self> {
-        let text = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
-        let text = String::from_utf8_lossy(&text);
-        // The name comes first and may hold anything.
-        let fields: Vec<&str> = text.rsplit_once(") ")?.1.split(' ').collect();
-        let number = |index: usize| fields.get(index)?.parse::<u64>().ok();
+        Self::read(&procfs::process::Process::new(pid.try_into().ok()?).ok()?)
+    }
+
+    fn read(process: &procfs::process::Process) -> Option<Self> {
+        let stat = process.stat().ok()?;
         Some(Self {
-            pid,
-            parent: number(1)? as u32,
-            ended: matches!(fields[0], "Z" | "X"),
-            started: number(19)?,
-            resident_bytes: number(21)? * rustix::param::page_size() as u64,
+            pid: stat.pid as u32,
+            parent: stat.ppid as u32,
+            ended: matches!(stat.state, 'Z' | 'X'),
+            started: stat.starttime,
+            resident_bytes: stat.rss * procfs::page_size(),
+            threads: stat.num_threads as usize,
         })
     }
 
     /// Every process below this one.
     pub fn descendants() -> Vec<Self> {
-        let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-        let mut others: Vec<Self> =
-            entries.filter_map(|entry| Self::of(entry.file_name().to_str()?.parse().ok()?)).collect();
+        let all = procfs::process::all_processes().into_iter().flatten().flatten();
+        let mut others: Vec<Self> = all.filter_map(|process| Self::read(&process)).collect();
         let (mut found, mut parents) = (Vec::new(), vec![std::process::id()]);
         while let Some(parent) = parents.pop() {
             for child in others.extract_if(.., |status| status.parent == parent) {

@@ -122,7 +122,7 @@ impl Destination {
         self.folders.sort_by(|a, b| b.0.cmp(&a.0));
         for (folder, mode, modified) in &self.folders {
             let _ = modified.map(|time| filetime::set_file_mtime(folder, time));
-            fs::set_permissions(folder, Permissions::from_mode(*mode)).on("write", folder)?;
+            crate::files::set_folder_mode(folder, *mode)?;
         }
         Ok(self.top.names.iter().collect())
     }

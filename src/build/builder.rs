@@ -16,6 +16,7 @@ use super::product::{Made, Product};
 use super::relay::Parent;
 use super::resume::Progress;
 use super::sandbox::Isolation;
+use super::secrets::Secrets;
 use super::workspace::{Workspace, empty};
 use super::{Goal, Step, Task, describe, environment, install, restore, tail};
 use crate::description::Description;
@@ -100,7 +101,7 @@ impl Build {
             workspace.clear()?;
         }
         fs::create_dir_all(workspace.home()).on("create", workspace.home())?;
-        let log = Log::open(&workspace.log)?;
+        let log = Log::open(&workspace.log, Secrets::of(&task, &caller))?;
         log.line(format_args!(
             "== ebb {}: {} for {}",
             env!("CARGO_PKG_VERSION"),
@@ -243,6 +244,7 @@ fn wrapper_options(task: &Task, workspace: &Workspace, dependencies: &Dependenci
         prefix_maps: vec![
             (workspace.root.clone(), "/build".to_owned()),
             (workspace.tmp.clone(), "/build/tmp".to_owned()),
+            (environment::short_tmp(workspace), "/build/tmp".to_owned()),
         ],
     })
 }

@@ -6,8 +6,7 @@ use regex::Regex;
 
 use super::workspace::Workspace;
 
-/// Begins the explanation after which a step is tried again with fewer jobs.
-pub const OUT_OF_MEMORY: &str = "a process was killed, or failed, for lack of memory";
+pub const OUT_OF_MEMORY: &str = "a process was killed, or failed, most likely for lack of memory";
 
 /// Messages that state a cause. The first of them is usually the real one.
 const CAUSES: &str = concat!(
@@ -26,6 +25,26 @@ const SHOWN_WIDTH: usize = 300;
 
 fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).unwrap_or_else(|cause| unreachable!("our own pattern is wrong: {cause}"))
+}
+
+/// The first message that states a cause, with enough lines around it for `excerpt`.
+pub fn first_cause(output: &str) -> Option<String> {
+    /// A traceback ends in its cause.
+    const KEPT_AFTER: usize = 200;
+    let lines: Vec<&str> = output.lines().collect();
+    let (causes, harmless) = (regex(CAUSES), regex(HARMLESS));
+    let at = lines.iter().position(|line| causes.is_match(line) && !harmless.is_match(line))?;
+    Some(lines[at.saturating_sub(SHOWN_BEFORE)..lines.len().min(at + KEPT_AFTER)].join("\n"))
+}
+
+/// Whether the output tells of a process that memory ran out for.
+pub fn shows_lack_of_memory(output: &str) -> bool {
+    const SIGNS: &str = concat!(
+        r"Killed signal terminated program|internal compiler error: Killed|terminated with signal 9",
+        r"|unable to execute command: Killed|virtual memory exhausted|: out of memory allocating",
+        r"|Cannot allocate memory|\] (?:Killed|Error 137)",
+    );
+    regex(SIGNS).is_match(output)
 }
 
 /// The first real error with the lines around it; failing that, the last lines.
@@ -62,15 +81,6 @@ pub fn explain(output: &str, code: i32, folder: Option<&Path>, workspace: &Works
             .and_then(|groups| groups.iter().skip(1).flatten().next().map(|name| name.as_str().to_owned()))
     };
     let mut help = Vec::new();
-    if code == 128 + libc::SIGKILL
-        || shows(
-            r"Killed signal terminated program|internal compiler error: Killed|terminated with signal 9|unable to execute command: Killed|virtual memory exhausted|: out of memory allocating|Cannot allocate memory|\] (?:Killed|Error 137)",
-        )
-    {
-        help.push(format!(
-            "{OUT_OF_MEMORY}: lower --parallel or the recipe's maxparallel, or build where there is more memory"
-        ));
-    }
     if code == 128 + libc::SIGILL || shows(r"(?i)illegal instruction|SIGILL") {
         help.push(format!("a program hit an illegal instruction, so it was built for a newer CPU than it ran on: `ebb --audit PATH --arch={target}` finds such code"));
     }
@@ -106,6 +116,9 @@ pub fn explain(output: &str, code: i32, folder: Option<&Path>, workspace: &Works
         );
     } else if shows("Read-only file system") {
         help.push("the build tried to write outside its build and install folders, which the sandbox forbids: point it at %(installdir)s, or allow the folder with --sandbox-writable".to_owned());
+    }
+    if shows(r"(?:changing (?:group|ownership) of|chgrp|chown) .*Invalid argument") {
+        help.push("the build tried to give a file to another user or group, which the sandbox has no numbers for: set `group` in the recipe, or sandbox = false".to_owned());
     }
     let empty = folder.map(|folder| empty_submodules(folder, workspace, output)).unwrap_or_default();
     if !empty.is_empty() {

@@ -1,9 +1,11 @@
 //! The environment that every command of a build starts from.
 
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 use super::workspace::Workspace;
 use super::{Goal, Task};
+use crate::checksum::sha256;
 use crate::env::Env;
 
 /// Who builds, licence servers, and what the version managers on `PATH` need without the builder's home folder.
@@ -35,7 +37,7 @@ pub fn base(task: &Task, workspace: &Workspace, caller: &Env, network: bool) -> 
         env.set(name, value);
     }
     env.set_path("HOME", &workspace.home());
-    env.set_path("TMPDIR", &workspace.tmp);
+    env.set_path("TMPDIR", &if task.goal == Goal::Rehearse { workspace.tmp.clone() } else { tmpdir(workspace) });
     env.set("PATH", search_path(task, caller));
     if let Some(home) = caller.get("HOME").map(|home| Path::new(home).join(".rustup")).filter(|home| home.is_dir()) {
         env.set_path("RUSTUP_HOME", &home);
@@ -50,6 +52,20 @@ pub fn base(task: &Task, workspace: &Workspace, caller: &Env, network: bool) -> 
         env.set("CUDA_VISIBLE_DEVICES", gpus);
     }
     env
+}
+
+/// Another name for the build's temporary folder. Programs put sockets there, whose paths may have 107 bytes.
+pub fn short_tmp(workspace: &Workspace) -> PathBuf {
+    format!("/tmp/ebb-{}", &sha256(workspace.tmp.as_os_str().as_encoded_bytes())[..12]).into()
+}
+
+/// The sandbox has mounted the folder at its short path. Without one, that is a link, unless someone else has the name.
+fn tmpdir(workspace: &Workspace) -> PathBuf {
+    let short = short_tmp(workspace);
+    let _ = symlink(&workspace.tmp, &short);
+    let identity = |path: &Path| path.metadata().ok().map(|meta| (meta.dev(), meta.ino()));
+    let is_ours = short.symlink_metadata().is_ok_and(|meta| meta.uid() == rustix::process::geteuid().as_raw());
+    if is_ours && identity(&short) == identity(&workspace.tmp) { short } else { workspace.tmp.clone() }
 }
 
 /// The caller's `PATH`, less relative entries, this very install, and other targets' installs.

@@ -41,6 +41,7 @@ fn send<A: Serialize>(message: &Message<A>) {
 pub fn serve<R: DeserializeOwned, A: Serialize>(work: fn(R) -> A) -> ExitCode {
     // Started through /proc/self/exe, it would be listed as `exe`.
     let _ = rustix::thread::set_name(c"ebb");
+    crate::process::leave_terminal();
     let Ok(request) = serde_json::from_reader(BufReader::new(std::io::stdin())) else { return ExitCode::FAILURE };
     send(&Message::Answer(work(request)));
     ExitCode::SUCCESS
@@ -73,8 +74,13 @@ pub fn call<A: DeserializeOwned + Send + 'static>(
     };
     let status = child.wait().on("wait for", role)?;
     answer.ok_or_else(|| {
+        let cause = if crate::process::exit_code(status) == 128 + libc::SIGKILL {
+            "it was killed, perhaps for lack of memory"
+        } else {
+            "it was told to stop, by a user, a batch system or a command of the build"
+        };
         Error::new(format!("the build's process ended early ({status})"))
-            .help("it was killed, perhaps for lack of memory; run the same command again")
+            .help(format!("{cause}; run the same command again"))
     })
 }
 

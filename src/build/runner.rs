@@ -4,18 +4,18 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::{PipeReader, Read};
 use std::os::fd::AsRawFd;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, ExitCode, ExitStatus};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 
 use super::builder::Build;
-use super::diagnosis;
 use super::log::Log;
 use super::sandbox::Isolation;
+use super::{Goal, diagnosis};
 use crate::error::{Error, OnPath, Result};
-use crate::process::{Cmd, own_binary, quote};
+use crate::process::{Cmd, exit_code, own_binary, quote};
 use crate::source::redact;
 
 pub const SHELL_ROLE: &str = "--internal-shell";
@@ -24,13 +24,16 @@ const KEPT_OUTPUT: usize = 4 << 20;
 
 pub struct Finished {
     pub status: ExitStatus,
+    /// Its end, if it is long.
     pub output: Vec<u8>,
+    /// The first error in the part of the output that was dropped.
+    early_cause: Option<String>,
 }
 
 impl Finished {
     /// As a shell would give it.
     pub fn code(&self) -> i32 {
-        self.status.code().or(self.status.signal().map(|signal| 128 + signal)).unwrap_or(1)
+        exit_code(self.status)
     }
 }
 
@@ -50,6 +53,8 @@ impl Build {
         let (reader, writer) = std::io::pipe().on("create", "a pipe")?;
         let mut command = cmd.command()?;
         command.stdout(writer.try_clone().on("create", "a pipe")?).stderr(writer);
+        // A script's `kill 0` must reach only that script's own processes.
+        command.process_group(0);
         let _pipe = jobserver
             .zip(self.cores.jobserver())
             .map(|(kind, fifo)| share_cores(&mut command, cmd, kind, fifo))
@@ -57,6 +62,9 @@ impl Build {
         let child = command.spawn().map_err(|cause| cmd.cannot_start(&cause))?;
         drop(command);
         let finished = collect(child, reader, log).on("read the output of", cmd.line.to_string())?;
+        if finished.output.last().is_some_and(|last| *last != b'\n') {
+            log.line("");
+        }
         if !finished.status.success() {
             log.line(format_args!("({})", finished.status));
         }
@@ -70,8 +78,10 @@ impl Build {
     }
 
     pub fn failure(&self, cmd: &Cmd, finished: &Finished) -> Error {
-        let output = redact(&String::from_utf8_lossy(&finished.output));
-        let output = console::strip_ansi_codes(&output);
+        let early = finished.early_cause.as_ref().map(|lines| format!("{lines}\n...\n")).unwrap_or_default();
+        let output = early + &console::strip_ansi_codes(&String::from_utf8_lossy(&finished.output));
+        // Before long lines are cut, which could leave half of a secret.
+        let output = redact(&self.log.secrets().hide(&output));
         let mut error = Error::new(format!("a command failed ({})", finished.status))
             .detail(format!("command: {}", redact(&cmd.line.to_string())))
             .details(shown_input(cmd))
@@ -84,6 +94,11 @@ impl Build {
             &self.workspace,
             &self.task.job.target.name,
         );
+        error.out_of_memory = finished.code() == 128 + libc::SIGKILL || diagnosis::shows_lack_of_memory(&output);
+        if error.out_of_memory {
+            let way_out = "lower --parallel or the recipe's maxparallel, or build where there is more memory";
+            error.help.insert(0, format!("{}: {way_out}", diagnosis::OUT_OF_MEMORY));
+        }
         if let Ok(script) = self.write_shell(cmd) {
             error.help.push(format!(
                 "for a shell there, with this command's environment, run {}",
@@ -96,21 +111,39 @@ impl Build {
     fn write_shell(&self, cmd: &Cmd) -> Result<PathBuf> {
         let path = |path: &Path| quote(&path.to_string_lossy()).into_owned();
         let (root, installdir) = (&self.workspace.root, &self.workspace.installdir);
-        let variables = cmd.env.0.iter().filter(|(name, _)| *name != "TERM");
+        // The short name of the temporary folder exists only in the sandbox.
+        let variables = cmd.env.0.iter().filter(|(name, _)| !["TERM", "TMPDIR"].contains(&name.as_str()));
         let variables: String =
-            variables.map(|(name, value)| format!("  {} \\\n", quote(&format!("{name}={value}")))).collect();
+            variables.map(|(name, value)| format!("  {} \\\n", self.setting(name, value))).collect();
         let script = format!(
             "#!/bin/bash\n# Opens a shell where a command failed, with its environment. Arguments go to bash.\n\
              cd {} || exit\n[ $# -gt 0 ] || echo 'The command was:' {}\n\
-             exec {} {SHELL_ROLE} {} {} /usr/bin/env -i TERM=\"$TERM\" PS1='ebb \\W\\$ ' \\\n{variables}  /bin/bash --norc \"$@\"\n",
+             exec {} {SHELL_ROLE} {} {} /usr/bin/env -i TERM=\"$TERM\" TMPDIR={} PS1='ebb \\W\\$ ' \\\n{variables}  /bin/bash --norc \"$@\"\n",
             path(cmd.cwd.as_deref().unwrap_or(root)),
-            quote(&cmd.line.to_string()),
+            quote(&redact(&self.log.secrets().hide(&cmd.line.to_string()))),
             path(&own_binary()?),
             path(&root.join("trial-install")),
             path(installdir),
+            path(&self.workspace.tmp),
         );
         let file = root.join("shell.sh");
         crate::files::write_atomically(&file, script.as_bytes(), 0o700).map(|()| file)
+    }
+
+    /// `NAME=VALUE` for that script. What came from the user and may be secret is taken from whoever runs it.
+    fn setting(&self, name: &str, value: &str) -> String {
+        let may_be_secret = self.task.goal == Goal::Prefetch
+            || self.task.options.pass_env_vars.iter().any(|passed| passed == name)
+            || redact(value) != value;
+        let is_shell_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        match self.caller.get(name) {
+            Some(given) if may_be_secret && given == value && is_shell_name => {
+                format!("${{{name}+\"{name}=${name}\"}}")
+            }
+            // The name of a shell function: only a prefetch step inherits those.
+            Some(given) if may_be_secret && given == value => String::new(),
+            _ => self.log.secrets().shell_word(&format!("{name}={value}")),
+        }
     }
 }
 
@@ -165,22 +198,26 @@ fn share_cores(command: &mut std::process::Command, cmd: &Cmd, kind: Jobserver, 
 /// Reads until the command ends, not until its pipe closes: a server that it started may keep that open.
 fn collect(mut child: Child, mut pipe: PipeReader, log: &Log) -> std::io::Result<Finished> {
     let (mut output, mut buffer) = (Vec::new(), vec![0; 1 << 16]);
-    loop {
+    let mut early_cause = None;
+    let status = loop {
         let ended = child.try_wait()?;
         let patience = Timespec { tv_sec: 0, tv_nsec: if ended.is_some() { 0 } else { 100_000_000 } };
         if rustix::event::poll(&mut [PollFd::new(&pipe, PollFlags::IN)], Some(&patience)).is_ok_and(|ready| ready > 0) {
             let length = pipe.read(&mut buffer)?;
             if length == 0 {
-                return Ok(Finished { status: child.wait()?, output });
+                break child.wait()?;
             }
             log.write(&buffer[..length]);
             output.extend_from_slice(&buffer[..length]);
             if output.len() > 2 * KEPT_OUTPUT {
+                early_cause = early_cause
+                    .or_else(|| diagnosis::first_cause(&console::strip_ansi_codes(&String::from_utf8_lossy(&output))));
                 output.drain(..KEPT_OUTPUT);
             }
         }
         if let Some(status) = ended {
-            return Ok(Finished { status, output });
+            break status;
         }
-    }
+    };
+    Ok(Finished { status, output, early_cause })
 }

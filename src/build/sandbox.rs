@@ -36,6 +36,8 @@ pub struct Isolation {
 pub struct Confinement {
     pub network: bool,
     writable: Vec<PathBuf>,
+    /// The build's own temporary folder, and the short path at which it appears too.
+    tmp: (PathBuf, PathBuf),
     /// What must stay in sight of the shared temporary folders, because the job or the environment mentions it.
     visible: BTreeSet<PathBuf>,
 }
@@ -70,7 +72,8 @@ impl Isolation {
         let real: Vec<_> = paths.flat_map(|path| [path.to_owned(), path.canonicalize().unwrap_or_default()]).collect();
         let mentions = serde_json::to_string(&(task, env, real)).on("write", "the job")?;
         let network = wants_network || options.sandbox_network || recipe.param("sandbox").as_str() == Some("network");
-        let confinement = Confinement { network, writable, visible: mentioned_temporaries(&mentions) };
+        let tmp = (workspace.tmp.clone(), super::environment::short_tmp(workspace));
+        let confinement = Confinement { network, writable, tmp, visible: mentioned_temporaries(&mentions) };
         Ok(Some(Self { install: install.filter(|_| !makes_own_folder), confinement: Some(confinement) }))
     }
 
@@ -78,6 +81,8 @@ impl Isolation {
     pub fn enter(&self) -> Result<(), String> {
         let refused = |what: &'static str| move |cause: io::Error| format!("cannot {what} ({cause})");
         unshare_mounts().map_err(refused("make a mount namespace"))?;
+        // A kernel without filters still gives a sandbox, which most folders need no filter for.
+        let _ = super::unmapped::hide();
         if let Some(confinement) = &self.confinement {
             confinement.cut_off_network().map_err(refused("make a network namespace"))?;
             confinement.replace_temporaries().map_err(refused("mount temporary folders"))?;
@@ -93,6 +98,7 @@ impl Isolation {
         if let Some(confinement) = &self.confinement {
             let open = confinement.writable.iter().chain(self.install.iter().map(|(_, to)| to));
             protect_all_but(open).map_err(refused("make the file system read-only"))?;
+            confinement.shorten_tmp().map_err(refused("mount the build's temporary folder"))?;
             own_processes().map_err(refused("start the build's first process"))?;
             // Otherwise a build by root could mount everything writable again.
             let _ = rustix::thread::remove_capability_from_bounding_set(rustix::thread::CapabilitySet::SYS_ADMIN);
@@ -160,6 +166,15 @@ impl Confinement {
         if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
     }
 
+    /// Where /tmp is the machine's own, the builder makes a link there, as it does without a sandbox.
+    fn shorten_tmp(&self) -> io::Result<()> {
+        let (tmp, short) = &self.tmp;
+        if private_temporaries(&self.writable).any(|folder| short.starts_with(folder)) {
+            fs::create_dir_all(short).and_then(|()| bind(tmp, short))?;
+        }
+        Ok(())
+    }
+
     fn replace_temporaries(&self) -> io::Result<()> {
         let open = |path| Some((path, rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty()).ok()?));
         let held: Vec<(&PathBuf, _)> = self.visible.iter().filter_map(open).collect();
@@ -214,12 +229,10 @@ fn set_read_only_below_root() -> io::Result<()> {
 }
 
 fn mount_points() -> io::Result<Vec<PathBuf>> {
+    // The crate's own reader stops at a name that is not UTF-8, and leaves a space escaped.
     let table = String::from_utf8_lossy(&fs::read("/proc/self/mountinfo")?).into_owned();
-    Ok(table
-        .lines()
-        .filter_map(|line| line.split(' ').nth(4))
-        .map(|point| point.replace("\\040", " ").into())
-        .collect())
+    let mounts = table.lines().filter_map(|line| procfs::process::MountInfo::from_line(line).ok());
+    Ok(mounts.map(|mount| mount.mount_point.to_string_lossy().replace("\\040", " ").into()).collect())
 }
 
 /// A user namespace may only remount with the flags that the mount already has.

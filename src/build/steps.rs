@@ -182,7 +182,7 @@ impl Part {
         let (build, function) = (self.shared(), format!("steps.{}", step.name()));
         let jobs: usize = self.ctx.get("parallel")?;
         match self.call(&function) {
-            Err(error) if jobs > 1 && error.help.iter().any(|help| help.starts_with(diagnosis::OUT_OF_MEMORY)) => {
+            Err(error) if jobs > 1 && error.out_of_memory => {
                 let fewer = (jobs / 4).max(1);
                 build.warn(format!("{}; trying once more with {fewer} of {jobs} jobs", diagnosis::OUT_OF_MEMORY));
                 build.parallel.fetch_min(fewer, Ordering::Relaxed);

@@ -10,6 +10,7 @@ use super::builder::Answer;
 use super::product::{Made, Product};
 use super::relay::{self, Parent};
 use super::sandbox::Isolation;
+use super::secrets::Secrets;
 use super::supervisor::Supervisor;
 use super::workspace::Workspace;
 use super::{Done, Goal, Outcome, Swap, Task, footing, publish};
@@ -36,15 +37,18 @@ pub fn run(task: &Task, reporter: &dyn Reporter, cancel: &Cancel) -> Outcome {
             let _ = kill_process(worker, Signal::TERM);
         }
     };
+    let secrets = Secrets::of(task, &crate::env::Env::current());
+    let reporter = |event| reporter.report(secrets.hide_in_event(event));
     let outcome = crate::process::own_binary().and_then(|binary| {
         let request = WorkerInput { task, run: std::process::id(), binary };
-        relay::call(ROLE, &request, Signal::TERM, reporter, stop_if_asked)
+        relay::call(ROLE, &request, Signal::TERM, &reporter, stop_if_asked)
     });
-    outcome.unwrap_or_else(|error| {
+    let outcome = outcome.unwrap_or_else(|error| {
         // The worker did not live to settle its transaction. If we cannot either, the next run will.
-        store::recover(&task.job.tree, task.options.permissions.modes(), reporter);
+        store::recover(&task.job.tree, task.options.permissions.modes(), &reporter);
         Outcome { result: Err(error), usage: Usage::default() }
-    })
+    });
+    Outcome { result: outcome.result.map_err(|error| secrets.hide_in_error(error)), ..outcome }
 }
 
 pub fn work(input: WorkerInput<Task>) -> Outcome {

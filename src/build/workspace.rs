@@ -21,7 +21,7 @@ pub struct Workspace {
     pub root: PathBuf,
     /// Where the main package and bundle components are unpacked.
     pub builddir: PathBuf,
-    /// Apart from `root` to keep it short: programs put sockets there, whose paths are limited.
+    /// Commands know it by the name that `environment::short_tmp` gives.
     pub tmp: PathBuf,
     pub log: PathBuf,
     pub installdir: PathBuf,
@@ -142,6 +142,8 @@ impl Workspace {
     }
 
     pub fn remove(&self) -> Result<()> {
+        // Only a build without a sandbox leaves this link.
+        let _ = std::fs::remove_file(super::environment::short_tmp(self));
         remove_all(&self.tmp).and_then(|()| remove_all(&self.root))
     }
 }

@@ -8,6 +8,7 @@ mod tracer;
 mod trap;
 
 use std::io::{Read, Seek};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Mutex;
@@ -198,7 +199,8 @@ impl Emulator {
         let mut log = tempfile::tempfile_in(folder.path()).on("create a file in", folder.path())?;
         let traced = Cmd { line: CommandLine::Args(args), ..command.clone() };
         let copy = || log.try_clone().on("open a file in", folder.path());
-        traced.command()?.stdout(copy()?).stderr(copy()?).status().on("run", &launcher)?;
+        // In a group of its own, as every command of a build is.
+        traced.command()?.process_group(0).stdout(copy()?).stderr(copy()?).status().on("run", &launcher)?;
         let mut output = Vec::new();
         log.rewind().and_then(|()| log.read_to_end(&mut output)).on("read a file in", folder.path())?;
         let output = String::from_utf8_lossy(&output).into_owned();

@@ -2,8 +2,8 @@
 //!
 //! The runner takes one token for each core that a job holds, and the builds borrow the rest.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::fs::{self, File};
+use std::collections::VecDeque;
+use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::{Path, PathBuf};
@@ -164,24 +164,7 @@ impl Loans {
 
 /// The threads of our descendants that have no children. Each core that a build uses has one at least.
 pub fn working_threads() -> usize {
-    let mut children: BTreeMap<u32, Vec<(u32, usize)>> = BTreeMap::new();
-    let describe = |entry: fs::DirEntry| {
-        let pid: u32 = entry.file_name().to_str()?.parse().ok()?;
-        let stat = fs::read(entry.path().join("stat")).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
-        Some((fields.get(1)?.parse().ok()?, (pid, fields.get(17)?.parse().ok()?)))
-    };
-    for (parent, child) in fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(describe) {
-        children.entry(parent).or_default().push(child);
-    }
-    let mut queue = children.remove(&std::process::id()).unwrap_or_default();
-    let mut working = 0;
-    while let Some((pid, threads)) = queue.pop() {
-        match children.remove(&pid) {
-            Some(below) => queue.extend(below),
-            None => working += threads,
-        }
-    }
-    working
+    let all = crate::process::Status::descendants();
+    let parents: std::collections::BTreeSet<u32> = all.iter().map(|process| process.parent).collect();
+    all.iter().filter(|process| !parents.contains(&process.pid)).map(|process| process.threads).sum()
 }

@@ -3,6 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use procfs::ProcessCGroup;
+use procfs::process::Process;
+
 use super::units::MIB;
 use crate::env::Env;
 
@@ -27,7 +30,7 @@ impl Budget {
             .map(|megabytes| megabytes.saturating_mul(MIB));
         let system = rustix::system::sysinfo();
         let installed = system.totalram.saturating_mul(system.mem_unit.into());
-        let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+        let groups = Process::myself().and_then(|own| own.cgroups()).map(|groups| groups.0).unwrap_or_default();
         let limits = [cgroup_memory(Path::new("/sys/fs/cgroup"), &groups), granted_memory];
         Self {
             cores: granted.map_or(usable, |granted| usable.min(granted as usize)),
@@ -37,16 +40,16 @@ impl Budget {
     }
 }
 
-/// The lowest memory limit of our cgroup and those above it. `groups` is the text of `/proc/self/cgroup`.
-fn cgroup_memory(mount: &Path, groups: &str) -> Option<u64> {
+/// The lowest memory limit of our cgroup and those above it.
+fn cgroup_memory(mount: &Path, groups: &[ProcessCGroup]) -> Option<u64> {
     let mut files: Vec<PathBuf> = Vec::new();
-    for line in groups.lines() {
-        let (root, names, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
-            [_, "", group] => (mount.to_owned(), &["memory.max", "memory.high"][..], group),
-            [_, "memory", group] => (mount.join("memory"), &["memory.limit_in_bytes"][..], group),
+    for group in groups {
+        let (root, names) = match &group.controllers[..] {
+            [] => (mount.to_owned(), &["memory.max", "memory.high"][..]),
+            [only] if only == "memory" => (mount.join("memory"), &["memory.limit_in_bytes"][..]),
             _ => continue,
         };
-        for folder in Path::new(group.trim_start_matches('/')).ancestors() {
+        for folder in Path::new(group.pathname.trim_start_matches('/')).ancestors() {
             files.extend(names.iter().map(|name| root.join(folder).join(name)));
         }
     }
@@ -76,8 +79,12 @@ mod tests {
         write("jobs/7/memory.max", "3000\n");
         write("jobs/memory.high", "9000\n");
         write("memory/old/memory.limit_in_bytes", "500\n");
-        assert_eq!(cgroup_memory(mount.path(), "0::/jobs/7/step\n"), Some(3000));
-        assert_eq!(cgroup_memory(mount.path(), "3:cpu:/\n4:memory:/old\n0::/\n"), Some(500));
-        assert_eq!(cgroup_memory(mount.path(), "0::/other\n"), None);
+        let limit = |text: &str| {
+            let groups: procfs::ProcessCGroups = procfs::FromBufRead::from_buf_read(text.as_bytes()).unwrap();
+            cgroup_memory(mount.path(), &groups.0)
+        };
+        assert_eq!(limit("0::/jobs/7/step\n"), Some(3000));
+        assert_eq!(limit("3:cpu:/\n4:memory:/old\n0::/\n"), Some(500));
+        assert_eq!(limit("0::/other\n"), None);
     }
 }

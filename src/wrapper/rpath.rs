@@ -49,9 +49,13 @@ fn is_stubs(folder: &Path) -> bool {
 }
 
 fn without_dots(path: &Path) -> PathBuf {
-    if path.components().any(|component| component == Component::ParentDir) && path.is_absolute() {
-        path.canonicalize().unwrap_or_default()
-    } else {
-        path.components().collect()
+    let mut plain = PathBuf::new();
+    for component in path.components() {
+        if component != Component::ParentDir || !plain.pop() {
+            plain.push(component);
+        }
     }
+    // A prefix that is a link keeps its name, which outlasts the storage behind it.
+    let real = path.canonicalize().unwrap_or_default();
+    if path.is_relative() || plain.canonicalize().is_ok_and(|same| same == real) { plain } else { real }
 }
