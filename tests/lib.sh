@@ -5,7 +5,7 @@ set -euo pipefail
 
 REPO=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # Downloads and tools that later runs reuse.
-CACHE=${TEST_CACHE:-$REPO/target/test-cache}
+CACHE=$(realpath -m "${TEST_CACHE:-$REPO/target/test-cache}")
 SHARED=${TEST_SHARED:-$REPO/../shared}
 export REPO CACHE SHARED
 mkdir -p "$CACHE"
@@ -34,7 +34,8 @@ need_packages() {
 # Sets EBB to an optimised binary, unless TEST_BINARY names one.
 need_ebb() {
     [ -n "${TEST_BINARY:-}" ] || cargo build --release --locked --manifest-path "$REPO/Cargo.toml"
-    export EBB=${TEST_BINARY:-$REPO/target/release/ebb}
+    EBB=$(realpath -s "${TEST_BINARY:-$REPO/target/release/ebb}")
+    export EBB
 }
 
 need_shared() {
@@ -76,6 +77,12 @@ no_network() {
     [ "$(id -u)" = 0 ] || as+=(--map-current-user --keep-caps)
     # shellcheck disable=SC2016 # for the inner shell
     unshare "${as[@]}" bash -c 'PATH=$PATH:/usr/sbin ip link set lo up && exec "$@"' - "$@"
+}
+
+# with_test_users FOLDER... -- COMMAND...: runs a command as root, with only loopback, where the users of
+# tests/common/users.rs exist and can reach those folders, even below a closed home. The machine itself is not changed.
+with_test_users() {
+    no_network unshare --mount "$REPO/tests/common/users.sh" "$@"
 }
 
 # The mirror that this machine gets Debian from.
@@ -129,7 +136,32 @@ need_real_recipes() {
 need_scratch() {
     SCRATCH=$(mktemp -d "${TMPDIR:-/var/tmp}/ebb-check.XXXXXX")
     chmod 755 "$SCRATCH"
-    trap 'if [ $? = 0 ] && [ -z "${TEST_KEEP:-}" ]; then rm -rf "$SCRATCH"; else echo "kept $SCRATCH" >&2; fi' EXIT
+    trap 'if [ $? = 0 ] && [ -z "${TEST_KEEP:-}" ]; then remove_scratch; else echo "kept $SCRATCH" >&2; fi' EXIT
+}
+
+remove_scratch() {
+    if [ -n "${SITE:-}" ]; then as_root rm -rf "$SCRATCH"; else rm -rf "$SCRATCH"; fi
+}
+
+# After need_scratch and need_ebb: sets SITE to a folder as `Site::new` in tests/common makes one, for `at_site`.
+# It is long and behind a symbolic link, set-gid for a secondary group, and has a default ACL.
+need_site() {
+    need_packages acl iproute2 util-linux
+    SITE=$SCRATCH/a-shared-file-system-with-a-long-name-of-its-own
+    mkdir "$SCRATCH/site" "$SCRATCH/home" "$SCRATCH/tmp"
+    ln -s site "$SITE"
+    setfacl --default --set user::rwx,group::rwx,group:staff:r-x,mask::r-x,other::r-x "$SCRATCH/site"
+    as_root chown 5001:5000 "$SCRATCH"/{site,home,tmp}
+    as_root chmod g+s "$SCRATCH/site"
+}
+
+# Runs a command as the ordinary user who builds at that site, with TMPDIR set and only loopback.
+at_site() {
+    # shellcheck disable=SC2016 # for the inner shell
+    as_root env TEST_CACHE="$CACHE" bash -c '. "$0" && with_test_users "$@"' "$REPO/tests/lib.sh" \
+        "$REPO" "$CACHE" "$SCRATCH" "$(dirname "$EBB")" -- setpriv --reuid=builder --regid=builder --init-groups \
+        env -i --chdir="$SCRATCH/home" PATH=/usr/bin:/bin LANG=C.UTF-8 USER=builder HOME="$SCRATCH/home" \
+        TMPDIR="$SCRATCH/tmp" "$@"
 }
 
 # in_clean_shell MODULEPATH SCRIPT: runs shell text with Lmod and none of this shell's settings.

@@ -37,7 +37,7 @@ fn a_cpu_that_fits_no_tree_is_told_so() {
         "bash -c '. prefix/init.sh; echo $? $MODULEPATH'",
         "tcsh -fc 'source prefix/init.csh; echo $status $MODULEPATH'",
     ] {
-        let inherited = format!("export MODULEPATH=/site:$PWD/prefix/haswell/modules/all; {script}");
+        let inherited = format!("export MODULEPATH=/site:$EBB_PREFIX/haswell/modules/all; {script}");
         on_node(&site, "core2", &inherited)
             .ok()
             .says("no module tree fits this CPU")

@@ -64,7 +64,7 @@ fn a_compiler_that_is_too_old_is_refused() {
     let old = "#!/bin/sh\n[ \"$1\" != --version ] || exec echo 'gcc (GCC) 4.7.2 Free Software Foundation'\nexec /usr/bin/gcc \"$@\"\n";
     site.write("old/gcc", old);
     package(&site, "sum", &[], BUILD, "");
-    let refused = site.sh("! PATH=$PWD/old:$PATH $EBB sum-1 --arch=haswell").ok();
+    let refused = site.sh("PATH=$PWD/old:$PATH $EBB sum-1 --arch=haswell").exits(14);
     refused.says("GCC 4.7.2 is too old to build for haswell").says("4.8").says("--arch=ivybridge");
     // Nobody asked for this CPU by name, so the nearest will do.
     on_node(&site, "haswell", "PATH=$PWD/old:$PATH $EBB sum-1").ok();

@@ -39,7 +39,7 @@ fn a_failing_make_test_stops_the_install() {
     let site = Site::new();
     let body = format!("buildopts = 'WORD=a'\nruntest = 'check EXPECT=b'\n{HAS_BIN}");
     package(&site, "hello", "ConfigureMake", MAKE_PROJECT, &body);
-    assert_ne!(build(&site, "hello").says("make check EXPECT=b").code, 0);
+    build(&site, "hello").exits(17).says("make check EXPECT=b");
     assert!(!site.has("prefix/modules/all/hello/1.lua"));
 }
 
@@ -50,7 +50,7 @@ fn an_option_that_configure_does_not_know_is_an_error_unless_allowed() {
     let body = format!("configopts = '--with-typo'\nbuild_cmd = 'true'\n{HAS_BIN}\n");
     let body = body + "install_cmd = 'install -D configure %(installdir)s/bin/tool'\n";
     package(&site, "hello", "ConfigureMake", &files, &body);
-    assert_ne!(build(&site, "hello").says("configure does not know --with-typo").code, 0);
+    build(&site, "hello").exits(15).says("configure does not know --with-typo");
     package(&site, "hello", "ConfigureMake", &files, &(body + "unrecognized_configure_options = 'warn'"));
     build(&site, "hello").ok().says("configure does not know --with-typo");
 }
@@ -87,7 +87,7 @@ fn cmake_ninja_lets_the_recipe_override_what_it_sets() {
     let body = "start_dir = 'src'\nbuild_shared_libs = true\nruntest = 'test'\ninstall_libdir = 'lib/extra'\n\
         prebuildopts = 'test -f %(builddir)s/easybuild_obj/build.ninja &&'\n";
     package(&site, "hello", "CMakeNinja", CMAKE_PROJECT, &format!("{body}configopts = '-DWORD=bad'"));
-    assert_ne!(build(&site, "hello").says("ninja test").code, 0);
+    build(&site, "hello").exits(17).says("ninja test");
     let body = format!("{body}configopts = '-DWORD=good -DCMAKE_BUILD_TYPE:STRING=Debug'");
     package(&site, "hello", "CMakeNinja", CMAKE_PROJECT, &body);
     build(&site, "hello").ok();

@@ -25,7 +25,7 @@ fn files_to_copy_names_what_is_wrong() {
         ("", "has no files_to_copy"),
     ] {
         package(&site, "cp", "MakeCp", &[("Makefile", "all:\n"), ("other", "")], body);
-        assert_ne!(build(&site, "cp").says(message).code, 0);
+        build(&site, "cp").exits(18).says(message);
     }
 }
 

@@ -17,7 +17,7 @@ fn a_perl_module_runs_its_tests_unless_told_not_to() {
     ];
     let body = "options = { modulename = 'Tiny::First' }\n";
     package(&site, "first", "PerlModule", &files, body);
-    assert_ne!(build(&site, "first").says("make test").code, 0);
+    build(&site, "first").exits(17).says("make test");
     package(&site, "first", "PerlModule", &files, &format!("{body}runtest = false"));
     build(&site, "first").ok();
     using(&site, "first", "perl -MTiny::First -e 'print Tiny::First::answer'").prints("42");

@@ -18,7 +18,7 @@ fn the_systems_gcc_becomes_a_module_with_no_paths() {
     site.with_modules("prefix", script).ok();
 
     site.recipe("GCC", "1", "easyblock = 'SystemCompilerGCC'");
-    assert_ne!(build(&site, "GCC").says("the recipe is for GCC 1, but /usr/bin/gcc is").code, 0);
+    build(&site, "GCC").exits(24).says("the recipe is for GCC 1, but /usr/bin/gcc is");
 }
 
 #[test]
@@ -54,7 +54,7 @@ fn an_alias_loads_the_module_that_it_means() {
     tool(&site, "tool");
     let body = "easyblock = 'ModuleRC'\ndependencies = { { 'tool', '1' } }\n";
     site.recipe("tool", "stable", body);
-    assert_ne!(site.ebb(&["-r", "tool-stable"]).says("check_version").code, 0);
+    site.ebb(&["-r", "tool-stable"]).exits(24).says("check_version");
     site.recipe("tool", "stable", &format!("{body}check_version = false"));
     site.ebb(&["-r", "tool-stable"]).ok();
     using(&site, "tool/stable", "tool").prints("tool ran");

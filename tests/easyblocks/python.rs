@@ -139,9 +139,9 @@ fn a_lost_version_and_an_unfit_python_are_named() {
     let site = Site::new();
     project(&site, "pkg", "", "", "version='0.0.0'");
     python_package(&site, "pkg", "");
-    assert_ne!(build(&site, "pkg").says("installed itself as version 0.0.0").code, 0);
+    build(&site, "pkg").exits(18).says("installed itself as version 0.0.0");
     python_package(&site, "pkg", "req_py_majver = 3\nreq_py_minver = 99");
-    assert_ne!(build(&site, "pkg").says("needs a Python, and none fits: python3 is 3.").code, 0);
+    build(&site, "pkg").exits(14).says("needs a Python, and none fits: python3 is 3.");
 }
 
 #[test]

@@ -65,7 +65,7 @@ fn the_builders_own_library_and_settings_do_not_leak_in() {
     site.recipe("pkg", "1", "easyblock = 'RPackage'\nsources = { SOURCE_TAR_GZ }");
     let mut command = site.ebb_command(&["--offline", "pkg-1"]);
     command.envs(["R_LIBS", "R_LIBS_USER", "R_LIBS_SITE"].map(|name| (name, site.path("own"))));
-    assert_ne!(common::run(&mut command).says("is not available for package").code, 0);
+    common::run(&mut command).exits(18).says("is not available for package");
 }
 
 #[test]

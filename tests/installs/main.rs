@@ -9,6 +9,7 @@ mod modules;
 mod resuming;
 mod sandbox;
 mod settings;
+mod sites;
 mod steps;
 mod support;
 mod transactions;

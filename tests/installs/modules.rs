@@ -36,7 +36,7 @@ fn a_module_has_the_paths_that_the_install_calls_for() {
         modloadmsg = "Please cite us""#;
     scripted(&site, "c++-kit.x", script, more);
     site.ebb(&["c++-kit.x-1", "-r"]).ok();
-    let show = "module load c++-kit.x; env | grep -v '^_' | grep -E 'kit|KIT|COUNT|HELPER' | sed \"s|$PWD/prefix/software/||g; s|c++-kit.x/1|@|g\" | sort";
+    let show = "module load c++-kit.x; env | grep -v '^_' | grep -E 'kit|KIT|COUNT|HELPER' | sed \"s|$EBB_PREFIX/software/||g; s|c++-kit.x/1|@|g\" | sort";
     let expected = "ACLOCAL_PATH=@/share/aclocal\nCLASSPATH=@/a.jar\nCMAKE_PREFIX_PATH=@:tool/1\nCOUNT=3\nCPATH=@/include\nDATA=@/data\n\
         EBROOTCPLUSPLUSMINKITX=@\nEBVERSIONCPLUSPLUSMINKITX=1\nGI_TYPELIB_PATH=@/lib/girepository-1.0\nHERE=@/data\nLD_LIBRARY_PATH=@/lib\n\
         LIBRARY_PATH=@/lib\nLOADEDMODULES=tool/1:@\n";

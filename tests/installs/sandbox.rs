@@ -2,7 +2,7 @@
 
 use std::net::TcpListener;
 
-use crate::common::{Site, run};
+use crate::common::{Site, User, run};
 use crate::support::*;
 
 #[test]
@@ -44,8 +44,8 @@ fn a_build_has_its_own_loopback() {
 
 #[test]
 fn a_build_writes_only_to_its_own_folders() {
-    type Ebb = fn(&Site, &[&str]) -> crate::common::Run;
-    for ebb in [user_ebb as Ebb, Site::ebb] {
+    for user in [User::Builder, User::Root] {
+        let ebb = |site: &Site, args: &[&str]| site.ebb_as(user, args);
         let site = Site::new();
         tool(&site, "old", "");
         ebb(&site, &["tool-1"]).ok();
@@ -56,7 +56,7 @@ fn a_build_writes_only_to_its_own_folders() {
         }
         assert_serves(&site, "old");
 
-        let private = format!("{}.private", site.at("").trim_end_matches('/'));
+        let private = format!("{}.private", site.tmp().parent().unwrap().display());
         scripted(
             &site,
             "rogue",

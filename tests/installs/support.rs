@@ -1,6 +1,6 @@
 use std::process::{Child, Command, Stdio};
 
-use crate::common::{EBB, Run, Site, run, wait_until};
+use crate::common::{EBB, Run, Site, wait_until};
 
 /// Writes a recipe whose whole build is this shell text, run where `$I` is the install folder.
 pub fn scripted(site: &Site, name: &str, script: &str, more: &str) {
@@ -46,23 +46,15 @@ pub fn open_gate(site: &Site) {
     site.write("gate", "");
 }
 
-/// Runs the binary without root's powers, even if the tests have them. `before` is a command to run it through.
+/// The binary, run through the command `before`.
 pub fn as_user(site: &Site, before: &[&str], args: &[&str]) -> Command {
-    if !site.has("ebb") {
-        // The checkout may be closed to other users.
-        site.sh(&format!("ln '{EBB}' ebb || cp '{EBB}' ebb; chmod 777 .")).ok();
-    }
-    let is_root = rustix::process::geteuid().is_root();
-    let mut command = site.command(if is_root { "setpriv" } else { "env" });
-    if is_root {
-        command.args(["--reuid=65534", "--regid=65534", "--groups=100"]);
-    }
-    command.args(before).arg(site.path("ebb")).args(args);
+    let mut command = site.command("env");
+    command.args(before).arg(EBB).args(args);
     command
 }
 
 pub fn user_ebb(site: &Site, args: &[&str]) -> Run {
-    run(&mut as_user(site, &[], args))
+    site.ebb(args)
 }
 
 /// Runs what follows where the kernel refuses every new mount namespace.

@@ -72,7 +72,11 @@ fn a_signal_to_ebb_ends_every_child_and_restores_the_old_install() {
         wait_at_gate(&site);
         let children = descendants(&site, rebuild.id());
         site.sh(&format!("kill -{signal} -- -{}", rebuild.id())).ok();
-        assert_ne!(finish(rebuild).code, 0);
+        if signal == "INT" {
+            finish(rebuild).exits(130).says("interrupted")
+        } else {
+            finish(rebuild).exits(-1)
+        };
         wait_until("every child has ended", || !children.iter().copied().any(is_running));
         assert_serves(&site, "old");
         assert_tidy(&site);
@@ -119,7 +123,7 @@ fn a_full_disk_is_explained_and_costs_nothing() {
     tool(&site, "old", "");
     let script = "mount -t tmpfs -o size=4m tmpfs prefix; \"$0\" tool-1
         for mode in auto move-aside; do
-            ! \"$0\" large.lua --rebuild --swap=$mode
+            code=0; \"$0\" large.lua --rebuild --swap=$mode || code=$?; test $code = 21
             prefix/software/tool/1/bin/tool; grep -q old prefix/modules/all/tool/1.lua
         done
         \"$0\" tool-1 --rebuild";

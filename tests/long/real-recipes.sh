@@ -1,8 +1,8 @@
 #!/bin/bash
 # Builds 43 of EasyBuild's recipes unchanged, and compares installed files and module variables with EasyBuild's.
+# ebb runs as an ordinary user at the site that `need_site` makes.
 #
 # TEST_EASYBUILD_TREE  a prefix in which EasyBuild has built them for nehalem; what is missing is built into it
-# TEST_TREE            where ebb installs, to keep the result
 # TEST_ARCH            the targets; nehalem must be among them for the comparison
 
 # shellcheck source=tests/lib.sh
@@ -11,23 +11,26 @@ need_ebb
 need_easybuild
 need_real_recipes
 need_scratch
+need_site
 
 theirs=${TEST_EASYBUILD_TREE:-$CACHE/real-recipes-by-easybuild}
-ours=${TEST_TREE:-$SCRATCH/prefix}
+ours=$SITE/prefix
 mapfile -t recipes < <(tail -n+2 "$SHARED/real-recipes/recipes.tsv" | cut -f1)
 mapfile -t options <"$SHARED/real-recipes/options.txt"
-options+=(--sourcepath="$REAL_SOURCES" --keep-going)
+options+=(--keep-going)
 export PATH=/usr/bin:/bin:/usr/sbin
 
 if [ "$(find "$theirs/modules/all" -name '*.lua' 2>/dev/null | wc -l)" -le "${#recipes[@]}" ]; then
     no_network "$EB" GCC-system.eb --prefix="$theirs" --optarch=-march=nehalem
     MODULEPATH=$theirs/modules/all no_network "$EB" "${recipes[@]}" "${options[@]}" \
-        --prefix="$theirs" --optarch=-march=nehalem
+        --sourcepath="$REAL_SOURCES" --prefix="$theirs" --optarch=-march=nehalem
 fi
 
 common=(--prefix="$ours" --robot-paths="$UPSTREAM" --arch="${TEST_ARCH:-nehalem}" --offline)
-no_network "$EBB" GCC-system.eb "${common[@]}"
-time no_network "$EBB" "${recipes[@]}" "${options[@]}" "${common[@]}"
+at_site mkdir "$ours"
+at_site cp -r "$REAL_SOURCES" "$ours/sources"
+at_site "$EBB" GCC-system.eb "${common[@]}"
+time at_site "$EBB" "${recipes[@]}" "${options[@]}" "${common[@]}"
 ours=$ours/nehalem
 
 # Every path with its type, whether it can be run, and where it points. easybuild/ holds each tool's own records.

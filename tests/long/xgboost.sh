@@ -1,7 +1,6 @@
 #!/bin/bash
 # Builds zlib, FFTW and XGBoost (from git, with a submodule) for two CPUs, then trains a model from Python and from R.
-#
-# TEST_TREE  where ebb installs, to keep the result
+# ebb runs as an ordinary user at the site that `need_site` makes.
 
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
@@ -9,11 +8,13 @@ need_ebb
 need_packages lmod git g++ gfortran cmake binutils python3-pip python3-setuptools python3-wheel python3-numpy \
     python3-scipy r-base-dev r-cran-matrix r-cran-data.table r-cran-jsonlite
 need_scratch
-prefix=${TEST_TREE:-$SCRATCH/prefix}
+need_site
+prefix=$SITE/prefix
 
-mkdir -p "$prefix/sources" "$SCRATCH/git" "$SCRATCH/recipes"
-cp "$(debian_source 'zlib=1:1.3.dfsg+really1.3.1-1+deb13u1')" "$prefix/sources/zlib-1.3.1.tar.gz"
-cp "$(debian_source fftw3=3.3.10-1)" "$prefix/sources/fftw-3.3.10.tar.gz"
+mkdir "$SCRATCH/git" "$SCRATCH/recipes"
+at_site mkdir -p "$prefix/sources"
+at_site cp "$(debian_source 'zlib=1:1.3.dfsg+really1.3.1-1+deb13u1')" "$prefix/sources/zlib-1.3.1.tar.gz"
+at_site cp "$(debian_source fftw3=3.3.10-1)" "$prefix/sources/fftw-3.3.10.tar.gz"
 
 # repository NAME TARBALL: a git repository of the tarball's files, not yet committed.
 repository() {
@@ -41,7 +42,9 @@ sed "s|url = \"[^\"]*\"|url = \"file://$SCRATCH/git\"|" "$REPO/easyconfigs/x/XGB
 cp "$REPO/easyconfigs/f/FFTW/FFTW-3.3.10-GCC-system.lua" "$SCRATCH/recipes"
 printf 'with_%s_prec = false\n' single long_double quad >>"$SCRATCH/recipes/FFTW-3.3.10-GCC-system.lua"
 
-time no_network env PATH=/usr/bin:/bin "$EBB" --robot --arch=nehalem,haswell --prefix="$prefix" \
+# git reads no repository of another user.
+as_root chown -R 5001 "$SCRATCH/git"
+time at_site "$EBB" --robot --arch=nehalem,haswell --prefix="$prefix" \
     zlib-1.3.1-GCC-system "$SCRATCH"/recipes/*.lua
 
 cat >"$SCRATCH/train.py" <<'PYTHON'

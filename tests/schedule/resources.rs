@@ -129,6 +129,6 @@ fn builds_that_test_on_one_gpu_compile_at_once_and_test_in_turn() {
 fn a_build_is_stopped_at_its_time_limit() {
     let site = site();
     package(&site, "a", &[], "await never", "resources = { time = '1s' }");
-    let run = site.ebb(&["a-1", "--build-time=1h"]).says("time limit");
-    assert!(run.code > 0 && row(&run, "a/1") == "timed out" && !site.has("prefix/modules/all/a/1.lua"), "{run}");
+    let run = site.ebb(&["a-1", "--build-time=1h"]).exits(1).says("time limit");
+    assert!(row(&run, "a/1") == "timed out" && !site.has("prefix/modules/all/a/1.lua"), "{run}");
 }

@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::ops::Deref;
 
 use super::*;
+use crate::common::User;
 
 const PLACES: &str = "--job-constraint=x86_64:nehalem --job-constraint=nehalem:haswell";
 
@@ -16,7 +17,7 @@ impl Cluster {
     fn new() -> Self {
         let site = site();
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/schedule/slurm.sh");
-        let mut command = site.command("unshare");
+        let mut command = site.command_as(User::Root, "unshare");
         command.args(["--net", "--pid", "--fork", "--mount-proc", "--kill-child", script, &site.at("slurm")]);
         let mut daemons = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut answer = String::new();
@@ -27,10 +28,11 @@ impl Cluster {
 
     /// Runs shell text on the login node, in a shell of its own.
     fn login(&self, script: &str) -> Run {
-        let mut command = self.command("nsenter");
+        let mut command = self.command_as(User::Root, "nsenter");
         command.env("SLURM_CONF", self.path("slurm/slurm.conf")).env("EBB", common::EBB);
         command.env("EBB_JOB_POLLING_INTERVAL", "0.2");
-        common::run(command.args(["--net", "--target", &self.daemons.id().to_string(), "bash", "-ec", script]))
+        command.args(["--net", "--target", &self.daemons.id().to_string()]).args(User::Builder.setpriv().split(' '));
+        common::run(command.args(["bash", "-ec", script]))
     }
 
     /// A field of what `--job-status` says of `module`.
@@ -157,11 +159,10 @@ fn killed_timed_out_and_out_of_memory_jobs_are_told_apart() {
     await_mark(&cluster, "killed");
     await_mark(&cluster, "removed");
     // As an administrator or the kernel would, behind Slurm's back.
-    cluster.sh("kill -9 $(pgrep -f \"^$EBB --job-run=$PWD/.*/killed-1-\")").ok();
+    cluster.sh("kill -9 $(pgrep -f \"^$EBB --job-run=$EBB_PREFIX/.*/killed-1-\")").ok();
     cluster.login(&format!("scancel {}", cluster.status("removed/1", "id"))).ok();
 
-    let run = cluster.login("$EBB --job-wait").says("resources.memory").says("time limit");
-    assert!(run.code > 0, "{run}");
+    let run = cluster.login("$EBB --job-wait").exits(1).says("resources.memory").says("time limit");
     let rows = ["killed/1", "removed/1", "slow/1", "greedy/1", "top/1"].map(|module| row(&run, module));
     assert_eq!(rows, ["killed", "cancelled", "timed out", "out of memory", "skipped"], "{run}");
     cluster.await_empty_queue();
@@ -205,7 +206,7 @@ fn a_job_refuses_the_wrong_node_and_a_dependency_that_is_gone() {
     package(&cluster, "base", &[], "", "");
     package(&cluster, "top", &["base"], "", "");
     let run = cluster.login("$EBB base-1 --job --job-wait --arch=mic_knl").says("may land on any node");
-    assert!(run.says("wrong kind of node").says("--job-constraint=mic_knl:").code > 0);
+    run.exits(2).says("wrong kind of node").says("--job-constraint=mic_knl:");
 
     cluster.login("$EBB base-1; $EBB top-1 --job --job-option=--hold; $EBB --uninstall base/1").ok();
     let release = format!("scontrol release {}; $EBB --job-wait", cluster.status("top/1", "id"));

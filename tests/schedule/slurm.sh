@@ -7,6 +7,9 @@ export SLURM_CONF=$D/slurm.conf PATH=/usr/bin:/usr/sbin
 ip link set lo up
 # Slurm resolves no name without a second address.
 ip addr add 127.0.0.2/8 dev lo
+mkdir -p "$D"
+# An inherited ACL would keep ordinary users from munge's socket.
+setfacl --remove-all --remove-default "$D"
 mkdir -p "$D"/state "$D"/spool/{old,new}
 host=$(hostname -s)
 cat >"$SLURM_CONF" <<END
@@ -41,7 +44,7 @@ END
 echo "NodeName=new Name=gpu File=/dev/null" >"$D/gres.conf"
 (umask 077 && head -c 1024 /dev/urandom >"$D/munge.key")
 munged --force --key-file="$D/munge.key" --socket="$D/munge.sock" --pid-file="$D/munge.pid" \
-    --log-file="$D/munge.log" --seed-file="$D/munge.seed"
+    --log-file="$D/munge.log" --seed-file="$D/munge.seed" 2>>"$D/munge.errors"
 slurmctld -c
 slurmd -N old
 slurmd -N new

@@ -161,7 +161,7 @@ fn a_name_or_version_that_leads_out_of_the_prefix_is_refused() {
         "sources = { '../../../../out' }",
     ] {
         site.package(setting);
-        assert_ne!(site.ebb(&["recipes/pkg-1.0.lua"]).says("pkg-1.0.lua:").code, 0, "{setting}");
+        site.ebb(&["recipes/pkg-1.0.lua"]).exits(1).says("pkg-1.0.lua:");
     }
     assert_eq!(site.sh("find . -name '*out*'").stdout, "");
 }

@@ -146,7 +146,7 @@ fn ctrl_c_ends_the_wait_for_a_server() {
     wait_until("the request arrives", || !web.requests().is_empty());
     site.sh(&format!("kill -INT {}", child.id())).ok();
     wait_until("ebb ends", || child.try_wait().unwrap().is_some());
-    assert_ne!(Run::from(child.wait_with_output().unwrap()).code, 0);
+    Run::from(child.wait_with_output().unwrap()).exits(130).says("interrupted");
 }
 
 #[test]

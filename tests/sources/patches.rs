@@ -102,6 +102,6 @@ fn build_output_need_not_be_utf8() {
     let site = site_with_source();
     site.package(r#"sources = { 'pkg-1.0.tar.gz' }
         postinstallcmds = { [[printf 'caf\351 \377\n']], [[printf 'error: d\351j\340 vu\n'; test -e Makefile.absent]] }"#);
-    assert_ne!(site.build().says("error: d").says(" vu").lacks("panicked").code, 0);
+    site.build().exits(21).says("error: d").says(" vu").lacks("panicked");
     site.package("sources = { 'pkg-1.0.tar.gz' }\npostinstallcmds = { [[printf 'caf\\351 \\377\\n']] }").build().ok();
 }

@@ -34,8 +34,7 @@ fn flexiblas_without_a_backend_is_refused() {
     pack(&site, "flexiblas");
     on_gcc(&site, "FlexiBLAS", "3", r#"sources = { "flexiblas.tgz" }"#);
 
-    let run = site.ebb(&["FlexiBLAS-3-GCC-system", "--robot"]).says("add OpenBLAS or BLIS to dependencies");
-    assert_ne!(run.code, 0);
+    site.ebb(&["FlexiBLAS-3-GCC-system", "--robot"]).exits(15).says("add OpenBLAS or BLIS to dependencies");
 }
 
 #[test]

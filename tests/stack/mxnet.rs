@@ -83,6 +83,5 @@ fn a_source_without_its_submodules_is_refused_before_compiling() {
     let site = site_with(r#"sources = { "mxnet.tgz" }"#);
     site.sh("tar -C git -czf recipes/mxnet.tgz mxnet").ok();
 
-    let run = site.ebb(&["MXNet-1.9.1-GCC-system", "--robot"]).says("3rdparty/dmlc-core is empty");
-    assert_ne!(run.code, 0);
+    site.ebb(&["MXNet-1.9.1-GCC-system", "--robot"]).exits(15).says("3rdparty/dmlc-core is empty");
 }
