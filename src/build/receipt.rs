@@ -83,6 +83,7 @@ fn of_whole_build(task: &Task, product: &Product) -> Receipt {
         hash: job.part_hashes.get(index).cloned(),
         files: task.files.get(index).cloned().unwrap_or_default(),
     };
+    let now = humantime::format_rfc3339_millis(std::time::SystemTime::now()).to_string();
     let mut description = product.description.clone();
     let words = serde_json::json!((&description.module, &description.checks)).to_string();
     if redact(&words) != words {
@@ -122,7 +123,8 @@ fn of_whole_build(task: &Task, product: &Product) -> Receipt {
         checks: product.findings.clone(),
         shortcuts: product.shortcuts.clone(),
         manifest_size: None,
-        installed_at: humantime::format_rfc3339_millis(std::time::SystemTime::now()).to_string(),
+        installed_at: now.clone(),
+        published_at: Some(now),
         built_by: Some(BuiltBy { user, host, command: task.options.command.clone() }),
         platform: Some(Platform::detect(&Env::current())),
         from_binary_cache: product.made == Made::Restored,

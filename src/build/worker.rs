@@ -95,17 +95,28 @@ impl Worker {
         footing::settle_on(&mut self.task)?;
         publish::keep_as_closed(&mut self.task);
         self.module_by_hand = self.task.job.look_up().filter(Found::is_by_hand).map(|found| found.text);
-        let has_the_files = self.has_the_files();
-        if has_the_files {
+        if self.has_the_files() {
             Parent.note(format!("the files of {} are up to date, so only its module is written", self.task.job.module));
-            self.task.goal = Goal::ModuleOnly;
+            let goal = std::mem::replace(&mut self.task.goal, Goal::ModuleOnly);
+            match self.reach_goal(&lease) {
+                Ok(_) => return Ok(Done::Reused),
+                // Its checks may need the build folder, for one.
+                Err(error) => self.supervisor.check().and_then(|()| lease.prove()).map(|()| {
+                    Parent.note(format!("building it after all: {}", error.message));
+                })?,
+            }
+            self.task.goal = goal;
         }
+        self.reach_goal(&lease)
+    }
+
+    fn reach_goal(&mut self, lease: &Lease) -> Result<Done> {
         let workspace = match self.placement() {
             Placement::Existing => Workspace::temporary(&self.task)?,
             _ => Workspace::of(&self.task),
         };
         workspace.take_over(&self.task)?;
-        let done = self.install(&workspace, &lease);
+        let done = self.install(&workspace, lease);
         match done {
             Ok(done) if done != Done::Stopped && self.task.options.cleanup_builddir => {
                 workspace.remove().unwrap_or_else(|error| Parent.warn(error.message));
@@ -113,7 +124,7 @@ impl Worker {
             _ if lease.is_lost() => {}
             _ => workspace.leave(),
         }
-        done.map(|done| if has_the_files { Done::Reused } else { done })
+        done
     }
 
     fn prefetch(&mut self) -> Result<Done> {
@@ -295,7 +306,7 @@ impl Worker {
             remove_all(into)?;
             return std::fs::rename(&folder, into).or_else(|_| copy_all(&folder, into, false)).map(|()| Done::Finished);
         }
-        if product.description.alias_of.is_some() {
+        if product.description.alias_of.is_some() && self.alias_lease.is_none() {
             self.alias_lease = self.wait_for(&[Claim::for_aliases(&task.job.tree, &task.job.module)], || false)?;
         }
         footing::register(task, self.modes);

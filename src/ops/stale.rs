@@ -7,7 +7,7 @@ use super::planning::{fingerprints, recipe_source, without_repeats};
 use crate::arch::Target;
 use crate::error::Result;
 use crate::plan::{Catalog, Plan, Provenance, RecipeSource};
-use crate::store::{Found, Tree};
+use crate::store::{Found, State, Tree};
 
 /// Some modules of one tree.
 pub struct Holding {
@@ -38,4 +38,14 @@ pub fn survey(site: &Site, mut holdings: Vec<Holding>, robot: bool) -> Result<Pl
 pub fn plan_all(site: &Site) -> Result<Plan> {
     let holding = |(target, tree): (Target, Tree)| Holding { modules: tree.inventory().modules, target, tree };
     survey(site, site.trees_present()?.into_iter().map(holding).collect(), true)
+}
+
+/// A line for each module of ebb's that no survey can hold, because its records are lost or cannot be read.
+pub fn beyond_judging(site: &Site) -> Result<Vec<String>> {
+    let line = |found: Found| match &found.state {
+        State::Damaged { why, record: None, .. } if found.may_be_ours() => Some(format!("{}: {why}", found.module)),
+        State::Unreadable(error) => Some(format!("{}: {}", found.module, error.message)),
+        _ => None,
+    };
+    Ok(site.trees_present()?.iter().flat_map(|(_, tree)| tree.inventory().modules).filter_map(line).collect())
 }

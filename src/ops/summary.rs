@@ -24,7 +24,8 @@ pub struct Entry {
 /// How to load what was asked for, from one target's tree.
 pub struct Loadable {
     pub target: String,
-    pub modulepath: PathBuf,
+    /// The lowest layer first.
+    pub modulepaths: Vec<PathBuf>,
     /// The arguments of each `module load`.
     pub loads: Vec<Vec<String>>,
 }
@@ -91,9 +92,12 @@ pub fn summary(plan: &Plan, work: &Work, reports: &[Report]) -> Result<Summary> 
         };
         let ready: Vec<&Node> = nodes.iter().filter(ready).copied().collect();
         let Some(first) = ready.first() else { continue };
+        let older = tree.layers.iter().rev().filter(|layer| !layer.external_only);
+        let fallbacks =
+            older.filter_map(|layer| tree.sibling(layer.cpu.as_ref()?).filter(|one| one.all_modules() == layer.folder));
         summary.loadable.push(Loadable {
             target: target.name.clone(),
-            modulepath: modulepath(tree, &first.module),
+            modulepaths: fallbacks.chain([tree.clone()]).map(|tree| modulepath(&tree, &first.module)).collect(),
             loads: ready.iter().map(|node| modules_to_load(plan, node)).collect::<Result<_>>()?,
         });
         summary.init_script = tree.shared_root.as_ref().map(|root| root.join("init.sh"));

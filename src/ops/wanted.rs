@@ -53,10 +53,15 @@ pub fn plan(site: &Site, wanted: &Wanted) -> Result<Plan> {
 pub fn check_fresh(site: &Site, wanted: &Wanted) -> Result<()> {
     let plan = as_it_stands(site, wanted)?;
     let stale = plan.staleness().all(&plan);
-    if stale.is_empty() {
+    let is_whole_tree = wanted.names.is_empty() && wanted.easystack.is_none();
+    let unknown = if is_whole_tree { stale::beyond_judging(site)? } else { Vec::new() };
+    if stale.is_empty() && unknown.is_empty() {
         return Ok(());
     }
     let mut error = Error::new("--rebuild-stale has left installs stale");
+    if !unknown.is_empty() {
+        error = error.details(unknown).help("where no record leads to the recipe, name that to build it again");
+    }
     for (node, reasons) in stale {
         error = error.detail(format!("{} for {}: {}", node.module, node.target.name, reasons.join(", ")));
         error.help.extend(node.why_not_rebuilt().filter(|help| !error.help.contains(help)));

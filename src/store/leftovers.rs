@@ -5,7 +5,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::changes::beside;
+use super::changes::{beside, rename_if_present};
 use super::manifest::Manifest;
 use crate::checksum::sha256_file;
 use crate::error::{OnPath, Result};
@@ -43,6 +43,9 @@ pub(super) fn discard(path: &Path, reporter: &dyn Reporter) -> Result<()> {
 
 /// Removes `old`, which was at `installdir`. What no tool put there is kept beside that.
 pub(super) fn retire(old: &Path, installdir: &Path, reporter: &dyn Reporter) -> Result<()> {
+    // Once its manifest is deleted, a half-removed install could not be told from someone's own folder.
+    let sifted = beside(installdir, "gone");
+    discard(&sifted, reporter)?;
     if old.is_symlink() || list(old).is_empty() && !old.is_file() {
         return discard(old, reporter);
     }
@@ -69,7 +72,7 @@ pub(super) fn retire(old: &Path, installdir: &Path, reporter: &dyn Reporter) -> 
             reporter.warn(format!("what was in {} before is kept in {}", installdir.display(), whole.display()));
         }
     }
-    discard(old, reporter)
+    rename_if_present(old, &sifted).and_then(|()| discard(&sifted, reporter))
 }
 
 /// The files of an install that were added or changed after it was made. `None` if no tool made it.

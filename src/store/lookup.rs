@@ -67,7 +67,8 @@ impl Tree {
 
     /// The same for a dependency on record, which may lie where this tree's layers do not reach.
     pub fn look_up_need(&self, need: &Need, cpu: &Target) -> Option<Found> {
-        let where_it_was = || examine(need.elsewhere.as_ref()?, &need.module, None).filter(Found::is_usable);
+        let where_it_was =
+            || examine(need.elsewhere.as_ref()?, &need.module, None).filter(Found::is_usable).map(as_seen_from_afar);
         self.look_up_own(&need.module, need.install.as_ref())
             .or_else(where_it_was)
             .or_else(|| self.look_up(&need.module, need.install.as_ref(), cpu))
@@ -96,8 +97,15 @@ impl Tree {
             // Nothing tells which CPU it was built for, so a target's own tree does not rest on it.
             (None, None) => install.is_none() || self.cpu.is_none(),
         };
-        cpu.is_none_or(suits).then_some(found)
+        cpu.is_none_or(suits).then(|| as_seen_from_afar(found))
     }
+}
+
+/// A hierarchy's module can be reached by its short name from one of its levels. Its records name all that it needs
+/// from the hierarchy's top, so from there only a module tool can follow it.
+fn as_seen_from_afar(found: Found) -> Found {
+    let has_other_name = found.ours().is_some_and(|ours| !ours.has_record && ours.receipt.module != found.module);
+    if has_other_name { Found { state: State::Foreign, ..found } } else { found }
 }
 
 /// What `module` in `folder` is, if it is there. `expected` is where its install should be, if the caller knows.

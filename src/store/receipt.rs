@@ -80,6 +80,8 @@ pub struct Receipt {
     pub built_by: Option<BuiltBy>,
     pub platform: Option<Platform>,
     pub from_binary_cache: bool,
+    /// When it was put here. So no two receipts are the same, and a transaction can tell the new install by it.
+    pub published_at: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -35,8 +35,8 @@ impl Loadable {
     }
 
     fn lines(&self) -> Vec<String> {
-        let first = format!("module use {}", quote(&self.modulepath.to_string_lossy()));
-        std::iter::once(first).chain(self.load_lines()).collect()
+        let uses = self.modulepaths.iter().map(|folder| format!("module use {}", quote(&folder.to_string_lossy())));
+        uses.chain(self.load_lines()).collect()
     }
 }
 

@@ -4,11 +4,14 @@
 mod common;
 
 mod diagnosis;
+mod layers;
 mod maintaining;
 mod modules;
+mod records;
 mod resuming;
 mod sandbox;
 mod settings;
+mod sharing;
 mod sites;
 mod steps;
 mod support;

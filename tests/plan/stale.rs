@@ -126,3 +126,74 @@ fn a_refresh_finds_each_targets_tree_and_forgets_no_setting() {
     site.ebb(&["--rebuild-stale", "--disable-rpath"]).ok();
     assert!(site.read("prefix/nehalem/modules/all/lib/1.lua").contains("NEW") && !site.has("prefix/software"));
 }
+
+#[test]
+fn words_checks_names_and_defaults_make_nothing_stale() {
+    let site = installed();
+    let words = "description = 'Better'\nmoduleclass = 'lib'\nmaxparallel = 1\nsanity_check_commands = { 'true' }";
+    site.recipe("lib", "1", &format!("{LIB}\n{words}\nconfigopts = ''\nsource_urls = {{ 'https://example.org' }}"));
+    site.write("blocks/Mine.lua", "-- Ours.\nreturn {\n  parent = \"Tarball\",\n  doc = \"Ours\"\n}\n");
+    site.write("hooks.lua", "function parse_hook() end");
+    site.ebb(&["--list-installed"]).ok().lacks("stale");
+    let unused = ["--cuda-compute-capabilities=8.0", "--easyblock-setting=unread=1", "--hooks=hooks.lua"];
+    site.ebb(&[&["top-1", "-Dr"], &unused[..]].concat()).ok().lacks("stale");
+    assert_eq!(hashes(&site, &["top-1"]), hashes(&site, &["top-1", "--prefix=empty", "--hide-deps=lib"]));
+}
+
+#[test]
+fn a_setting_counts_where_it_is_used() {
+    let site = Site::new();
+    site.write(
+        "blocks/Mine.lua",
+        "return { parent = 'Bundle', steps = { build = function(ctx) print(ctx.settings.mode) end } }",
+    );
+    site.recipe("reads", "1", "easyblock = 'Mine'");
+    bundle(&site, "gpu", "1", "", "postinstallcmds = { 'echo %(cuda_sm_space_sep)s' }");
+    simple(&site, "plain", &[]);
+    let changed_by = |option: &str| {
+        let plan = |option: &str| {
+            let script =
+                format!("TOKEN=secret $EBB reads-1 gpu-1 plain-1 -D --json --include-easyblocks=blocks {option}");
+            site.sh(&script).ok().json().as_array().unwrap().clone()
+        };
+        let changed = plan("").into_iter().zip(plan(option)).filter(|(before, after)| before["hash"] != after["hash"]);
+        changed.map(|(row, _)| row["name"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(changed_by("--cuda-compute-capabilities=8.0"), ["gpu"]);
+    assert_eq!(changed_by("--easyblock-setting=mode=fast"), ["reads"]);
+    assert_eq!(changed_by("--pass-env-vars=TOKEN"), ["reads", "gpu", "plain"]);
+}
+
+#[test]
+fn a_new_variable_needs_only_a_module_and_makes_dependents_stale() {
+    let site = installed();
+    site.recipe("lib", "1", &format!("{LIB}\nmodextravars = {{ A = 'b' }}"));
+    site.ebb(&["lib-1", "--module-only"]).ok();
+    site.ebb(&["--list-installed", "lib"]).ok().lacks("stale");
+    site.ebb(&["--list-installed", "app"]).ok().prints("dependency lib/1 changed");
+    site.ebb(&["--rebuild-stale"]).ok().lacks("lib/1: ");
+}
+
+#[test]
+fn a_recipe_that_is_put_first_is_seen_and_one_that_was_passed_over_is_not() {
+    let site = installed();
+    let mended = site.read("recipes/aside-1.lua") + "postinstallcmds = { 'touch %(installdir)s/mended' }";
+    site.write("fixes/aside-1.lua", &mended);
+    site.ebb(&["--list-installed", "--robot-paths=fixes:recipes"]).ok().prints("postinstallcmds added");
+    site.ebb(&["--list-installed", "--robot-paths=recipes:fixes"]).ok().lacks("stale");
+
+    // Naming a file is a choice, which the usual folders must not undo.
+    site.ebb(&["fixes/aside-1.lua", "--rebuild"]).ok();
+    site.ebb(&["--rebuild-stale"]).ok();
+    assert!(site.has("prefix/software/aside/1/mended"));
+    site.ebb(&["recipes/aside-1.lua", "fixes/aside-1.lua"]).exits(1).says("differ, and both make the module aside/1");
+}
+
+#[test]
+fn a_refresh_that_leaves_something_stale_fails() {
+    let site = installed();
+    site.sh("rm recipes/app-1.lua").ok();
+    patch(&site, "second");
+    site.ebb(&["--rebuild-stale"]).exits(1).says("has left installs stale").says("cannot rebuild app/1");
+    assert_eq!(site.read("prefix/software/lib/1/note"), "second\n");
+}
