@@ -145,7 +145,7 @@ fn a_setting_counts_where_it_is_used() {
     let site = Site::new();
     site.write(
         "blocks/Mine.lua",
-        "return { parent = 'Bundle', steps = { build = function(ctx) print(ctx.settings.mode) end } }",
+        "return { parent = 'Bundle', steps = { build = function(ctx) print(ctx.settings.site.mode) end } }",
     );
     site.recipe("reads", "1", "easyblock = 'Mine'");
     bundle(&site, "gpu", "1", "", "postinstallcmds = { 'echo %(cuda_sm_space_sep)s' }");

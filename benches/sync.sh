@@ -1,0 +1,25 @@
+#!/bin/bash
+# What it costs to have a new install on the disk before the old one goes.
+
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../tests/lib.sh"
+need_packages strace
+need_ebb
+need_scratch
+
+for size in 10:10 1000:100 20000:50; do
+    count=${size%:*} kilobytes=${size#*:}
+    cat >"$SCRATCH/data-1.lua" <<LUA
+name, version, homepage, description, toolchain = "data", "1", "https://example.org", "Files", SYSTEM
+easyblock = "Bundle"
+postinstallcmds = { "head -c $((count * kilobytes))K /dev/urandom | split -a 4 -b ${kilobytes}K - %(installdir)s/" }
+LUA
+    rebuild=("$EBB" --prefix="$SCRATCH/prefix" --rebuild "$SCRATCH/data-1.lua")
+    "${rebuild[@]}" >/dev/null 2>&1
+    sync
+    start=$(date +%s.%N)
+    strace --seccomp-bpf -f -T -e trace=syncfs,fsync -o "$SCRATCH/trace" "${rebuild[@]}" >/dev/null 2>&1
+    awk -F '[<>]' -v count="$count" -v size="$kilobytes" -v start="$start" -v end="$(date +%s.%N)" '
+        /sync.* = 0/ { synced += $(NF - 1) }
+        END { printf "%d files of %d kB: %.3f s of a rebuild of %.2f s\n", count, size, synced, end - start }' "$SCRATCH/trace"
+done
