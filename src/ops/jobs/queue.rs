@@ -45,9 +45,13 @@ pub fn wait(site: &Site, pause: Duration) -> Result<Summary> {
     let mut summary = Summary::default();
     for (Ticket { module, target, modulepath, load, .. }, report) in tickets.into_iter().zip(reports) {
         if report.end.is_success() && !load.is_empty() {
-            match summary.loadable.iter_mut().find(|loadable| loadable.modulepath == modulepath) {
+            match summary.loadable.iter_mut().find(|loadable| loadable.modulepaths.contains(&modulepath)) {
                 Some(loadable) => loadable.loads.push(load),
-                None => summary.loadable.push(Loadable { target: target.clone(), modulepath, loads: vec![load] }),
+                None => summary.loadable.push(Loadable {
+                    target: target.clone(),
+                    modulepaths: vec![modulepath],
+                    loads: vec![load],
+                }),
             }
         }
         summary.entries.push(Entry { module, target, report, stale: Vec::new(), is_listed: true });
