@@ -18,16 +18,17 @@ pub fn timestamp() -> String {
 }
 
 /// A hidden name beside `path` that nothing has yet.
-fn free_name(path: &Path, role: &str) -> PathBuf {
-    let stem = format!(".{}.ebb-{role}-{}", path.file_name().unwrap_or_default().display(), timestamp());
+fn free_name(path: &Path, role: &str, ending: &str) -> PathBuf {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let stem = format!(".{}.ebb-{role}-{}", name.trim_start_matches('.'), timestamp());
     let numbered = (2..).map(|number| format!("{stem}-{number}"));
-    let mut names = std::iter::once(stem.clone()).chain(numbered).map(|name| path.with_file_name(name));
+    let mut names = std::iter::once(stem.clone()).chain(numbered).map(|name| path.with_file_name(name + ending));
     names.find(|name| !is_present(name)).unwrap_or_default()
 }
 
 /// Renames `path` out of the way, and gives its new name.
 pub(super) fn set_aside(path: &Path, role: &str) -> Result<PathBuf> {
-    let aside = free_name(path, role);
+    let aside = free_name(path, role, "");
     fs::rename(path, &aside).on("move", path).map(|()| aside)
 }
 
@@ -35,7 +36,7 @@ pub(super) fn set_aside(path: &Path, role: &str) -> Result<PathBuf> {
 pub(super) fn discard(path: &Path, reporter: &dyn Reporter) -> Result<()> {
     let Err(error) = remove_all(path) else { return Ok(()) };
     // A tilde keeps module tools away.
-    let trash = beside(&free_name(path, "trash"), "left");
+    let trash = free_name(path, "trash", "~");
     fs::rename(path, &trash).map_err(|_| error.clone())?;
     reporter.warn(format!("{}; what is left is in {}, and is safe to delete", error.message, trash.display()));
     Ok(())
@@ -49,7 +50,7 @@ pub(super) fn retire(old: &Path, installdir: &Path, reporter: &dyn Reporter) -> 
     if old.is_symlink() || list(old).is_empty() && !old.is_file() {
         return discard(old, reporter);
     }
-    let kept = free_name(installdir, "kept");
+    let kept = free_name(installdir, "kept", "");
     let files = made_by_hand(old).map(|mut files| {
         files.retain(|file| !is_cache(file) && !is_same_file(&old.join(file), &installdir.join(file)));
         files
@@ -67,7 +68,7 @@ pub(super) fn retire(old: &Path, installdir: &Path, reporter: &dyn Reporter) -> 
             ));
         }
         _ => {
-            let whole = free_name(installdir, "kept");
+            let whole = free_name(installdir, "kept", "");
             fs::rename(old, &whole).on("keep", old)?;
             reporter.warn(format!("what was in {} before is kept in {}", installdir.display(), whole.display()));
         }
