@@ -73,7 +73,7 @@ pub fn bind(
         }
     }
     let Some(index) = unpinned.or(waived) else { return Ok(Ok(())) };
-    // Beside a file that has no checksum on purpose, names of other CPUs' files are no sign of a mistake.
+    // If the only unpinned files are so on purpose, a name that fits no file is likely another CPU's source.
     let keys = entries.iter().filter(|_| unpinned.is_some()).filter_map(by_name).flat_map(Params::keys);
     let strays: Vec<&str> =
         keys.map(String::as_str).filter(|key| !files.iter().any(|file| names(key, file, templates))).collect();

@@ -116,7 +116,7 @@ fn loosen_types(block: &Easyblock, params: &mut Params) {
     }
 }
 
-/// Not `'False'`, which Python takes as true.
+/// `'False'` is left to be refused: Python takes it as true, which its author cannot have meant.
 fn unquote_true(value: &mut Value) {
     if matches!(value.as_str(), Some("True" | "true")) {
         *value = Value::Bool(true);

@@ -29,7 +29,8 @@ impl ParseHook {
         let environment = lua.create_table()?;
         environment.set_metatable(Some(lua.create_table_from([("__index", lua.globals())])?))?;
         let chunk = lua.load(&text.content).set_name(format!("@{}", path.display()));
-        chunk.set_environment(environment.clone()).exec()?;
+        let returned: mlua::Value = chunk.set_environment(environment.clone()).call(())?;
+        expect_global_hooks(&text, &environment, &returned)?;
         let function: Option<mlua::Function> = environment.raw_get("parse_hook")?;
         Ok(function.map(|function| Self { runtime: Mutex::new(runtime), function }))
     }
@@ -49,5 +50,19 @@ impl ParseHook {
         changed.retain(|name, value| params.contains_key(name) || defaults.get(name) != Some(value));
         *params = changed;
         Ok(())
+    }
+}
+
+/// Only globals are called, so a hook that is `local`, or only in a table that the file returns, would never run.
+fn expect_global_hooks(text: &Text, globals: &mlua::Table, returned: &mlua::Value) -> Result<()> {
+    let locals = text.content.lines().filter_map(|line| line.strip_prefix("local function ")?.split('(').next());
+    // One that the file mentions again is a helper of another hook.
+    let unused = locals.map(str::trim).filter(|name| text.content.matches(name).count() == 1).map(String::from);
+    let fields = returned.as_table().into_iter().flat_map(|table| table.pairs::<String, mlua::Value>().flatten());
+    let is_lost = |name: &String| name.ends_with("_hook") && !globals.contains_key(name.as_str()).unwrap_or(false);
+    match unused.chain(fields.map(|(name, _)| name)).filter(is_lost).min() {
+        Some(name) => Err(Error::bad_option(format!("{}: {name} would never be called", text.origin))
+            .help(format!("a hook is a global function: write `function {name}(...)`"))),
+        None => Ok(()),
     }
 }

@@ -71,7 +71,7 @@ impl Loader {
         let text = Text::decode(origin, &bytes)?;
         let mut document = self.read(&text, target, tweaks)?;
         self.warn(&document);
-        // What the site's hook does is left out of the text, since it would be done again.
+        // The recipe that an install keeps is from before the hook, which runs again when that recipe is loaded.
         let tried = (*tweaks != Tweaks::default()).then(|| document.params.clone());
         if let Some(hook) =
             once(&self.hook, || ParseHook::read(&self.vocabulary.library, self.options.hooks.as_deref()))?
@@ -97,7 +97,7 @@ impl Loader {
         Ok(recipe)
     }
 
-    /// Reads what every recipe needs, and leaves a core reading what most do. A fault shows when one is loaded.
+    /// Reads the general parameters now, and the most used easyblocks in the background. Errors are left for `load`.
     pub fn warm_up(&self) {
         let _ = (self.vocabulary.library.get(ROOT), self.vocabulary.easybuild());
         let library = self.vocabulary.library.clone();

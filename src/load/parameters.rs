@@ -9,7 +9,7 @@ use crate::easyblock::{ROOT, Schema};
 use crate::error::{Error, Result, closest};
 use crate::recipe::{Blocker, Params, Value};
 
-/// Parameters that the vocabulary itself reads, of the whole recipe only and of any part.
+/// Parameters that the loader reads itself and that only the top level of a recipe may set.
 pub const OF_THE_RECIPE: [&str; 16] = [
     "builddependencies",
     "components",
@@ -28,6 +28,7 @@ pub const OF_THE_RECIPE: [&str; 16] = [
     "versionprefix",
     "versionsuffix",
 ];
+/// Those that an extension or a component may set too.
 pub const OF_ANY_PART: [&str; 8] =
     ["checksums", "easyblock", "nosource", "patches", "postinstallpatches", "source_tmpl", "source_urls", "sources"];
 
@@ -35,7 +36,7 @@ pub const OF_ANY_PART: [&str; 8] =
 pub struct Easyblock<'a> {
     vocabulary: &'a Vocabulary,
     pub name: Cow<'a, str>,
-    /// The root's, for a missing easyblock.
+    /// For a missing easyblock, the general parameters alone.
     pub schema: &'a Schema,
     pub is_missing: bool,
 }
@@ -146,7 +147,7 @@ impl<'a> Easyblock<'a> {
             } else if self.vocabulary.easybuild()?.changes_nothing(name, value) {
                 idle.push(name.clone());
             } else if self.is_missing && !self.vocabulary.easybuild()?.has_parameter(ROOT, name) {
-                // Its own parameters cannot be told from mistakes.
+                // We do not know a missing easyblock's parameters, so any name is accepted.
             } else if self.knows(name)? {
                 let is_general = self.vocabulary.easybuild()?.has_parameter(ROOT, name);
                 let easyblock = if is_general { ROOT.to_owned() } else { self.name.to_string() };

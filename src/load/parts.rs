@@ -96,7 +96,7 @@ impl<'a> Assembly<'a> {
         expect_inner_path("the name", &name)?;
         let easyblock = match group.easyblock(self.context.vocabulary, &name, &options)? {
             Some(easyblock) => easyblock,
-            // The missing easyblock may well have had a default.
+            // The main easyblock is one that we lack, and it may name a default for its parts.
             None if main.is_missing => main.name.to_string(),
             None => {
                 let help = format!("set `{}`, or give it the option `easyblock`", group.default_name);
@@ -106,7 +106,7 @@ impl<'a> Assembly<'a> {
         let block = self.block(&easyblock).at("easyblock")?;
         block.rename(&mut options)?;
         for (key, value) in &group.shared {
-            // An extension that is only named has no files.
+            // An extension without a version is only checked, so shared sources and patches are not for it.
             let is_idle = version.is_empty() && OF_ANY_PART.contains(&key.as_str());
             if !is_idle && (block.is_missing || block.knows(key)?) {
                 options.entry(block.usual_name(key)?.to_owned()).or_insert_with(|| value.clone());
@@ -165,7 +165,7 @@ impl<'a> Assembly<'a> {
         all.extend(part.sources.iter_mut().chain(part.patches.iter_mut().map(|patch| &mut patch.file)));
         let verdict = checksums::bind(&take(&mut files, "checksums"), &mut all, &templates, &self.checksums_file)
             .at("checksums")?;
-        // An easyblock that we lack may have files of its own, and nothing is built without it.
+        // A spare checksum may be for a file that a missing easyblock adds. Such a recipe is never built anyway.
         if self.lacks_easyblock() { Ok(()) } else { verdict.at("checksums") }
     }
 
@@ -185,7 +185,7 @@ impl<'a> Assembly<'a> {
         let setting = |name: &str| given(name).unwrap_or(default(name));
 
         if kind == PartKind::Extension && given("source_urls").is_none() {
-            // They need not suit it: its version may have fewer parts.
+            // The recipe's URLs are tried with the extension's name and version, unless a template then has no value.
             let mut trial =
                 FileReader { templates: reader.templates, locations: Vec::new(), unknown: &mut BTreeSet::new() };
             let locations = trial.read_locations(&self.main_urls.0)?;

@@ -151,7 +151,7 @@ impl SearchPath {
     }
 }
 
-/// Below the root, a file may be named for its version alone.
+/// In a software's own folder, `zlib/1.3.1.eb` stands for `zlib-1.3.1.eb` too.
 fn find_in(listings: &[Arc<Listing>], name: &str, stem: &str, endings: [&str; 2]) -> Option<Origin> {
     let version = stem.strip_prefix(name).and_then(|rest| rest.strip_prefix('-'));
     let mut file = String::with_capacity(stem.len() + 4);

@@ -59,15 +59,15 @@ const LATE: &str = "amdgcn_capabilities amdgcn_cc_semicolon_sep amdgcn_cc_space_
     cuda_int_comma_sep cuda_int_semicolon_sep cuda_int_space_sep cuda_sm_comma_sep cuda_sm_space_sep ext_name \
     ext_version installdir mpi_cmd_prefix parallel python rpath_enabled software_commit src start_dir sysroot";
 
-/// The templates that follow from the name and the version, but for `VERSION_PARTS`.
+/// The templates that follow from the name and the version. `VERSION_PARTS` has the rest.
 const OF_THE_SOFTWARE: [&str; 7] =
     ["name", "namelower", "nameletter", "nameletterlower", "version", "github_account", "bitbucket_account"];
 
-/// Every extension gets a copy with its own name and version, so a copy is cheap and little is worked out ahead.
+/// Every extension gets a copy with its own name and version. To keep that cheap, values are worked out on use.
 #[derive(Clone, Debug, Default)]
 pub struct Templates {
     software: Option<Software>,
-    /// These win over what follows from `software`.
+    /// Values that were set by name. They take precedence over those that are worked out from `software`.
     given: Arc<Vec<(String, String)>>,
 }
 

@@ -162,6 +162,19 @@ configopts = (configopts or "") .. "-x""#;
 }
 
 #[test]
+fn a_hook_that_would_never_be_called_is_refused() {
+    let site = Site::new();
+    site.recipe("demo", "1", "easyblock = 'Bundle'");
+    let with = |hooks: &str| {
+        site.write("hooks.lua", hooks);
+        site.ebb(&["demo-1", "-D", "--hooks=hooks.lua"])
+    };
+    with("local function parse_hook(recipe) end").exits(2).says("parse_hook would never be called");
+    with("return { pre_build_hook = function() end }").exits(2).says("pre_build_hook would never be called");
+    with("local function our_hook(recipe) recipe.version = '2' end\nparse_hook = our_hook").ok().prints("demo/2");
+}
+
+#[test]
 fn the_parse_hook_changes_a_recipe_before_it_is_checked() {
     let site = Site::new();
     site.recipe("demo", "1", "easyblock = 'Bundle'");

@@ -31,7 +31,7 @@ impl<'a> Translator<'a> {
         Ok(out.trim_end().to_owned() + "\n")
     }
 
-    /// The last statement as a comment, then the values that it gives.
+    /// For a statement that Lua has no form for, the last of `body`: its text as a comment, then the values it set.
     fn result_of(&mut self, body: &'a [Stmt]) -> Result<String> {
         let Some((statement, earlier)) = body.split_last() else { return Ok(String::new()) };
         while self.has_comment_before(statement.end()) {
@@ -51,7 +51,7 @@ impl<'a> Translator<'a> {
         if let Stmt::Assign(assignment) = statement
             && let [Expr::Name(name)] = assignment.targets.as_slice()
         {
-            // Where this is all there is to a parameter, what EasyBuild reads into it can be written in place.
+            // A parameter that is assigned once can be written as `habits` left it, such as `true` for `'True'`.
             let is_only = assigned_in(all).iter().filter(|other| **other == name.id).count() == 1;
             let value = self.value(&assignment.value, self.expected.get(name.id.as_str()).filter(|_| is_only))?;
             self.note_assignment(&name.id, &assignment.value);
@@ -231,7 +231,7 @@ impl<'a> Translator<'a> {
         !self.declared.contains(name) && !self.is_parameter(name)
     }
 
-    /// A parameter may be set only in a branch that did not run.
+    /// The easyblock is asked too, since `expected` lacks what is set in a branch that did not run.
     fn is_parameter(&self, name: &str) -> bool {
         self.expected.contains_key(name) || self.easyblock.knows(name) == Ok(true)
     }

@@ -10,9 +10,9 @@ use crate::load::python::Type;
 pub enum Piece {
     Text(String),
     Code(Code),
-    /// A number, which needs a string beside it to become one.
+    /// A number. Lua turns it into text only when it is joined to a string.
     Number(Code),
-    /// The original goes on on another line; this is the text that ends the line and starts the next.
+    /// A line break in the original, with any comment before it and the indentation after it.
     Break(String),
 }
 
@@ -187,7 +187,7 @@ impl<'a> Translator<'a> {
         while let Some(at) = rest.find(marks) {
             let (piece, length) = field(self, &rest[at..])?;
             let mark = &rest[at..at + length];
-            // `string.format` says these better, and a doubled mark could not be told from what replaces a field.
+            // `%s` and `%d` are left to `string.format`. An escape such as `%%` cannot be replaced safely.
             if matches!(mark, "%s" | "%d") || matches!(piece, Piece::Text(_)) {
                 return None;
             }

@@ -31,7 +31,7 @@ impl<'a> Editor<'a> {
             olds => {
                 let named = ["sources", "patches", "postinstallpatches", "crates"].map(|name| self.assignments(name));
                 let last = named.iter().flatten().max_by_key(|assignment| assignment.start);
-                // Only the end of the file is sure to come after whatever computes the old ones.
+                // If code computes the old checksums, the new assignment goes at the end of the file, so that it wins.
                 let after = last.filter(|last| last.is_plain && olds.is_empty()).map_or(self.tokens, |last| last.value);
                 let end = self.line_end(span_of(after).end);
                 self.edits.push((end..end, format!("\nchecksums = {}", self.list(pins, &[], Some("")))));

@@ -14,7 +14,7 @@ const LEVEL: usize = 4;
 pub fn parse(text: &Text) -> Result<Parsed<ModModule>> {
     let content = &text.content;
     if is_too_deep(content) {
-        // The lexer gives no positions.
+        // The lexer gives no positions, so the line is found by trying shorter parts of the text.
         return Err(text.too_deep(is_too_deep));
     }
     parse_module(content).map_err(|cause| {

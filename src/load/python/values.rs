@@ -6,7 +6,7 @@ use crate::load::checksums::{ALL, is_algorithm};
 use crate::recipe::{Params, Value};
 
 impl Heap {
-    /// The lists among constants are tuples, which `is_tuple` asks for.
+    /// With `is_tuple`, lists become tuples, as they are in EasyBuild's constants.
     pub fn import(&mut self, value: &Value, is_tuple: bool) -> Result<Object> {
         Ok(match value {
             Value::None => Object::None,
@@ -37,7 +37,7 @@ impl Heap {
         }
     }
 
-    /// Here alone a list differs from a tuple: it needs all of its checksums to match, not one.
+    /// In EasyBuild, `[a, b]` needs both checksums to match and `(a, b)` either. Elsewhere the two mean the same.
     fn export_checksum(&mut self, object: &Object, depth: usize) -> Result<Value> {
         if let Object::Dict(_) = object {
             return self.export_with(object, depth, |heap, _, entry, depth| heap.export_checksum(entry, depth));
