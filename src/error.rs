@@ -49,14 +49,20 @@ pub struct Error {
     pub details: Vec<String>,
     /// The ways out.
     pub help: Vec<String>,
-    /// A command failed for lack of memory, so fewer jobs at once may succeed.
-    #[serde(default)]
-    pub out_of_memory: bool,
+    pub ran_out_of: Option<Shortage>,
+}
+
+/// What a build had too little of, for the code that acts on that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Shortage {
+    /// Fewer jobs at once may succeed.
+    Memory,
+    Time,
 }
 
 impl Error {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { exit: Exit::Other, message: message.into(), details: Vec::new(), help: Vec::new(), out_of_memory: false }
+        Self { exit: Exit::Other, message: message.into(), details: Vec::new(), help: Vec::new(), ran_out_of: None }
     }
 
     pub fn bad_option(message: impl Into<String>) -> Self {
@@ -75,6 +81,11 @@ impl Error {
     /// Sets the exit code unless a more specific one is there already.
     pub fn or_exit(self, exit: Exit) -> Self {
         if self.exit == Exit::Other { self.exit(exit) } else { self }
+    }
+
+    pub fn for_lack_of(mut self, shortage: Shortage) -> Self {
+        self.ran_out_of = Some(shortage);
+        self
     }
 
     pub fn detail(mut self, detail: impl Into<String>) -> Self {

@@ -14,7 +14,7 @@ use super::builder::Build;
 use super::log::Log;
 use super::sandbox::Isolation;
 use super::{Goal, diagnosis};
-use crate::error::{Error, OnPath, Result};
+use crate::error::{Error, OnPath, Result, Shortage};
 use crate::process::{Cmd, exit_code, own_binary, quote};
 use crate::source::redact;
 
@@ -94,8 +94,8 @@ impl Build {
             &self.workspace,
             &self.task.job.target.name,
         );
-        error.out_of_memory = finished.code() == 128 + libc::SIGKILL || diagnosis::shows_lack_of_memory(&output);
-        if error.out_of_memory {
+        if finished.code() == 128 + libc::SIGKILL || diagnosis::shows_lack_of_memory(&output) {
+            error = error.for_lack_of(Shortage::Memory);
             let way_out = "lower --parallel or the recipe's maxparallel, or build where there is more memory";
             error.help.insert(0, format!("{}: {way_out}", diagnosis::OUT_OF_MEMORY));
         }

@@ -10,7 +10,7 @@ use super::part::{Kind, Part, Scope};
 use super::relay::Parent;
 use super::{Step, diagnosis, unpack};
 use crate::env::EnvOp;
-use crate::error::{Error, Exit, OnPath, Result};
+use crate::error::{Error, Exit, OnPath, Result, Shortage};
 use crate::event::{Event, Reporter};
 use crate::recipe::Value;
 
@@ -182,7 +182,7 @@ impl Part {
         let (build, function) = (self.shared(), format!("steps.{}", step.name()));
         let jobs: usize = self.ctx.get("parallel")?;
         match self.call(&function) {
-            Err(error) if jobs > 1 && error.out_of_memory => {
+            Err(error) if jobs > 1 && error.ran_out_of == Some(Shortage::Memory) => {
                 let fewer = (jobs / 4).max(1);
                 build.warn(format!("{}; trying once more with {fewer} of {jobs} jobs", diagnosis::OUT_OF_MEMORY));
                 build.parallel.fetch_min(fewer, Ordering::Relaxed);

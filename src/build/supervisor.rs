@@ -10,7 +10,7 @@ use super::relay::{self, Parent};
 use super::sandbox::Isolation;
 use super::task::Task;
 use super::workspace::Workspace;
-use crate::error::{Error, OnPath, Result};
+use crate::error::{Error, OnPath, Result, Shortage};
 use crate::event::Cancel;
 use crate::process::Status;
 use crate::store::{Lease, Usage};
@@ -52,6 +52,7 @@ impl Supervisor {
                 "timed out: it reached its time limit of {}",
                 humantime::format_duration(limit)
             ))
+            .for_lack_of(Shortage::Time)
             .detail(format!("log: {}", workspace.log.display()))
             .help("raise `time` in the recipe's `resources`, or --build-time")),
         };

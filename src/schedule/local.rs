@@ -17,7 +17,7 @@ use super::policy::{Choice, Policy, Room};
 use super::report::{self, Abort, End, Report, Trace, Watcher};
 use super::sizing::Size;
 use crate::build::{Allotment, Outcome};
-use crate::error::{OnPath, Result};
+use crate::error::{OnPath, Result, Shortage};
 use crate::event::{Cancel, Event, Reporter};
 use crate::plan::{Job, Work};
 
@@ -28,9 +28,6 @@ const GRACE: Duration = Duration::from_millis(5);
 const LOAN_TERM: Duration = Duration::from_millis(25);
 /// How often lost tokens are looked for, and a request to stop is noticed. Nothing else waits for it.
 const TICK: Duration = Duration::from_millis(200);
-
-/// How the worker's error begins when a build reaches its time limit.
-const TIMED_OUT: &str = "timed out";
 
 /// The two halves of a job.
 pub trait Builder: Sync {
@@ -305,7 +302,7 @@ impl<'a, B: Builder> State<'a, B> {
                 let end = match result {
                     Ok(done) => End::Done(done),
                     Err(_) if self.local.cancel.is_requested() => End::Cancelled,
-                    Err(error) if error.message.starts_with(TIMED_OUT) => End::Aborted(Abort::TimedOut, error),
+                    Err(error) if error.ran_out_of == Some(Shortage::Time) => End::Aborted(Abort::TimedOut, error),
                     Err(error) => End::Failed(error),
                 };
                 self.end(job, end);

@@ -16,8 +16,9 @@ const TAKE_A_VALUE: &str = "-o -x -I -L -l -D -U -B -J -T -u -z -e -MF -MT -MQ -
 const INHERITED_DEFAULTS: [(&str, &str); 3] =
     [("-march=x86-64", "-mtune=generic"), ("-march=x86-64-v2", "-mtune=generic"), ("-march=nocona", "-mtune=haswell")];
 
+/// What a compiler's arguments ask it to do.
 #[derive(Debug, Default)]
-pub struct Request {
+pub struct Intent {
     /// It has something to compile or link, or asks what the compiler would do for a CPU.
     pub concerns_target: bool,
     /// It makes a program or shared library that the dynamic loader will load.
@@ -33,9 +34,9 @@ pub struct Request {
     cpu_options: Vec<usize>,
 }
 
-impl Request {
+impl Intent {
     pub fn read(words: &[OsString], family: &str) -> Self {
-        let mut request = Self::default();
+        let mut intent = Self::default();
         let (mut linkable, mut no_loader, mut untouchable) = (false, false, false);
         let mut language = OsStr::new("");
         let mut rest = words.iter().enumerate();
@@ -46,7 +47,7 @@ impl Request {
             let value = |option: &str| next.unwrap_or_else(|| OsStr::from_bytes(&word.as_bytes()[option.len()..]));
             let is_foreign = |triplet: &OsStr| !triplet.as_bytes().starts_with(family.as_bytes());
             match &*text {
-                "-c" => (request.makes_object, no_loader) = (true, true),
+                "-c" => (intent.makes_object, no_loader) = (true, true),
                 "-S" | "-E" | "-M" | "-MM" | "-fsyntax-only" | "--precompile" | "--analyze" => no_loader = true,
                 "-r" | "-static" | "--static" | "-static-pie" => no_loader = true,
                 "-cc1" | "-cc1as" | "-fc1" | "-fsycl-device-only" | "-compile_info" | "-link_info" => {
@@ -54,38 +55,37 @@ impl Request {
                 }
                 "-show" | "-compile-info" | "-link-info" => untouchable = true,
                 "-target" => untouchable |= is_foreign(value("")),
-                "--help=target" => request.concerns_target = true,
+                "--help=target" => intent.concerns_target = true,
                 _ if text.trim_start_matches('-').starts_with("showme") && text.starts_with('-') => untouchable = true,
                 _ if text.starts_with("--target=") => untouchable |= is_foreign(value("--target=")),
                 _ if text.starts_with("-m") || is_native(&text) => {
-                    request.concerns_target |= is_native(&text);
-                    request.cpu_options.push(position);
+                    intent.concerns_target |= is_native(&text);
+                    intent.cpu_options.push(position);
                 }
                 _ if text.starts_with("-x") => language = value("-x"),
-                _ if text.starts_with("-o") => request.output = Some(value("-o").into()),
-                _ if text.starts_with("-L") => request.library_folders.push(value("-L").into()),
+                _ if text.starts_with("-o") => intent.output = Some(value("-o").into()),
+                _ if text.starts_with("-L") => intent.library_folders.push(value("-L").into()),
                 _ if text.starts_with("-l") && text != "-link" => linkable = true,
                 _ if text.starts_with("-Wl,") || text == "-Xlinker" => {
                     for option in value("-Wl,").as_bytes().split(|byte| *byte == b',') {
                         no_loader |= [&b"-r"[..], b"--relocatable", b"--version"].contains(&option);
-                        request.chooses_dtags |= option.ends_with(b"-new-dtags");
+                        intent.chooses_dtags |= option.ends_with(b"-new-dtags");
                     }
                     linkable = true;
                 }
                 _ if text == "-" || !text.starts_with('-') => {
                     let ending = Path::new(word).extension().and_then(OsStr::to_str).unwrap_or_default();
-                    request.assembles = ending == "s" || language == "assembler";
+                    intent.assembles = ending == "s" || language == "assembler";
                     linkable |= !language.as_bytes().ends_with(b"-header")
                         && !["h", "hh", "H", "hp", "hxx", "hpp", "HPP", "h++", "tcc"].contains(&ending);
-                    request.first_input.get_or_insert_with(|| word.clone());
+                    intent.first_input.get_or_insert_with(|| word.clone());
                 }
                 _ => {}
             }
         }
-        request.concerns_target =
-            !untouchable && (request.concerns_target || linkable || request.first_input.is_some());
-        request.links = linkable && !no_loader;
-        request
+        intent.concerns_target = !untouchable && (intent.concerns_target || linkable || intent.first_input.is_some());
+        intent.links = linkable && !no_loader;
+        intent
     }
 }
 
@@ -98,15 +98,9 @@ pub struct Retargeted {
     pub notes: Vec<String>,
 }
 
-pub fn retarget(
-    words: &[OsString],
-    request: &Request,
-    flags: &[String],
-    native: &[String],
-    family: &str,
-) -> Retargeted {
+pub fn retarget(words: &[OsString], intent: &Intent, flags: &[String], native: &[String], family: &str) -> Retargeted {
     let options: Vec<(usize, &str)> =
-        request.cpu_options.iter().filter_map(|&position| Some((position, words[position].to_str()?))).collect();
+        intent.cpu_options.iter().filter_map(|&position| Some((position, words[position].to_str()?))).collect();
     let given = |wanted: &str| options.iter().any(|(_, option)| *option == wanted);
     let ours = |option: &str| flags.iter().any(|flag| flag == option);
     let is_inherited = |option: &str| {
@@ -117,7 +111,7 @@ pub fn retarget(
 
     let mut result = Retargeted { leading: flags.to_vec(), words: words.to_vec(), notes: Vec::new() };
     // Clang warns that its assembler has no use for -mtune, and -Werror makes that fatal.
-    result.leading.retain(|flag| !request.assembles || !flag.starts_with("-mtune="));
+    result.leading.retain(|flag| !intent.assembles || !flag.starts_with("-mtune="));
     for &(position, option) in options.iter().rev() {
         if is_native(option) || is_inherited(option) {
             let only_tunes = option.starts_with("-mtune=") || (option.starts_with("-mcpu=") && family == X86_64);
@@ -155,7 +149,7 @@ mod tests {
         )) {
             let words: Vec<OsString> = words.iter().map(|word| OsStr::from_bytes(word).into()).collect();
             let flags = ["-march=nehalem".to_owned()];
-            let result = retarget(&words, &Request::read(&words, X86_64), &flags, &flags, X86_64);
+            let result = retarget(&words, &Intent::read(&words, X86_64), &flags, &flags, X86_64);
             prop_assert_eq!((result.words, result.leading), (words, flags.to_vec()));
         }
     }
@@ -165,7 +159,7 @@ mod tests {
         let flags = ["-mcpu=neoverse-n1".to_owned()];
         let call = |option: &str| {
             let words = [option.into(), "a.c".into()];
-            retarget(&words, &Request::read(&words, "aarch64"), &flags, &flags, "aarch64")
+            retarget(&words, &Intent::read(&words, "aarch64"), &flags, &flags, "aarch64")
         };
         assert!(call("-march=armv8-a+sve").leading.is_empty());
         assert_eq!(call("-mcpu=native").words, ["-mcpu=neoverse-n1", "a.c"]);

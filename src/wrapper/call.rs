@@ -8,7 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::arguments::{Request, retarget};
+use super::arguments::{Intent, retarget};
 use super::names::{self, Kind};
 use super::{LINKED, SEARCH_PATH, SETTINGS, Wrappers, find_compiler, response, rpath};
 use crate::env::Env;
@@ -47,10 +47,10 @@ fn pass_on(link: &Path) -> Result<std::convert::Infallible> {
 
     let args: Vec<OsString> = std::env::args_os().skip(1).collect();
     let words = response::expand(&args);
-    let request = Request::read(&words, &options.target.family);
+    let intent = Intent::read(&words, &options.target.family);
     let mut command =
         match (&wrappers.settings.ccache_program, &options.ccache, names::kind(&name, &options.target.family)) {
-            (Some(ccache), Some(folder), Some(Kind::C(_))) if request.makes_object => {
+            (Some(ccache), Some(folder), Some(Kind::C(_))) if intent.makes_object => {
                 let mut command = inheriting(ccache);
                 // Those two are meant for a ccache that the package runs, and are set by one.
                 command
@@ -62,7 +62,7 @@ fn pass_on(link: &Path) -> Result<std::convert::Infallible> {
             }
             _ => inheriting(&real),
         };
-    command.args(if request.concerns_target { wrappers.arguments(&real, args, &words, &request)? } else { args });
+    command.args(if intent.concerns_target { wrappers.arguments(&real, args, &words, &intent)? } else { args });
     allow_huge_pages();
     Err(command.exec()).on("run", command.get_program())
 }
@@ -89,30 +89,30 @@ impl Wrappers {
         real: &Path,
         args: Vec<OsString>,
         words: &[OsString],
-        request: &Request,
+        intent: &Intent,
     ) -> Result<Vec<OsString>> {
         let options = &self.settings.options;
         let profile = self.profile(real, Env::current);
         // Configure scripts hide what a compiler says.
         let flags = profile.flags.inspect_err(|error| self.log(&format!("error: {error}")))?;
-        let new = retarget(words, request, &flags, &profile.native, &options.target.family);
+        let new = retarget(words, intent, &flags, &profile.native, &options.target.family);
         if !new.notes.is_empty() {
-            let (name, input) = (real.file_name().unwrap_or_default(), request.first_input.clone().unwrap_or_default());
+            let (name, input) = (real.file_name().unwrap_or_default(), intent.first_input.clone().unwrap_or_default());
             self.log(&format!("{} {}: {}", name.display(), input.display(), new.notes.join("; ")));
         }
 
-        if let Some(name) = request.output.as_deref().and_then(Path::file_name).filter(|_| request.links) {
+        if let Some(name) = intent.output.as_deref().and_then(Path::file_name).filter(|_| intent.links) {
             append(&self.folder.join(LINKED), &format!("{}\n", name.display()));
         }
 
         let mut all: Vec<OsString> = new.leading.into_iter().chain(profile.prefix_maps).map(OsString::from).collect();
-        if let Some(fixed) = options.rpath.as_ref().filter(|_| request.links) {
+        if let Some(fixed) = options.rpath.as_ref().filter(|_| intent.links) {
             let scratch = ["TMPDIR", "HOME"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
             let scratch = scratch.filter(|folder| !fixed.iter().any(|lasting| lasting.starts_with(folder)));
             let vanishing: Vec<PathBuf> =
                 options.prefix_maps.iter().map(|(from, _)| from.clone()).chain(scratch).collect();
             // Ours go first: CMake cuts its own entries out at install time, and would leave an empty one before ours.
-            all.extend(rpath::flags(fixed, request, &vanishing));
+            all.extend(rpath::flags(fixed, intent, &vanishing));
         }
         if new.words == words {
             all.extend(args);

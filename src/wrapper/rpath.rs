@@ -3,15 +3,15 @@
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 
-use super::arguments::Request;
+use super::arguments::Intent;
 
 /// Folders that the loader searches anyway. Early in an RPATH they would hide the dependencies' libraries.
 const SYSTEM: [&str; 4] = ["/lib", "/lib32", "/lib64", "/usr"];
 
 /// The linker flags for `fixed` and then the call's own lasting library folders.
-pub fn flags(fixed: &[PathBuf], request: &Request, vanishing: &[PathBuf]) -> Vec<OsString> {
+pub fn flags(fixed: &[PathBuf], intent: &Intent, vanishing: &[PathBuf]) -> Vec<OsString> {
     let from_env = std::env::var_os("LIBRARY_PATH").unwrap_or_default();
-    let searched = request.library_folders.iter().cloned().chain(std::env::split_paths(&from_env));
+    let searched = intent.library_folders.iter().cloned().chain(std::env::split_paths(&from_env));
     let vanishing: Vec<PathBuf> = vanishing.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
     let lasts = |folder: &Path| {
         let is_system = SYSTEM.iter().any(|system| folder.starts_with(system)) && !folder.starts_with("/usr/local");
@@ -27,7 +27,7 @@ pub fn flags(fixed: &[PathBuf], request: &Request, vanishing: &[PathBuf]) -> Vec
 
     // RPATH, unlike RUNPATH, also serves indirect dependencies and is not overridden by LD_LIBRARY_PATH.
     let mut flags: Vec<OsString> =
-        (!request.chooses_dtags).then(|| "-Wl,--disable-new-dtags".into()).into_iter().collect();
+        (!intent.chooses_dtags).then(|| "-Wl,--disable-new-dtags".into()).into_iter().collect();
     for folder in folders.iter().filter(|folder| !is_stubs(folder)) {
         let bytes = folder.as_os_str().as_encoded_bytes();
         if bytes.contains(&b':') {
