@@ -17,6 +17,7 @@ mod install;
 mod log;
 mod options;
 mod part;
+mod planned_lua;
 mod postproc;
 mod preflight;
 mod product;
@@ -41,6 +42,7 @@ mod workspace;
 use std::process::ExitCode;
 
 pub use options::{BuildOptions, Hooks, Step, Swap};
+pub use planned_lua::PlannedLua;
 pub use preflight::{check_hooks, preflight};
 pub use task::{Allotment, Done, Goal, Outcome, Task};
 pub use worker::run;

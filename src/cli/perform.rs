@@ -101,14 +101,17 @@ impl Performer<'_> {
             Action::Submit(goal) => {
                 let (options, wait) = (args.jobs.options(site)?, args.jobs.job_wait.then_some(pause));
                 match submit::submit(site, &Submit { wanted: self.wanted()?, goal, options, wait })? {
-                    Submitted::Queued(tickets) => self.show(&ui::Jobs::submitted(tickets)),
+                    Submitted::Queued { tickets, undone } => {
+                        self.show(&ui::Jobs::submitted(tickets));
+                        undone.into_iter().map(report).fold(None, Option::or)
+                    }
                     Submitted::Over(summary) => self.conclude(&summary)?,
                 }
             }
             Action::JobStatus => self.show(&ui::Jobs::with_status(queue::status(site, names)?)),
             Action::JobWait => self.conclude(&queue::wait(site, pause)?)?,
             Action::JobCancel => self.show(&ui::Jobs::cancelled(queue::cancel(site, names)?)),
-            Action::RunJob(folder) => first_failure(&node::run(site, &folder)?),
+            Action::RunJob(folder) => first_failure([&node::run(site, &folder)?]),
             Action::AwaitJob(folder) => match node::has_succeeded(site, &folder)? {
                 Some(succeeded) => (!succeeded).then_some(Exit::Other),
                 None => Some(Exit::NotYet),

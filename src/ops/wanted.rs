@@ -11,7 +11,7 @@ use super::recipes::tree_holding;
 use super::{Site, stale};
 use crate::error::{Error, Result};
 use crate::load::SearchPath;
-use crate::plan::{Catalog, Choices, NamedRecipe, Plan};
+use crate::plan::{Catalog, Choices, NamedRecipe, Node, Plan};
 use crate::recipe::Origin;
 
 pub struct Wanted {
@@ -52,7 +52,11 @@ pub fn plan(site: &Site, wanted: &Wanted) -> Result<Plan> {
 /// After `--rebuild-stale`, fails if something is still stale.
 pub fn check_fresh(site: &Site, wanted: &Wanted) -> Result<()> {
     let plan = as_it_stands(site, wanted)?;
-    let stale = plan.staleness().all(&plan);
+    refuse_stale(site, wanted, plan.staleness().all(&plan))
+}
+
+/// Takes each install that `--rebuild-stale` leaves stale, with its reasons.
+pub fn refuse_stale(site: &Site, wanted: &Wanted, stale: Vec<(&Node, Vec<String>)>) -> Result<()> {
     let is_whole_tree = wanted.names.is_empty() && wanted.easystack.is_none();
     let unknown = if is_whole_tree { stale::beyond_judging(site)? } else { Vec::new() };
     if stale.is_empty() && unknown.is_empty() {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::files;
+use crate::files::{self, Modes};
 use crate::plan::Job;
 use crate::store::Usage;
 
@@ -31,7 +31,8 @@ fn read(file: &Path) -> Option<Record> {
     files::read_versioned(file, FORMAT).ok().flatten()
 }
 
-pub fn write(job: &Job, cores: usize, usage: Usage) -> Result<()> {
+pub fn write(job: &Job, cores: usize, usage: Usage, modes: Modes) -> Result<()> {
+    path(job).parent().map_or(Ok(()), |folder| modes.make_folders(folder))?;
     files::write_json(&path(job), &Record { format: FORMAT, cores, usage })
 }
 

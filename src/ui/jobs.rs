@@ -48,7 +48,7 @@ impl Answer for Jobs {
 }
 
 /// Its state in a word, and more about it.
-fn describe(Status { state, host, trace, .. }: &Status) -> (&'static str, String) {
+fn describe(Status { state, host, trace, unpushed, .. }: &Status) -> (&'static str, String) {
     let took = trace.started.map(|started| units::time((trace.ended.unwrap_or_else(now) - started).max(0.0)));
     let place = took.map(|took| format!("on {host}, {took}"));
     let with_place = |more: Option<&String>| Vec::from_iter(place.clone().into_iter().chain(more.cloned())).join(": ");
@@ -56,6 +56,6 @@ fn describe(Status { state, host, trace, .. }: &Status) -> (&'static str, String
         State::Queued(reason) => ("queued", reason.clone()),
         State::Running => ("running", with_place(trace.step())),
         State::Over(end @ End::Skipped(cause)) => (end.word(), format!("cancelled, since it needs {cause}")),
-        State::Over(end) => (end.word(), with_place(end.error().map(|error| &error.message))),
+        State::Over(end) => (end.word(), with_place(end.error().or(unpushed.as_ref()).map(|error| &error.message))),
     }
 }

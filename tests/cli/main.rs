@@ -41,6 +41,8 @@ fn site() -> Site {
     let old =
         "easyblock = 'Bundle'\nname = 'old'\nversion = '1'\nhomepage = 'x'\ndescription = 'x'\ntoolchain = SYSTEM\n";
     site.write("old-1.eb", old);
+    // A real run would set this aside.
+    site.write("prefix/software/.ebb/journals/gone@1.json", "");
     site
 }
 
@@ -74,7 +76,7 @@ fn two_actions_are_refused_wherever_they_were_set() {
     }
     site.sh("EBB_FETCH=1 $EBB --uninstall lib/1").exits(2).says("fetch is set by EBB_FETCH");
     site.write("stack.yml", "easyconfigs:\n  - lib-1:\n      options:\n        dry-run: True\n");
-    site.ebb(&["--easystack=stack.yml"]).exits(2).says("option dry-run");
+    site.ebb(&["--easystack=stack.yml"]).exits(2).says("dry-run only for a whole command");
 
     site.write("xdg/ebb/config.cfg", "[config]\nverify = 1\n");
     site.ebb(&["--print-arch"]).exits(2).says("verify is set by").says("config.cfg:2");

@@ -177,6 +177,12 @@ fn job_records_and_history_are_read() {
     for (module, state) in [("built/1", "built"), ("failed/1", "failed"), ("cancelled/1", "cancelled")] {
         assert_eq!(sh(&site, &format!("ebb --job-status --json {module}")).ok().json()[0]["state"], state);
     }
+    // A job that the old ebb left in the queue starts today's.
+    let queued = "ln -s \"$EBB\" bin/ebb; sh queued.sh";
+    sh(&site, queued).exits(1).says("another version of ebb queued this job").says("submit it again");
+    let status = sh(&site, "ebb --job-status queued/1").ok().prints("failed").prints("another version of ebb");
+    assert!(!site.has("prefix/x86_64/software/queued"), "{status}");
+
     // A job with a history asks for at least 1G, and this cluster gives others 500M.
     let submit =
         "ebb maker-1 note-1 --rebuild --arch=x86_64 --job --job-option=--hold >&2; squeue -h -o '%j %m' | sort";

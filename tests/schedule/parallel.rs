@@ -222,6 +222,19 @@ fn ctrl_c_stops_every_build_and_the_next_run_goes_on() {
 }
 
 #[test]
+fn an_easyblock_that_is_edited_during_a_run_builds_nothing_under_its_old_hash() {
+    let site = site();
+    package(&site, "base", &[], "arrive base; await go", "");
+    package(&site, "top", &["base"], "", "");
+    let child = start(&mut site.ebb_command(&["top-1", "-r"]));
+    await_mark(&site, "base");
+    site.sh("sed -i s/made/built/ easyblocks/Script.lua").ok();
+    arrive(&site, "go");
+    let run = finish(child).exits(1).says("site easyblock Script").says("run the command again");
+    assert_eq!([row(&run, "base/1"), row(&run, "top/1")], ["built", "failed"]);
+}
+
+#[test]
 fn stop_builds_dependencies_in_full() {
     let site = site();
     package(&site, "base", &[], "", "");

@@ -310,6 +310,49 @@ fn no_password_is_on_a_command_line_or_in_a_job_file_that_others_can_read() {
 }
 
 #[test]
+fn a_job_waits_for_the_queued_rebuild_of_what_it_is_built_on() {
+    let cluster = Cluster::new();
+    package(&cluster, "base", &[], "", "");
+    package(&cluster, "middle", &["base"], "", "");
+    package(&cluster, "top", &["middle"], "", "");
+    cluster.login("$EBB middle-1 -r; $EBB base-1 --rebuild --job --job-option=--hold; $EBB top-1 --job").ok();
+    let rebuild = cluster.status("base/1", "id");
+    assert!(cluster.jobs("%E").iter().any(|job| job.starts_with(&format!("afterok:{rebuild}"))));
+    cluster.login(&format!("scontrol release {rebuild}; $EBB --job-wait")).ok();
+    assert_eq!(order(&cluster), "base middle base top");
+}
+
+#[test]
+fn what_is_left_unpushed_or_stale_is_a_failure_without_waiting_too() {
+    let cluster = Cluster::new();
+    package(&cluster, "base", &[], "", "");
+    package(&cluster, "middle", &["base"], "", "");
+    package(&cluster, "top", &["middle"], "", "");
+    let submit = "$EBB top-1 -r --job --job-option=--hold --push --binary-cache=cache --signing-key=k.key";
+    cluster.login(&format!("$EBB --generate-key=k; $EBB base-1; {submit}")).ok().says("pushed base/1");
+    let release = "mv cache gone; touch cache; scontrol release $(squeue -ho %i | paste -sd,); $EBB --job-wait";
+    let run = cluster.login(release).exits(1).says("2 jobs could not push");
+    assert_eq!([row(&run, "middle/1"), row(&run, "top/1")], ["built"; 2]);
+    assert!(cluster.status("top/1", "detail").contains("not pushed"));
+
+    package(&cluster, "base", &[], "true", "");
+    cluster.sh("rm recipes/top-1.lua").ok();
+    for wait in ["", "--job-wait"] {
+        let run = cluster.login(&format!("$EBB --rebuild-stale --job {wait}"));
+        run.exits(1).says("has left installs stale").says("top/1 for");
+    }
+}
+
+#[test]
+fn a_restricted_builds_words_are_in_no_job_file_that_others_can_read() {
+    let cluster = Cluster::new();
+    package(&cluster, "a", &[], "echo error: $((4700 + 11))-closed; exit 1", "");
+    cluster.login("$EBB a-1 --job --job-wait --group=$(id -g)").exits(16).says("the software is restricted");
+    let holders = "grep -rl 4711-closed *.out prefix/software/.ebb/jobs | xargs stat -c %a";
+    assert_eq!(cluster.sh(holders).ok().stdout, "600\n");
+}
+
+#[test]
 fn jobs_fill_and_use_the_binary_cache() {
     let cluster = Cluster::new();
     package(&cluster, "a", &[], "", "");

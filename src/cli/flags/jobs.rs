@@ -119,6 +119,7 @@ impl JobsArgs {
             passed_on: self.job_option.clone(),
             passed_variables: site.building.pass_env_vars.clone(),
             cache: site.caching.clone(),
+            modes: site.building.permissions.modes(),
             binary: own_binary()?.to_string_lossy().into_owned(),
         })
     }

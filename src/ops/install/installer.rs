@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::build::{self, Allotment, BuildOptions, Done, Goal, Outcome, Task};
+use crate::build::{self, Allotment, BuildOptions, Done, Goal, Outcome, PlannedLua, Task};
 use crate::cache::{Cache, Entry};
 use crate::error::{Error, Exit, Result};
 use crate::event::{Cancel, Reporter};
@@ -161,6 +161,15 @@ impl<'a> Installer<'a> {
         }
     }
 
+    /// The built-in ones cannot change during a run, and a batch job has checked its own.
+    fn check_easyblocks(&self, task: &Task) -> Result<()> {
+        if matches!(self.sources, Sources::Given { .. }) || task.options.easyblock_paths.is_empty() {
+            return Ok(());
+        }
+        let planned = PlannedLua::of(task, &self.site.library)?;
+        planned.check_unchanged(task).map_err(|error| error.help("run the command again"))
+    }
+
     fn build_from(&self, task: &Task, reporter: &dyn Reporter) -> Outcome {
         if self.must_prefetch(&task.job)
             && task.goal != Goal::Prefetch
@@ -168,10 +177,14 @@ impl<'a> Installer<'a> {
         {
             return failed(error);
         }
+        if let Err(error) = self.check_easyblocks(task) {
+            return failed(error);
+        }
         let outcome = build::run(task, reporter, &self.site.cancel);
         if task.goal == Goal::Install && outcome.result == Ok(Done::Built) {
             if !task.options.only_missing_extensions
-                && let Err(error) = history::write(&task.job, task.allotment.cores, outcome.usage)
+                && let Err(error) =
+                    history::write(&task.job, task.allotment.cores, outcome.usage, task.options.permissions.modes())
             {
                 reporter.warn(error.message);
             }

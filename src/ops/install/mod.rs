@@ -18,11 +18,16 @@ pub fn install(site: &Site, wanted: &Wanted, goal: &Goal) -> Result<Summary> {
     let plan = wanted::plan(site, wanted)?;
     site.cancel.catch_signals()?;
     let Installed { work, reports, unpushed } = install_plan(site, &plan, goal)?;
-    let mut summary = Summary { unpushed, ..summary(&plan, &work, &reports)? };
-    if wanted.rebuild_stale && *goal == Goal::Install && reports.iter().all(|report| report.end.is_success()) {
-        summary.left_stale = wanted::check_fresh(site, wanted).inspect_err(|error| site.reporter.error(error)).is_err();
-    }
-    Ok(summary)
+    let left_stale = is_left_stale(site, wanted, goal, &reports);
+    Ok(Summary { unpushed, left_stale, ..summary(&plan, &work, &reports)? })
+}
+
+/// Whether `--rebuild-stale` has missed its goal although all its jobs succeeded. That is reported.
+pub fn is_left_stale(site: &Site, wanted: &Wanted, goal: &Goal, reports: &[Report]) -> bool {
+    wanted.rebuild_stale
+        && *goal == Goal::Install
+        && reports.iter().all(|report| report.end.is_success())
+        && wanted::check_fresh(site, wanted).inspect_err(|error| site.reporter.error(error)).is_err()
 }
 
 /// `-x`: each job's commands go to the reporter, and nothing is written.

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use crate::build::{Goal, Task};
+use crate::cache::Offer;
 use crate::error::{Error, Result};
 use crate::ops::Site;
 use crate::ops::install::{Installer, label};
@@ -10,7 +12,7 @@ use crate::schedule::cluster::{self, Ledger, Node, Order, Status, Ticket};
 use crate::schedule::{self, Local, Report, Resources};
 
 /// Builds the one install that the job in `folder` is for. It never plans or submits.
-pub fn run(site: &Site, folder: &Path) -> Result<Vec<Report>> {
+pub fn run(site: &Site, folder: &Path) -> Result<Report> {
     site.cancel.catch_signals()?;
     let order = Order::open(folder).transpose().ok_or_else(|| {
         Error::new(format!("there is no job in {}", folder.display()))
@@ -18,18 +20,32 @@ pub fn run(site: &Site, folder: &Path) -> Result<Vec<Report>> {
     })?;
     let name = order.as_ref().map_or_else(|_| folder.display().to_string(), |order| label(&order.task.job));
     let progress = site.reporter.progress(vec![name], false);
-    let node = Node::new(folder, &site.env, &*progress);
-    let build = || {
-        let order = order?;
-        node.check(&order, &site.env)?;
-        let work = Work { jobs: vec![order.task.job.clone()], waits_for: vec![Vec::new()] };
-        let builder = &Installer::for_batch_job(site, &order)?;
-        builder.preflight(&work)?;
-        let budget = &order.budget(&site.env);
-        let sizes = &schedule::size(&work.jobs, Resources { cores: None, ..order.resources }, budget, site.reporter)?;
-        Local { work: &work, sizes, budget, keep_going: true, builder, watcher: &node, cancel: &site.cancel }.run()
-    };
-    Ok(build().unwrap_or_else(|error| vec![node.refuse(error)]))
+    let is_restricted = order.as_ref().is_ok_and(|order| order.task.permissions().is_restricted());
+    let node = Node::new(folder, is_restricted, &site.env, &*progress);
+    let outcome = order.and_then(|order| carry_out(site, &order, &node));
+    let (report, unpushed) = outcome.unwrap_or_else(|error| (node.refuse(error), None));
+    unpushed.iter().for_each(|error| site.reporter.error(error));
+    node.finish(report.clone(), unpushed);
+    Ok(report)
+}
+
+/// Also gives the reason why `--push` failed.
+fn carry_out(site: &Site, order: &Order, node: &Node) -> Result<(Report, Option<Error>)> {
+    let Task { job, goal, options, .. } = &order.task;
+    // The job's own command line has none of the submitter's flags.
+    rustix::process::umask(rustix::fs::Mode::from_raw_mode(options.permissions.umask));
+    node.close_output()?;
+    node.check(order, &site.env)?;
+    let work = &Work { jobs: vec![job.clone()], waits_for: vec![Vec::new()] };
+    let builder = &Installer::for_batch_job(site, order)?;
+    builder.preflight(work)?;
+    let budget = &order.budget(&site.env);
+    let sizes = &schedule::size(&work.jobs, Resources { cores: None, ..order.resources }, budget, site.reporter)?;
+    let local = Local { work, sizes, budget, keep_going: true, builder, watcher: node, cancel: &site.cancel };
+    let report = local.run()?.remove(0);
+    let cache = builder.cache().filter(|_| report.end.is_success() && matches!(goal, Goal::Install | Goal::ModuleOnly));
+    let offer = Offer { tree: &job.tree, module: &job.module, is_named: job.requested };
+    Ok((report, cache.and_then(|cache| cache.push_all(&[offer], site.reporter).err())))
 }
 
 /// Whether the job in `folder` has succeeded, or `None` if it is still to end.

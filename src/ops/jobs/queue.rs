@@ -7,8 +7,8 @@ use crate::arch::Target;
 use crate::error::{Error, Exit, Result};
 use crate::ops::Site;
 use crate::ops::summary::{Entry, Loadable, Summary};
-use crate::schedule::Report;
 use crate::schedule::cluster::{self, Ledger, Status, Ticket};
+use crate::schedule::{Report, units};
 use crate::store::Tree;
 
 pub fn status(site: &Site, names: &[String]) -> Result<Vec<Status>> {
@@ -41,8 +41,8 @@ pub fn wait(site: &Site, pause: Duration) -> Result<Summary> {
     if tickets.is_empty() {
         return Err(no_jobs(site));
     }
-    let reports = follow(site, &tickets, pause)?;
-    let mut summary = Summary::default();
+    let (reports, unpushed) = follow(site, &tickets, pause)?;
+    let mut summary = Summary { unpushed, ..Summary::default() };
     for (Ticket { module, target, modulepath, load, .. }, report) in tickets.into_iter().zip(reports) {
         if report.end.is_success() && !load.is_empty() {
             match summary.loadable.iter_mut().find(|loadable| loadable.modulepaths.contains(&modulepath)) {
@@ -60,17 +60,23 @@ pub fn wait(site: &Site, pause: Duration) -> Result<Summary> {
     Ok(summary)
 }
 
-/// Gives a report for each ticket when all are over. Looks at the queue at least once in each `pause`.
-pub fn follow(site: &Site, tickets: &[Ticket], pause: Duration) -> Result<Vec<Report>> {
+/// Gives a report for each ticket when all are over, and the reason if a job could not push its install.
+/// Looks at the queue at least once in each `pause`.
+pub fn follow(site: &Site, tickets: &[Ticket], pause: Duration) -> Result<(Vec<Report>, Option<Error>)> {
     let labels = tickets.iter().map(|ticket| format!("{} [{}]", ticket.module, ticket.target));
     let progress = site.reporter.progress(labels.collect(), false);
     let statuses = cluster::follow(tickets, &site.env, pause, &*progress, &site.cancel)?;
     let report = |status: &Status| Some(Report { end: status.end()?.clone(), trace: status.trace.clone() });
-    statuses.iter().map(report).collect::<Option<_>>().ok_or_else(|| {
+    let reports = statuses.iter().map(report).collect::<Option<_>>().ok_or_else(|| {
         Error::new("interrupted")
             .exit(Exit::Interrupted)
             .help("The jobs go on: see --job-status, --job-wait and --job-cancel.")
-    })
+    })?;
+    let failures: Vec<Error> = statuses.into_iter().filter_map(|status| status.unpushed).collect();
+    let unpushed = Error::new(format!("{} could not push to the binary cache", units::count(failures.len(), "job")))
+        .details(failures.iter().flat_map(|error| error.details.clone()))
+        .help("`ebb --push` pushes all that the cache lacks, once that is mended");
+    Ok((reports, (!failures.is_empty()).then_some(unpushed)))
 }
 
 /// Those of `--arch`, or else all that the prefix may have, even with nothing installed yet.

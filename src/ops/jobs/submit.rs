@@ -1,18 +1,19 @@
 //! `--job`: fetches here, then submits one batch job for each package and target.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::queue;
-use crate::build::{Allotment, Goal, Task};
+use crate::build::{Allotment, Goal, PlannedLua, Task};
+use crate::cache::{Cache, Offer};
 use crate::error::{Error, Result};
 use crate::event::Reporter;
 use crate::ops::install::{self, Installer};
-use crate::ops::summary::{Entry, Summary, modulepath, modules_to_load, summary};
+use crate::ops::summary::{Summary, modulepath, modules_to_load, summary};
 use crate::ops::wanted::{self, Wanted};
 use crate::ops::{Site, fetch, maintaining, push};
-use crate::plan::{Job, Plan};
-use crate::schedule::cluster::{Earlier, JobOptions, Order, Parcel, Place, Submitter, System, Ticket};
+use crate::plan::{Job, Node, Plan, Work};
+use crate::schedule::cluster::{Earlier, JobOptions, Ledger, Parcel, Place, Submitter, System, Ticket};
 use crate::schedule::{Report, units};
 
 pub struct Submit {
@@ -24,8 +25,12 @@ pub struct Submit {
 }
 
 pub enum Submitted {
-    /// Each job, and whether it is new or was queued already.
-    Queued(Vec<(Ticket, bool)>),
+    Queued {
+        /// Each job, and whether it is new or was queued already.
+        tickets: Vec<(Ticket, bool)>,
+        /// What was asked for, and neither has been done nor is any job's to do.
+        undone: Vec<Error>,
+    },
     /// The jobs were followed to their end, or none was needed.
     Over(Summary),
 }
@@ -41,7 +46,8 @@ pub fn submit(site: &Site, Submit { wanted, goal, options, wait }: &Submit) -> R
     warn_of_any_node(site, &plan, options);
     let over = |reports: &[Report]| {
         let unpushed = push::push_plan(site, &plan).err();
-        Ok(Submitted::Over(Summary { unpushed, ..summary(&plan, &work, reports)? }))
+        let left_stale = install::is_left_stale(site, wanted, goal, reports);
+        Ok(Submitted::Over(Summary { unpushed, left_stale, ..summary(&plan, &work, reports)? }))
     };
     if work.jobs.is_empty() {
         return over(&[]);
@@ -54,12 +60,22 @@ pub fn submit(site: &Site, Submit { wanted, goal, options, wait }: &Submit) -> R
     for node in plan.nodes().into_iter().filter(|node| node.requested) {
         loads.insert((&node.module, &node.target.name), modules_to_load(&plan, node)?);
     }
+    let nodes: BTreeMap<_, _> =
+        plan.nodes().into_iter().map(|node| ((&node.module, &node.target.name), node)).collect();
     let pack = |index: usize, reporter: &dyn Reporter| {
         let job = &work.jobs[index];
         let (task, prefetch) = prepare(site, &installer, job, reporter)?;
         let load = loads.get(&(&job.module, &job.target.name)).cloned().unwrap_or_default();
-        let lua = Order::lua_of(&job.recipe, &site.library)?;
-        Ok(Parcel { task, prefetch, lua, modulepath: modulepath(&job.tree, &job.module), load })
+        let lua = PlannedLua::of(&task, &site.library)?;
+        let rests_on = nodes.get(&(&job.module, &job.target.name)).map(|node| installed_below(&plan, node));
+        Ok(Parcel {
+            task,
+            prefetch,
+            lua,
+            rests_on: rests_on.unwrap_or_default(),
+            modulepath: modulepath(&job.tree, &job.module),
+            load,
+        })
     };
     let parcels = fetch::gather(site, work.jobs.iter().map(install::label).collect(), pack)
         .map_err(|error| error.within("nothing was submitted"))?;
@@ -81,22 +97,49 @@ pub fn submit(site: &Site, Submit { wanted, goal, options, wait }: &Submit) -> R
         tickets.len() - added
     ));
     match wait {
-        Some(pause) => over(&queue::follow(site, &tickets, *pause)?),
+        Some(pause) => over(&queue::follow(site, &tickets, *pause)?.0),
         None => {
-            warn_of_stale(site, &summary(&plan, &work, &[])?, &tickets);
-            Ok(Submitted::Queued(tickets.into_iter().zip(is_new).collect()))
+            let undone =
+                [push_the_rest(site, &plan, &work, installer.cache()), judge_the_rest(site, wanted, &plan, &work)];
+            let undone = undone.into_iter().filter_map(Result::err).collect();
+            Ok(Submitted::Queued { tickets: tickets.into_iter().zip(is_new).collect(), undone })
         }
     }
 }
 
-/// The list of jobs does not show the installs that stay as they are.
-fn warn_of_stale(site: &Site, installed: &Summary, tickets: &[Ticket]) {
-    for Entry { module, target, stale, .. } in installed.entries.iter().filter(|entry| !entry.stale.is_empty()) {
-        if !tickets.iter().any(|ticket| ticket.module == *module && ticket.target == *target) {
-            let reasons = stale.join(", ");
-            site.reporter.warn(format!("{module} for {target} is stale ({reasons}); --rebuild-stale builds it again"));
-        }
+/// What `node` needs, at any depth, that is installed and is not to be rebuilt by this submission.
+fn installed_below(plan: &Plan, node: &Node) -> Vec<(Ledger, String)> {
+    let (mut found, mut pending) = (BTreeSet::new(), vec![node]);
+    while let Some(next) = pending.pop() {
+        let needs = plan.needs(next).into_iter().map(|(_, need)| need).filter(|need| !need.is_wanting());
+        pending.extend(needs.filter(|need| found.insert((Ledger::of(&need.tree), need.module.to_string()))));
     }
+    found.into_iter().collect()
+}
+
+fn has_job(work: &Work, node: &Node) -> bool {
+    work.jobs.iter().any(|job| job.module == node.module && job.target.name == node.target.name)
+}
+
+/// Each job pushes only its own install.
+fn push_the_rest(site: &Site, plan: &Plan, work: &Work, cache: Option<&Cache>) -> Result<()> {
+    let rest = plan.nodes().into_iter().filter(|node| !has_job(work, node));
+    let offers = rest.map(|node| Offer { tree: &node.tree, module: &node.module, is_named: node.requested });
+    cache.map_or(Ok(()), |cache| cache.push_all(&Vec::from_iter(offers), site.reporter))
+}
+
+/// Tells of the stale installs that no job will replace, since the list of jobs does not show them.
+fn judge_the_rest(site: &Site, wanted: &Wanted, plan: &Plan, work: &Work) -> Result<()> {
+    let mut stale = plan.staleness().all(plan);
+    stale.retain(|(node, _)| !has_job(work, node));
+    if wanted.rebuild_stale {
+        return wanted::refuse_stale(site, wanted, stale);
+    }
+    for (node, reasons) in stale.into_iter().filter(|(node, _)| node.is_in_scope()) {
+        let (module, target, reasons) = (&node.module, &node.target.name, reasons.join(", "));
+        site.reporter.warn(format!("{module} for {target} is stale ({reasons}); --rebuild-stale builds it again"));
+    }
+    Ok(())
 }
 
 /// HTCondor jobs ask for their CPU's features by themselves; Slurm's go wherever there is room.

@@ -32,17 +32,18 @@ impl Earlier {
 
 /// A digest of what a job leaves behind: its install, its module and its cache entry. Where and on how many cores it
 /// runs does not count.
-pub fn outcome_digest(Task { job, goal, options, .. }: &Task, pushes: bool) -> String {
+pub fn outcome_digest(task: &Task, pushes: bool) -> String {
+    let Task { job, goal, options, .. } = task;
     let outcome = json!({
         "release": RELEASE,
-        "inputs": job.inputs.digest(),
-        // Some of these shape only the module, and so are no inputs of the install.
+        "inputs": (job.inputs.digest(), job.module_inputs.digest()),
+        // The description and the checks are no inputs.
         "parameters": Vec::from_iter(job.recipe.parts().map(|part| &part.params)),
         "loads": Vec::from_iter(job.dependencies.iter().map(|need| need.module.full())),
         "module": (options.module_syntax, &job.tree.modules),
         "goal": (goal, options.stop, options.only_missing_extensions),
         "tests": (options.skip_tests, options.ignore_test_failure),
-        "permissions": options.permissions,
+        "permissions": task.permissions(),
         "pushes": pushes,
     });
     // Anyone may read the digest, and could try passwords against it.
@@ -59,7 +60,8 @@ pub fn match_up(tasks: &[&Task], pushes: bool, statuses: &[Status]) -> Result<Ve
     for task in tasks {
         let (ledger, module) = (Ledger::of(&task.job.tree), task.job.module.to_string());
         let status = latest.get(&(Some(ledger.0.as_path()), module.as_str()));
-        let Some(Status { ticket, state, .. }) = status.filter(|status| is_alive(status) || installed_it(status, task))
+        let Some(Status { ticket, state, .. }) =
+            status.filter(|status| status.is_alive() || installed_it(status, task))
         else {
             found.push(Earlier::Nothing);
             continue;
@@ -78,23 +80,14 @@ pub fn match_up(tasks: &[&Task], pushes: bool, statuses: &[Status]) -> Result<Ve
         outdated.insert(&ticket.folder);
         found.push(Earlier::Outdated(ticket.clone()));
     }
-    let doomed = statuses.iter().filter(|status| is_alive(status) && outdated.contains(&*status.ticket.folder));
+    let doomed = statuses.iter().filter(|status| status.is_alive() && outdated.contains(&*status.ticket.folder));
     let doomed: Vec<&Ticket> = doomed.map(|status| &status.ticket).collect();
-    for Status { ticket, .. } in statuses.iter().filter(|status| is_alive(status)) {
+    for Status { ticket, .. } in statuses.iter().filter(|status| status.is_alive()) {
         if !outdated.contains(&*ticket.folder) && doomed.iter().any(|first| ticket.after.contains(&first.folder)) {
             obstacles.push((ticket, "waits for one of them, and is not in this submission"));
         }
     }
     if obstacles.is_empty() { Ok(found) } else { Err(refusal(&doomed, &obstacles)) }
-}
-
-/// A batch system may list a job as running for minutes after its end, while it cleans up.
-fn is_alive(status: &Status) -> bool {
-    match status.state {
-        State::Queued(_) => true,
-        State::Running => status.trace.ended.is_none(),
-        State::Over(_) => false,
-    }
 }
 
 /// Whether the job made the module since the plan found it missing. No clock is asked, since nodes' clocks differ.

@@ -6,23 +6,21 @@
 //! | `note.json` | the job, at each step and at its end |
 //! | `verdict.json` | whoever cancels the job or learns that it was killed, since batch systems soon forget |
 
-use std::collections::BTreeMap;
-use std::fs::{self, File, TryLockError};
-use std::os::unix::fs::MetadataExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::System;
-use crate::build::Task;
+use crate::build::{PlannedLua, Task};
 use crate::cache::CacheOptions;
 use crate::error::{Error, OnPath, Result};
 use crate::event::Reporter;
 use crate::files;
 use crate::schedule::report::{Abort, End, Trace};
 use crate::schedule::resources::Resources;
-use crate::store::Tree;
+use crate::store::{self, Claim, Tree};
 
 /// Of tickets, notes and verdicts.
 pub const FORMAT: u32 = 1;
@@ -55,8 +53,7 @@ pub struct Order {
     pub after: Vec<PathBuf>,
     pub image: Option<PathBuf>,
     pub cache: CacheOptions,
-    /// The revisions and hashes of the Lua that the job was planned with, which the node reads anew.
-    pub lua: BTreeMap<String, String>,
+    pub lua: PlannedLua,
     /// Those of `--pass-env-vars` that the submitter had set.
     pub variables: Vec<String>,
 }
@@ -90,6 +87,8 @@ pub struct Note {
     pub host: String,
     pub trace: Trace,
     pub end: Option<End>,
+    /// Why `--push` failed. The job still succeeds, since its dependents need only the install.
+    pub unpushed: Option<Error>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -146,8 +145,7 @@ impl Ticket {
     }
 
     pub fn is_ours(&self) -> bool {
-        let user = rustix::process::geteuid();
-        user.is_root() || self.folder.join(Self::FILE).metadata().is_ok_and(|file| file.uid() == user.as_raw())
+        store::is_mine(&self.folder.join(Self::FILE))
     }
 
     /// The same for every submission of one install.
@@ -180,22 +178,8 @@ impl Ledger {
         Ok(tickets)
     }
 
-    /// Keeps other submitters out for as long as the file is open.
-    pub fn lock(&self, reporter: &dyn Reporter, cancel: &crate::event::Cancel) -> Result<File> {
-        let path = self.0.join("lock");
-        fs::create_dir_all(&self.0).on("create", &self.0)?;
-        let file = File::create(&path).or_else(|cause| File::open(&path).or(Err(cause))).on("create", &path)?;
-        // Without locks on this file system a job may be queued twice; the second then reuses the first one's install.
-        let is_held = || matches!(file.try_lock(), Err(TryLockError::WouldBlock));
-        if is_held() {
-            reporter.note("waiting for another submission to this tree".to_owned());
-            while is_held() {
-                if cancel.is_requested() {
-                    return Err(Error::interrupted());
-                }
-                std::thread::sleep(std::time::Duration::from_millis(100));
-            }
-        }
-        Ok(file)
+    /// What keeps other submitters out.
+    pub fn claim(tree: &Tree) -> Claim {
+        Claim::changing(&tree.state(), "the queue of batch jobs")
     }
 }

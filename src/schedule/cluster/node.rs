@@ -1,21 +1,23 @@
 //! A batch job's own side: what it checks before it builds, and the note that it keeps for those who follow it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
+use rustix::fs::{FileType, Mode};
+
 use super::ledger::{Edition, FORMAT, Note, Order, Record, Verdict};
-use crate::easyblock::Library;
 use crate::env::Env;
-use crate::error::{Error, Exit, Result};
+use crate::error::{Error, Exit, OnPath, Result};
 use crate::event::Event;
-use crate::recipe::Recipe;
 use crate::schedule::machine::Budget;
 use crate::schedule::report::{self, End, Report, Trace, Watcher};
 
 pub struct Node<'a> {
     folder: PathBuf,
     note: Mutex<Note>,
+    /// The software is not for all to read, and so neither is what its build prints.
+    is_restricted: bool,
     /// Also told of everything.
     printer: &'a dyn Watcher,
 }
@@ -30,27 +32,8 @@ impl Order {
         order.map_err(|error| error.help("submit it again"))
     }
 
-    /// What the Lua that builds `recipe` adds to its inputs.
-    pub fn lua_of(recipe: &Recipe, library: &Library) -> Result<BTreeMap<String, String>> {
-        let mut lua = library.toolchain_identity()?.inputs.clone();
-        for part in recipe.parts() {
-            lua.extend(
-                library.get(&part.easyblock)?.into_iter().flat_map(|block| library.identity_of(block).inputs.clone()),
-            );
-        }
-        Ok(lua)
-    }
-
-    /// The install would otherwise be recorded, and pushed, as made from what the submitter had.
     fn check_inputs(&self, env: &Env) -> Result<()> {
-        let now = Self::lua_of(&self.task.job.recipe, &Library::new(&self.task.options.easyblock_paths)?)?;
-        let changed = now.keys().chain(self.lua.keys()).filter(|name| now.get(*name) != self.lua.get(*name));
-        let changed: BTreeSet<String> = changed.cloned().collect();
-        if !changed.is_empty() {
-            return Err(Error::new("its easyblocks have changed since it was submitted")
-                .details(changed)
-                .help("submit it again"));
-        }
+        self.lua.check_unchanged(&self.task).map_err(|error| error.help("submit it again"))?;
         match self.variables.iter().find(|name| env.get(name).is_none()) {
             Some(name) => Err(Error::new(format!("the variable {name} of --pass-env-vars did not reach the job"))
                 .help("submit it again with --job-option=--export=ALL")),
@@ -75,11 +58,23 @@ impl Order {
 }
 
 impl<'a> Node<'a> {
-    pub fn new(folder: &Path, env: &Env, printer: &'a dyn Watcher) -> Self {
+    pub fn new(folder: &Path, is_restricted: bool, env: &Env, printer: &'a dyn Watcher) -> Self {
         let hostname = rustix::system::uname().nodename().to_string_lossy().into_owned();
         let host = env.get("SLURMD_NODENAME").map_or(hostname, str::to_owned);
         let trace = Trace { started: Some(report::now()), ..Trace::default() };
-        Self { folder: folder.to_owned(), note: Mutex::new(Note { format: FORMAT, host, trace, end: None }), printer }
+        let note = Mutex::new(Note { format: FORMAT, host, trace, ..Note::default() });
+        Self { folder: folder.to_owned(), note, is_restricted, printer }
+    }
+
+    /// The batch system made the job's output file, for all to read.
+    pub fn close_output(&self) -> Result<()> {
+        for stream in [std::io::stdout().as_fd(), std::io::stderr().as_fd()] {
+            let is_file = rustix::fs::fstat(stream).is_ok_and(|file| FileType::from_raw_mode(file.st_mode).is_file());
+            if self.is_restricted && is_file {
+                rustix::fs::fchmod(stream, Mode::RUSR | Mode::WUSR).on("set the mode of", "the job's output")?;
+            }
+        }
+        Ok(())
     }
 
     /// Refuses to build where the result would be wrong. Batch systems do not guarantee any of this.
@@ -121,6 +116,20 @@ impl<'a> Node<'a> {
         report
     }
 
+    /// Tells those who follow the job that it is over. `unpushed` is why its install did not reach the cache.
+    pub fn finish(&self, Report { mut end, trace }: Report, mut unpushed: Option<Error>) {
+        // Anyone may read the note, and an error may quote a URL or the build's output.
+        if let End::Failed(error) | End::Aborted(_, error) = &mut end {
+            if self.is_restricted && trace.log.is_some() {
+                error.details =
+                    vec!["the software is restricted, so only the job's output and the log say more".into()];
+            }
+            redact(error);
+        }
+        unpushed.iter_mut().for_each(redact);
+        self.update(|note| (note.trace, note.end, note.unpushed) = (trace, Some(end), unpushed));
+    }
+
     fn update(&self, change: impl FnOnce(&mut Note)) {
         let mut note = self.note.lock().unwrap_or_else(PoisonError::into_inner);
         change(&mut note);
@@ -128,6 +137,11 @@ impl<'a> Node<'a> {
             self.printer.event(0, Event::Warning(error.message));
         }
     }
+}
+
+fn redact(error: &mut Error) {
+    let lines = error.details.iter_mut().chain(&mut error.help).chain([&mut error.message]);
+    lines.for_each(|line| *line = crate::source::redact(line));
 }
 
 fn is_in_container(env: &Env) -> bool {
@@ -148,13 +162,6 @@ impl Watcher for Node<'_> {
     }
 
     fn ended(&self, job: usize, report: &Report) {
-        let mut end = report.end.clone();
-        // Anyone may read the note, and a failed command may quote a URL.
-        if let End::Failed(error) | End::Aborted(_, error) = &mut end {
-            let lines = error.details.iter_mut().chain(&mut error.help).chain([&mut error.message]);
-            lines.for_each(|line| *line = crate::source::redact(line));
-        }
-        self.update(|note| (note.trace, note.end) = (report.trace.clone(), Some(end)));
         self.printer.ended(job, report);
     }
 }

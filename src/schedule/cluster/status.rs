@@ -32,9 +32,20 @@ pub struct Status {
     /// Empty until the job starts.
     pub host: String,
     pub trace: Trace,
+    /// Why its `--push` failed.
+    pub unpushed: Option<Error>,
 }
 
 impl Status {
+    /// A batch system may list a job as running for minutes after its end, while it cleans up.
+    pub(super) fn is_alive(&self) -> bool {
+        match self.state {
+            State::Queued(_) => true,
+            State::Running => self.trace.ended.is_none(),
+            State::Over(_) => false,
+        }
+    }
+
     pub fn end(&self) -> Option<&End> {
         if let State::Over(end) = &self.state { Some(end) } else { None }
     }
@@ -79,7 +90,7 @@ fn judge(ticket: &Ticket, seen: Seen, cause: Option<String>) -> Status {
         .unwrap_or_else(|error| Some(Note { end: Some(End::Failed(error)), ..Note::default() }));
     let verdict = Verdict::read(&ticket.folder)
         .unwrap_or_else(|error| Some(Verdict { format: FORMAT, abort: Abort::Killed, words: error.message }));
-    let Note { host, mut trace, end, .. } = note.unwrap_or_default();
+    let Note { host, mut trace, end, unpushed, .. } = note.unwrap_or_default();
     let aborted = |abort: Abort, words: &str| State::Over(aborted(ticket, &host, &trace, abort, words));
     let state = match (end, verdict, seen, cause) {
         (Some(end @ End::Done(_)), ..) => State::Over(end),
@@ -95,9 +106,11 @@ fn judge(ticket: &Ticket, seen: Seen, cause: Option<String>) -> Status {
             let _ = Verdict { format: FORMAT, abort, words }.write(&ticket.folder);
             state
         }
-        (Some(End::Failed(error)), ..) if !host.is_empty() => {
-            State::Over(End::Failed(error.detail(format!("in job {} on {host}", ticket.id))))
-        }
+        (Some(End::Failed(error)), ..) if !host.is_empty() => State::Over(End::Failed(error.detail(format!(
+            "in job {} on {host}; its output is {}",
+            ticket.id,
+            ticket.output.display()
+        )))),
         (Some(End::Cancelled), ..) => aborted(Abort::Killed, "it was told to stop by a signal"),
         (Some(end), ..) => State::Over(end),
         (None, ..) if trace.started.is_some() => aborted(Abort::Killed, "it ended without a result"),
@@ -106,7 +119,7 @@ fn judge(ticket: &Ticket, seen: Seen, cause: Option<String>) -> Status {
     if matches!(state, State::Over(_)) && trace.ended.is_none() {
         trace.ended = trace.steps.last().map(|(time, _)| *time).or(trace.started);
     }
-    Status { ticket: ticket.clone(), state, host, trace }
+    Status { ticket: ticket.clone(), state, host, trace, unpushed }
 }
 
 fn aborted(ticket: &Ticket, host: &str, trace: &Trace, abort: Abort, words: &str) -> End {

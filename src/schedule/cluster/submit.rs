@@ -1,24 +1,26 @@
 //! Turns a plan's work into batch jobs, less those that are queued already.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::fs;
 use std::path::PathBuf;
 
 use super::earlier::{self, Earlier};
 use super::ledger::{Edition, FORMAT, Ledger, Order, Record, Ticket};
 use super::status::{self, Status};
 use super::{Backend, Needs, Submission, System};
-use crate::build::Task;
+use crate::build::{PlannedLua, Task};
 use crate::cache::CacheOptions;
 use crate::env::Env;
 use crate::error::{Error, OnPath, Result};
 use crate::event::{Cancel, Reporter};
+use crate::files::Modes;
 use crate::plan::Work;
 use crate::schedule::history;
 use crate::schedule::report;
 use crate::schedule::resources::Resources;
 use crate::schedule::sizing::without_repeats;
 use crate::schedule::units::GIB;
+use crate::store::Lease;
 
 /// EasyBuild's default for `--job-max-walltime`.
 const USUAL_TIME_LIMIT: u64 = 24 * 3600;
@@ -49,6 +51,7 @@ pub struct JobOptions {
     /// Variables of the submitter that builds may see.
     pub passed_variables: Vec<String>,
     pub cache: CacheOptions,
+    pub modes: Modes,
     /// The ebb that jobs run.
     pub binary: String,
 }
@@ -65,8 +68,9 @@ pub struct Parcel {
     pub task: Task,
     /// Whether the easyblock's own downloads are left to the job.
     pub prefetch: bool,
-    /// As in its order.
-    pub lua: BTreeMap<String, String>,
+    pub lua: PlannedLua,
+    /// The installed modules that it is built on, which an earlier submission may be about to rebuild.
+    pub rests_on: Vec<(Ledger, String)>,
     /// As in its ticket.
     pub modulepath: PathBuf,
     pub load: Vec<String>,
@@ -85,7 +89,7 @@ pub struct Queue {
     /// One for each job of the work.
     pub earlier: Vec<Earlier>,
     statuses: Vec<Status>,
-    _locks: Vec<File>,
+    _lease: Lease,
 }
 
 impl<'a> Submitter<'a> {
@@ -130,7 +134,9 @@ impl<'a> Submitter<'a> {
     /// Finds the earlier job for each parcel, and refuses the work if an outdated one cannot be replaced.
     pub fn queue(&self, parcels: &[Parcel], reporter: &dyn Reporter, cancel: &Cancel) -> Result<Queue> {
         let ledgers: BTreeSet<Ledger> = self.work.jobs.iter().map(|job| Ledger::of(&job.tree)).collect();
-        let locks = ledgers.iter().map(|ledger| ledger.lock(reporter, cancel)).collect::<Result<_>>()?;
+        let claims: Vec<_> = self.work.jobs.iter().map(|job| Ledger::claim(&job.tree)).collect();
+        let lease = Lease::wait(&claims, self.options.modes, reporter, cancel)?;
+        ledgers.iter().try_for_each(|ledger| self.options.modes.make_folders(&ledger.0))?;
         let statuses = status::survey(&Ledger::tickets(&ledgers, reporter)?, self.env)?;
         for status in statuses.iter().filter(|status| status.end().is_some()) {
             if report::now() - status.trace.ended.unwrap_or(status.ticket.submitted) > KEPT_SECONDS {
@@ -140,7 +146,7 @@ impl<'a> Submitter<'a> {
         }
         let tasks: Vec<&Task> = parcels.iter().map(|parcel| &parcel.task).collect();
         let earlier = earlier::match_up(&tasks, self.options.cache.push, &statuses)?;
-        Ok(Queue { earlier, statuses, _locks: locks })
+        Ok(Queue { earlier, statuses, _lease: lease })
     }
 
     /// Submits each job that no earlier one serves for. Takes a parcel, and gives a ticket, for every job of the work.
@@ -152,13 +158,19 @@ impl<'a> Submitter<'a> {
         let why = "a later submission took its place";
         status::cancel(&queue.statuses, |ticket| outdated.contains(&ticket.folder), why, self.env)?;
         let serving = |index: usize| queue.earlier[index].serving().cloned();
+        let alive =
+            queue.statuses.iter().filter(|status| status.is_alive() && !outdated.contains(&status.ticket.folder));
+        let alive: BTreeMap<_, &Ticket> = alive.map(|status| (status.ticket.install(), &status.ticket)).collect();
         let submitted = report::now();
         let mut submissions: Vec<Submission> = Vec::new();
         let mut positions: BTreeMap<usize, usize> = BTreeMap::new();
         for (index, parcel) in parcels.into_iter().enumerate().filter(|(index, _)| serving(*index).is_none()) {
             let waits_for = || self.work.waits_for[index].iter();
             let after_new: Vec<usize> = waits_for().filter_map(|job| positions.get(job).copied()).collect();
-            let after_queued: Vec<Ticket> = waits_for().filter_map(|&job| serving(job)).collect();
+            let rebuilds =
+                parcel.rests_on.iter().filter_map(|(ledger, module)| alive.get(&(Some(&*ledger.0), &**module)));
+            let rebuilds = rebuilds.map(|&ticket| ticket.clone());
+            let after_queued: Vec<Ticket> = waits_for().filter_map(|&job| serving(job)).chain(rebuilds).collect();
             let before = after_new.iter().map(|&position| &submissions[position].ticket).chain(&after_queued);
             let after: Vec<PathBuf> = before.map(|ticket| ticket.folder.clone()).collect();
             let ticket = self.ticket(&parcel, submitted, submissions.len(), after.clone());
