@@ -7,7 +7,8 @@ use super::relay::Parent;
 use crate::description::Description;
 use crate::error::{Error, Result};
 use crate::event::{Event, Reporter};
-use crate::store::Receipt;
+use crate::files::remove_all;
+use crate::store::{Manifest, Receipt};
 
 /// Unpacks a cached install, and gives the description that came with it.
 pub fn unpack(build: &Build, archive: &Path) -> Result<Description> {
@@ -16,5 +17,15 @@ pub fn unpack(build: &Build, archive: &Path) -> Result<Description> {
     crate::archive::unpack_install(archive, installdir)?;
     let receipt = Receipt::read(installdir)?.filter(|receipt| build.task.job.gives(receipt));
     let receipt = receipt.ok_or_else(|| Error::new("the cached install was not made from these inputs"))?;
+    if !receipt.has_todays_inputs() {
+        remove_unlisted(installdir)?;
+    }
     Ok(receipt.description())
+}
+
+/// An earlier ebb also packed what had been added by hand, such as a licence. That must not become part of the install.
+fn remove_unlisted(installdir: &Path) -> Result<()> {
+    let listed = Manifest::verified_paths(installdir)?;
+    let entries = walkdir::WalkDir::new(installdir).min_depth(1).contents_first(true).into_iter().flatten();
+    entries.filter(|entry| !listed.contains(entry.relative_path())).try_for_each(|entry| remove_all(entry.path()))
 }

@@ -130,7 +130,7 @@ impl Part {
         if !self.shared().task.options.skip_tests {
             self.step(Step::Test, || self.test())?;
         } else if self.has("steps.test") && !self.skips(Step::Test)? && self.param("runtest")? != Value::Bool(false) {
-            self.shared().note_shortcut("--skip-test-step skipped the package's own tests".to_owned());
+            self.shared().note_shortcut(crate::store::shortcut::TESTS_SKIPPED.to_owned());
         }
         self.step(Step::Install, || self.call_with_retry(Step::Install))
     }
@@ -205,7 +205,7 @@ impl Part {
         match result {
             Err(error) if build.task.options.ignore_test_failure => {
                 let name = &self.scope.component().name;
-                build.note_shortcut(format!("--ignore-test-failure forgave the failed tests of {name}"));
+                build.note_shortcut(crate::store::shortcut::TESTS_FORGIVEN.to_owned());
                 build.warn(format!("going on although the tests of {name} failed: {}", error.message));
                 Ok(())
             }

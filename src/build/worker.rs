@@ -14,6 +14,7 @@ use super::secrets::Secrets;
 use super::supervisor::Supervisor;
 use super::workspace::Workspace;
 use super::{Done, Goal, Outcome, Swap, Task, footing, publish};
+use crate::access;
 use crate::error::{Error, Result};
 use crate::event::{Cancel, Event, Reporter};
 use crate::files::{Modes, copy_all, is_present, remove_all};
@@ -135,6 +136,12 @@ impl Worker {
         let claim = Claim::changing(&self.task.options.sourcepath.join(".ebb"), self.task.job.install.as_str());
         let lease = self.wait_for(&[claim], || false)?;
         workspace.take_over(&self.task)?;
+        if let Some(group) = self.task.job.group.as_deref().map(access::Group::named).transpose()? {
+            self.task.permissions().modes().make_folders(&workspace.download_cache)?;
+            if access::is_open_to_all(&workspace.download_cache) {
+                group.close(&workspace.download_cache)?;
+            }
+        }
         self.build_beside(&workspace, lease.as_ref())
     }
 

@@ -1,5 +1,7 @@
 //! The key of an entry, and the files that make one up.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::platform::Platform;
@@ -7,6 +9,8 @@ use crate::recipe::InstallId;
 use crate::store::{Inputs, Tree};
 
 const FORMAT: u32 = 1;
+const GROUP: &str = "group";
+const SHORTCUTS: &str = "shortcuts";
 
 /// Everything that must be the same for an install from elsewhere to be the one that a build here would make.
 pub struct Key {
@@ -23,6 +27,17 @@ impl Key {
         inputs.0.insert("prefix".into(), tree.software.display().to_string());
         inputs.0.insert("install folder".into(), install.to_string());
         Self { digest: inputs.digest()[..32].to_owned(), inputs, stem: install.as_str().replace('/', "-") }
+    }
+
+    /// The key of the same install if it is closed to a group, or was built with shortcuts. Such an entry lies beside
+    /// the open and sound one, and only a run that asks for the same finds it.
+    pub fn with(&self, group: Option<&str>, shortcuts: &BTreeSet<String>) -> Self {
+        let mut inputs = self.inputs.clone();
+        inputs.0.extend(group.map(|name| (GROUP.to_owned(), name.to_owned())));
+        inputs.0.extend(
+            (!shortcuts.is_empty()).then(|| (SHORTCUTS.to_owned(), Vec::from_iter(shortcuts.clone()).join(" and "))),
+        );
+        Self { digest: inputs.digest()[..32].to_owned(), inputs, stem: self.stem.clone() }
     }
 
     pub fn index_name(&self) -> String {
@@ -44,15 +59,16 @@ impl Key {
     /// A distance, and a phrase for each input that differs.
     pub fn differences_from(&self, other: &Inputs) -> (usize, Vec<String>) {
         let (mut distance, mut phrases) = (0, Vec::new());
-        for change in self.inputs.changes_since(other) {
-            let theirs = change.strip_suffix(" changed").and_then(|name| other.0.get(name));
-            let phrase = match theirs.filter(|value| !is_hex(value, 64)) {
-                Some(value) => format!("{change} from {value}"),
-                None => change,
+        for (name, how) in self.inputs.telling_differences(other) {
+            let theirs = other.0.get(name).filter(|value| !is_hex(value, 64));
+            let (is_readable, phrase) = match (theirs, self.inputs.0.contains_key(name)) {
+                (Some(value), true) => (true, format!("{name} changed from {value}")),
+                (Some(group), false) if name == GROUP => (false, format!("its entry is closed to the group {group}")),
+                (Some(all), false) if name == SHORTCUTS => (false, format!("when its entry was built, {all}")),
+                _ => (false, format!("{name} {how}")),
             };
             // Another machine's or target's entry is further off than one with an edited recipe.
-            let is_readable = phrase.contains(" changed from ");
-            distance += if is_readable { 10 } else { 1 };
+            distance += if is_readable && !name.starts_with("recipe") { 10 } else { 1 };
             phrases.push((!is_readable, phrase.replace(char::is_control, " ")));
         }
         phrases.sort();

@@ -15,5 +15,5 @@ mod store;
 pub use keys::generate_key;
 pub use options::CacheOptions;
 pub use pull::{Entry, Lookup};
-pub use push::Offer;
+pub use push::{Offer, Wanted};
 pub use shared::Cache;

@@ -1,5 +1,6 @@
 //! The site's settings for the binary cache.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -24,6 +25,8 @@ pub struct CacheOptions {
     pub push: bool,
     pub signing_key: Option<PathBuf>,
     pub trusted_keys: Vec<PathBuf>,
+    /// Those that the run's options allow.
+    pub shortcuts: BTreeSet<String>,
     pub offline: bool,
     /// How long a server may stay silent.
     pub timeout: Duration,
@@ -60,6 +63,7 @@ impl CacheOptions {
             store,
             keys,
             platform: Platform::detect(env),
+            shortcuts: self.shortcuts.clone(),
             pushes: self.push,
             scratch: Scratch::new(self.scratch.clone()),
             cancel: cancel.clone(),

@@ -1,5 +1,6 @@
 //! Finding a job's install in the cache, and getting it.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::Path;
 
@@ -70,8 +71,16 @@ impl Cache {
 
     /// The keys under which an install may lie that will do for the job, best first.
     fn keys_of(&self, job: &Job) -> Vec<Key> {
-        let inputs = std::iter::once(&job.inputs).chain(&job.earlier_inputs);
-        inputs.map(|inputs| Key::new(inputs, &self.platform, &job.tree, &job.install)).collect()
+        let key = |inputs| Key::new(inputs, &self.platform, &job.tree, &job.install);
+        let mut subsets = vec![BTreeSet::new()];
+        for shortcut in &self.shortcuts {
+            subsets.extend(subsets.clone().into_iter().map(|subset| &subset | &[shortcut.clone()].into()));
+        }
+        // An open install can be closed, but not the other way round.
+        let groups: Vec<Option<&str>> = job.group.as_deref().into_iter().map(Some).chain([None]).collect();
+        let sound = key(&job.inputs);
+        let variants = subsets.iter().flat_map(|subset| groups.iter().map(|group| sound.with(*group, subset)));
+        variants.chain(job.earlier_inputs.iter().map(key)).collect()
     }
 
     fn report(&self, trouble: Trouble, key: &Key, job: &Job, reporter: &dyn Reporter) {

@@ -8,34 +8,44 @@ use rayon::prelude::*;
 
 use super::entry::{Key, Manifest};
 use super::shared::{Cache, Trouble};
+use super::store::Store;
 use crate::access::Readers;
 use crate::archive::{self, Compression, Encoder};
 use crate::checksum::Digests;
 use crate::error::{Error, OnPath, Result};
 use crate::event::Reporter;
-use crate::plan::{Job, Plan};
+use crate::plan::{Job, Node, Plan};
 use crate::recipe::ModuleName;
-use crate::store::{self, Found, Receipt, State, Tree};
+use crate::store::{self, Found, Receipt, State, Tree, shortcut};
 
 /// An install to be pushed.
 pub struct Offer<'a> {
     pub tree: &'a Tree,
     pub module: &'a ModuleName,
-    /// The user named it, so it is a failure if it is of a kind that the cache does not take.
-    pub is_named: bool,
+    pub wanted: Wanted,
+}
+
+/// Decides whether it is a failure if the install is of a kind that the cache does not take.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    ByName,
+    WithItsTree,
+    AsDependency,
 }
 
 enum Pushed {
     Now,
     Already,
-    /// The cache takes no such install, for this reason.
-    Never(Error),
+    /// No entry could say truly what it is.
+    Unfit(Error),
+    /// This cache could not keep it closed.
+    Restricted(Error),
 }
 
 impl Cache {
     /// Pushes what the job has just installed. Without `--push` it does nothing. `push_all` tells of a failure again.
     pub fn push(&self, job: &Job, reporter: &dyn Reporter) {
-        let offer = Offer { tree: &job.tree, module: &job.module, is_named: false };
+        let offer = Offer { tree: &job.tree, module: &job.module, wanted: Wanted::AsDependency };
         match self.offer(&offer, job.from_source, reporter) {
             Err(error) if self.down.get().is_none() => reporter.warn(format!("{} was not pushed: {error}", job.module)),
             _ => {}
@@ -44,18 +54,24 @@ impl Cache {
 
     /// Pushes those of the plan's modules that are installed by now.
     pub fn push_installed(&self, plan: &Plan, reporter: &dyn Reporter) -> Result<()> {
-        let offers = plan.nodes().into_iter().map(|node| Offer {
-            tree: &node.tree,
-            module: &node.module,
-            is_named: node.requested,
-        });
+        let wanted = |node: &Node| if node.requested { Wanted::ByName } else { Wanted::AsDependency };
+        for node in plan.nodes().into_iter().filter(|node| self.pushes && node.requested && node.installed) {
+            if node.tree.look_up_own(&node.module, None).is_none() {
+                let error = Error::new("it lies in another tree").help("push it with that tree's --prefix and --arch");
+                self.seen().unpushed.insert(node.module.to_string(), error);
+            }
+        }
+        let offers =
+            plan.nodes().into_iter().map(|node| Offer { tree: &node.tree, module: &node.module, wanted: wanted(node) });
         self.push_all(&offers.collect::<Vec<_>>(), reporter)
     }
 
     /// Pushes those that the cache lacks. It fails if any push of this run has failed.
     pub fn push_all(&self, offers: &[Offer<'_>], reporter: &dyn Reporter) -> Result<()> {
         offers.par_iter().for_each(|offer| match self.offer(offer, false, reporter) {
-            Ok(Pushed::Never(why)) => reporter.note(format!("left {} out of the cache: {}", offer.module, why.message)),
+            Ok(Pushed::Unfit(why) | Pushed::Restricted(why)) => {
+                reporter.note(format!("left {} out of the cache: {}", offer.module, why.message))
+            }
             Ok(Pushed::Now | Pushed::Already) | Err(_) => {}
         });
         let unpushed = std::mem::take(&mut self.seen().unpushed);
@@ -72,12 +88,13 @@ impl Cache {
 
     /// Remembers a failure.
     fn offer(&self, offer: &Offer<'_>, replace: bool, reporter: &dyn Reporter) -> Result<Pushed> {
-        let Offer { tree, module, is_named } = *offer;
+        let Offer { tree, module, wanted } = *offer;
         let Some(found) = self.pushes.then(|| tree.look_up_own(module, None)).flatten() else {
             return Ok(Pushed::Already);
         };
         let outcome = self.push_new(tree, found, replace, reporter).and_then(|pushed| match pushed {
-            Pushed::Never(why) if is_named => Err(why),
+            Pushed::Unfit(why) if wanted != Wanted::AsDependency => Err(why),
+            Pushed::Restricted(why) if wanted == Wanted::ByName => Err(why),
             other => Ok(other),
         });
         match &outcome {
@@ -94,15 +111,36 @@ impl Cache {
         outcome
     }
 
-    /// The entry goes under the inputs in the receipt, which are the ones that the install was made from.
+    /// The key is made from the receipt, which says what the install was made from, and on what system.
     fn push_new(&self, tree: &Tree, found: Found, replace: bool, reporter: &dyn Reporter) -> Result<Pushed> {
+        let unfit = |why: String| Ok(Pushed::Unfit(Error::new(why).help("--rebuild it")));
         let receipt = match found.state {
             State::Ours(installed) => installed.receipt,
-            State::Foreign => return Ok(Pushed::Never(Error::new("ebb did not install it here").help("--rebuild it"))),
+            State::Foreign => return unfit("ebb did not install it here".into()),
             State::Damaged { why, .. } => return Err(Error::new(why).help("--rebuild it")),
             State::Unreadable(error) => return Err(error),
         };
-        let key = Key::new(&receipt.inputs, &self.platform, tree, &receipt.install);
+        if receipt.installdir != tree.installdir(&receipt.install) {
+            let error = Error::new(format!("it was built for {}", receipt.installdir.display()));
+            return Ok(Pushed::Unfit(error.help("push it with the prefix that it was built with")));
+        }
+        if let Some(why) = receipt.shortcuts.iter().find(|why| !shortcut::BY_OPTION.contains(&why.as_str())) {
+            return unfit(why.clone());
+        }
+        let Some(platform) = &receipt.platform else {
+            let is_there = self.has(&Key::new(&receipt.inputs, &self.platform, tree, &receipt.install), reporter)?;
+            return if is_there {
+                Ok(Pushed::Already)
+            } else {
+                unfit("its receipt does not name the system that built it".into())
+            };
+        };
+        if let (Some(group), Store::Http(_)) = (&receipt.group, &self.store) {
+            let error = Error::new(format!("it is closed to the group {group}, and a server knows no groups"));
+            return Ok(Pushed::Restricted(error.help("push restricted software to a cache in a folder")));
+        }
+        let key = Key::new(&receipt.inputs, platform, tree, &receipt.install);
+        let key = key.with(receipt.group.as_deref(), &receipt.shortcuts);
         if !self.seen().offered.insert(key.digest.clone()) {
             return Ok(Pushed::Already);
         }
@@ -127,7 +165,7 @@ impl Cache {
 
     fn upload(&self, key: &Key, tree: &Tree, receipt: &Receipt) -> Result<()> {
         let (installdir, mut packed) = (tree.installdir(&receipt.install), self.scratch.unnamed()?);
-        let readers = Readers::of(&installdir)?;
+        let readers = receipt.readers()?;
         // A signature says that these inputs gave these files, and no others.
         let paths = store::Manifest::verified_paths(&installdir)?;
         let mut encoder = Encoder::new(Compression::Zstd, &packed).on("pack", &installdir)?;

@@ -1,6 +1,6 @@
 //! A run's connection to the cache, and what pulling and pushing both do with it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::entry::{Index, Key, Manifest};
@@ -16,6 +16,8 @@ pub struct Cache {
     pub(super) keys: Keys,
     /// This machine's.
     pub(super) platform: Platform,
+    /// Those that this run's own builds may take, and so also those whose entries it accepts.
+    pub(super) shortcuts: BTreeSet<String>,
     pub(super) pushes: bool,
     pub(super) scratch: Scratch,
     pub(super) cancel: Cancel,

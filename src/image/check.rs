@@ -12,6 +12,7 @@ use crate::arch::Target;
 use crate::elf::{self, Dynamic};
 use crate::env::{Env, is_executable};
 use crate::error::{Error, OnPath, Result};
+use crate::process::CommandLine;
 use crate::store::Receipt;
 
 const DEFAULT_FOLDERS: [&str; 4] = ["/lib64", "/usr/lib64", "/lib", "/usr/lib"];
@@ -33,6 +34,9 @@ pub fn run(installs: &[Contents<'_>], base: &Listing, env: &Env, target: &Target
     // Each lack, with the first file that it hurts.
     let mut lacks = BTreeMap::new();
     for Contents { receipt, paths } in installs {
+        for (program, import) in check.missing_importers(receipt) {
+            lacks.entry(program.to_owned()).or_insert_with(|| format!("{import} of {}", receipt.module));
+        }
         for path in paths {
             for lack in check.lacks(receipt, path)? {
                 lacks.entry(lack).or_insert_with(|| format!("{} of {}", path.display(), receipt.module));
@@ -130,6 +134,16 @@ impl Check<'_> {
             program => program,
         };
         (!self.has_program(program)).then(|| program.to_owned())
+    }
+
+    /// The programs that loaded the install's packages in its sanity check, each with the package's name.
+    fn missing_importers<'r>(&self, install: &'r Receipt) -> Vec<(&'r str, &'r str)> {
+        let imports = install.wanted_checks.sanity.iter().flat_map(|sanity| &sanity.imports);
+        let programs = imports.filter_map(|import| match &import.command.line {
+            CommandLine::Args(words) => Some((words.first()?.as_str(), import.name.as_str())),
+            CommandLine::Shell(_) => None,
+        });
+        programs.filter(|(program, _)| !self.has_program(program)).collect()
     }
 
     /// Only `python3.11` looks in `lib/python3.11/site-packages`.

@@ -61,7 +61,7 @@ impl Stack {
 
     /// Those who may read every install.
     pub fn readers(&self) -> Result<Readers> {
-        self.installs.iter().try_fold(Readers::All, |all, install| Ok(all.and(Readers::of(&install.installdir)?)))
+        self.installs.iter().try_fold(Readers::All, |all, install| Ok(all.and(install.readers()?)))
     }
 
     /// `base` after all modules have been loaded.

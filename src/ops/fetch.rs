@@ -30,14 +30,17 @@ pub fn fetch(site: &Site, wanted: &Wanted) -> Result<Downloads> {
     let mut seen = HashSet::new();
     let files_of =
         |recipe: &Recipe| format!("{:?}", Vec::from_iter(recipe.parts().map(|part| (&part.sources, &part.patches))));
-    recipes.retain(|recipe| seen.insert((recipe.origin.clone(), files_of(recipe))));
+    recipes.retain(|(recipe, group)| seen.insert((recipe.origin.clone(), files_of(recipe), group.clone())));
+    let (recipes, groups): (Vec<_>, Vec<_>) = recipes.into_iter().unzip();
     let fetcher = site.fetcher()?;
     let offline = site.fetching.offline;
     if offline {
         refuse_missing(recipes.iter().flat_map(|recipe| fetcher.missing(recipe)))?;
     }
     let label = |recipe: &Arc<Recipe>| format!("{}/{}", recipe.main.name, recipe.full_version());
-    let fetch = |index: usize, reporter: &dyn Reporter| fetcher.fetch(&recipes[index], reporter, &site.cancel);
+    let fetch = |index: usize, reporter: &dyn Reporter| {
+        fetcher.fetch(&recipes[index], groups[index].as_deref(), reporter, &site.cancel)
+    };
     let fetched = gather(site, recipes.iter().map(label).collect(), fetch)?;
     let mut paths = BTreeSet::new();
     let files = fetched.iter().flatten().flat_map(|part| part.sources.iter().chain(&part.patches));

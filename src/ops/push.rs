@@ -1,7 +1,7 @@
 //! `--push`: puts installs into the binary cache.
 
 use super::Site;
-use crate::cache::Offer;
+use crate::cache::{Offer, Wanted};
 use crate::error::{Error, Result};
 use crate::plan::Plan;
 
@@ -15,8 +15,10 @@ pub fn push_trees(site: &Site) -> Result<()> {
         let root = site.layout.installpath.display();
         return Err(Error::new(format!("nothing to push: ebb has installed nothing in {root}")).help("check --prefix"));
     }
-    let offers: Vec<_> =
-        modules.iter().map(|(tree, found)| Offer { tree, module: &found.module, is_named: false }).collect();
+    let offers: Vec<_> = modules
+        .iter()
+        .map(|(tree, found)| Offer { tree, module: &found.module, wanted: Wanted::WithItsTree })
+        .collect();
     cache.push_all(&offers, site.reporter)
 }
 

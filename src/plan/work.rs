@@ -63,11 +63,14 @@ impl Plan {
         nodes.filter_map(|node| Some(node.problem.as_ref()?.message.as_str()))
     }
 
-    /// The recipes whose sources this run is about: the named ones, and those that it would build.
-    pub fn recipes(&self) -> Result<Vec<Arc<Recipe>>> {
+    /// The recipes whose sources this run is about: the named ones, and those that it would build. Each comes
+    /// with the group that it is closed to.
+    pub fn recipes(&self) -> Result<Vec<(Arc<Recipe>, Option<String>)>> {
         self.check_complete()?;
         let nodes = self.to_build(Select::Named).into_iter().filter(|node| node.is_in_scope());
-        Ok(nodes.filter_map(|node| node.recipe.clone()).collect())
+        Ok(nodes
+            .filter_map(|node| node.recipe.as_ref().map(|one| (one.clone(), self.group(node, one, None))))
+            .collect())
     }
 
     /// In the plan's order. It holds the direct dependencies that are absent even where they may not be built.

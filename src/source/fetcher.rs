@@ -43,7 +43,7 @@ pub struct Fetcher {
 /// What all files of one recipe are fetched with.
 struct Terms<'a> {
     group: Option<Group>,
-    planned: Option<&'a LocalFiles>,
+    planned: &'a LocalFiles,
     reporter: &'a dyn Reporter,
     watch: Watch,
 }
@@ -62,13 +62,18 @@ impl Fetcher {
         }
     }
 
-    /// The verified files of each of `recipe.parts()`.
-    pub fn fetch(&self, recipe: &Recipe, reporter: &dyn Reporter, cancel: &Cancel) -> Result<Vec<Fetched>> {
-        self.check_pins(recipe, reporter)?;
-        self.fetch_unpinned(recipe, reporter, cancel)
+    /// The verified files of each of `recipe.parts()`. Those in the source folder are closed to `group`.
+    pub fn fetch(
+        &self,
+        recipe: &Recipe,
+        group: Option<&str>,
+        reporter: &dyn Reporter,
+        cancel: &Cancel,
+    ) -> Result<Vec<Fetched>> {
+        self.fetch_planned(recipe, &LocalFiles::default(), group, reporter, cancel)
     }
 
-    /// Like `fetch`, for a job: its local files must be those that its plan read, and it has a group of its own.
+    /// Like `fetch`, for a job: its local files must be those that its plan read.
     pub fn fetch_planned(
         &self,
         recipe: &Recipe,
@@ -78,19 +83,23 @@ impl Fetcher {
         cancel: &Cancel,
     ) -> Result<Vec<Fetched>> {
         self.check_pins(recipe, reporter)?;
-        let group = group.or(self.group_of(recipe)).map(Group::named).transpose()?;
-        self.obtain_parts(recipe, &Terms { group, planned: Some(planned), reporter, watch: self.watch(cancel) })
+        let group = group.map(Group::named).transpose()?;
+        self.obtain_parts(recipe, &Terms { group, planned, reporter, watch: self.watch(cancel) })
     }
 
     /// Like `fetch`, but a file without a checksum is no cause for complaint.
     pub fn fetch_unpinned(&self, recipe: &Recipe, reporter: &dyn Reporter, cancel: &Cancel) -> Result<Vec<Fetched>> {
         let group = self.group_of(recipe).map(Group::named).transpose()?;
-        self.obtain_parts(recipe, &Terms { group, planned: None, reporter, watch: self.watch(cancel) })
+        self.obtain_parts(
+            recipe,
+            &Terms { group, planned: &LocalFiles::default(), reporter, watch: self.watch(cancel) },
+        )
     }
 
-    /// The group that the recipe's sources are closed to.
+    /// The group that the recipe's sources are closed to, where there is no plan to ask.
     pub fn group_of<'a>(&'a self, recipe: &'a Recipe) -> Option<&'a str> {
-        recipe.param("group").items().first().and_then(|name| name.as_str()).or(self.options.group.as_deref())
+        let own = recipe.param("group").items().first().and_then(|name| name.as_str());
+        own.or(self.options.group.as_deref()).filter(|name| !name.is_empty())
     }
 
     fn watch(&self, cancel: &Cancel) -> Watch {

@@ -44,8 +44,8 @@ pub enum Planned<'a> {
 }
 
 impl<'a> Planned<'a> {
-    pub fn at(files: Option<&'a LocalFiles>, index: usize) -> Self {
-        let file = files.and_then(|files| files.0.get(index));
+    pub fn at(files: &'a LocalFiles, index: usize) -> Self {
+        let file = files.0.get(index);
         file.map_or(Self::Nothing, |file| file.as_deref().map_or(Self::NotLocal, Self::Local))
     }
 }

@@ -37,9 +37,13 @@ impl Inputs {
 
     /// How these differ from `old`, a phrase for each input. What is added or removed explains a change of outline.
     pub fn changes_since(&self, old: &Self) -> Vec<String> {
+        self.telling_differences(old).map(|(name, how)| format!("{name} {how}")).collect()
+    }
+
+    /// The differences, less the outline's where an input that was added or removed explains that.
+    pub fn telling_differences<'a>(&'a self, old: &'a Self) -> impl Iterator<Item = (&'a str, &'static str)> {
         let is_explained = self.differences(old).any(|(_, how)| how != "changed");
-        let telling = self.differences(old).filter(|(name, _)| !is_explained || *name != Self::OUTLINE);
-        telling.map(|(name, how)| format!("{name} {how}")).collect()
+        self.differences(old).filter(move |(name, _)| !is_explained || *name != Self::OUTLINE)
     }
 
     /// What dependents know an install by: the hash of its files' inputs, with those of its module if it has any.

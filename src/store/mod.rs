@@ -15,6 +15,7 @@ mod publication;
 mod receipt;
 mod recovery;
 pub mod removal;
+pub mod shortcut;
 mod transaction;
 mod tree;
 

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::inputs::Inputs;
+use crate::access::Readers;
 use crate::arch::Target;
 use crate::description::{Checks, Description, ModuleDetails};
 use crate::env::EnvOp;
@@ -161,6 +162,11 @@ impl Receipt {
 
     pub fn read(installdir: &Path) -> Result<Option<Self>> {
         Self::load(installdir)?.unless_damaged().map_err(|error| error.help("--rebuild writes a new receipt"))
+    }
+
+    /// Who may read a copy of the install.
+    pub fn readers(&self) -> Result<Readers> {
+        Ok(Readers::of(&self.installdir)?.and(self.group.as_deref().map_or(Readers::All, Readers::of_group)))
     }
 
     /// Whether its inputs have today's names and hashes.

@@ -178,3 +178,70 @@ fn wrong_keys_and_options_are_refused_before_any_build() {
     pull(&site, "s3://bucket", &[]).exits(2).says("s3://");
     assert!(!site.has("prefix/software/base"));
 }
+
+#[test]
+fn a_build_with_a_shortcut_is_served_only_to_a_run_that_takes_the_same() {
+    let site = site();
+    let makefile = "all:\ncheck:\n\tfalse\ninstall:\n\tdate +%N > $(P)/stamp\n";
+    site.tarball("tool-1", &[("Makefile", makefile), ("README", "")]);
+    site.recipe(
+        "tool",
+        "1",
+        "easyblock = 'ConfigureMake'\nsources = { 'tool-1.tar.gz' }\nskipsteps = { 'configure' }\nruntest = 'check'
+         installopts = 'P=%(installdir)s'\nsanity_check_paths = { files = { 'stamp' }, dirs = {} }",
+    );
+    for option in ["--ignore-test-failure", "--skip-test-step"] {
+        push(&site, "cache", &[option]).ok().says("pushed tool/1");
+        let built = stamp(&site);
+        empty_the_tree(&site);
+        pull(&site, "cache", &["-D"]).ok().prints("cache miss").prints(option);
+        pull(&site, "cache", &[]).exits(17);
+        pull(&site, "cache", &[option, "--disable-emulation"]).ok();
+        assert_eq!(stamp(&site), built);
+        assert!(site.read("prefix/software/tool/1/easybuild/ebb-receipt.json").contains(&format!("\"{option} ")));
+        site.sh("rm -r prefix cache").ok();
+    }
+}
+
+#[test]
+fn an_entry_has_the_system_of_its_builder() {
+    let site = site();
+    site.ebb(&["base-1"]).ok();
+    site.write("bin/gcc", "#!/bin/sh\necho 'gcc (Other) 99.1'\n");
+    let on_another =
+        |flags: &str| site.sh(&format!("PATH=$PWD/bin:$PATH $EBB --binary-cache=cache --signing-key=ours.key {flags}"));
+    on_another("--push").ok().says("pushed base/1");
+    empty_the_tree(&site);
+    on_another("base-1 -D").ok().prints("cache miss: system compiler changed");
+    pull(&site, "cache", &["-D"]).ok().prints("(module: base/1) cache hit");
+}
+
+#[test]
+fn an_install_is_not_pushed_under_another_path_than_it_was_built_for() {
+    let site = site();
+    site.sh("$EBB base-1; ln -s prefix other").ok();
+    site.ebb(&["--prefix=other", "--push", "--signing-key=ours.key", "--binary-cache=cache"])
+        .exits(1)
+        .says("was built for");
+}
+
+#[test]
+fn restricted_software_stays_closed_in_the_cache_and_after_a_restore() {
+    let site = site();
+    let group = site.sh("id -Gn | tr ' ' '\\n' | tail -1").ok().stdout.trim().to_owned();
+    let closed = format!("--group={group}");
+    push(&site, "cache", &[&closed]).ok();
+    let built = stamp(&site);
+    assert_eq!(site.sh("stat -c '%G %a' cache/tool-1-*").ok().stdout, format!("{group} 640\n").repeat(3));
+    push(&site, "http://127.0.0.1:1", &[&closed]).exits(1).says("a server knows no groups");
+    site.ebb(&["--push", "--signing-key=ours.key", "--binary-cache=http://127.0.0.1:1"]).ok().says("left tool/1 out");
+    empty_the_tree(&site);
+    pull(&site, "cache", &["-D"]).ok().prints("cache miss: its entry is closed to the group");
+    pull(&site, "cache", &[&closed]).ok();
+    assert_eq!(stamp(&site), built);
+
+    site.sh("rm -r prefix cache").ok();
+    push(&site, "cache", &[]).ok();
+    empty_the_tree(&site);
+    pull(&site, "cache", &["-D", &closed]).ok().prints("(module: tool/1) cache hit");
+}

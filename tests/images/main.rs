@@ -198,6 +198,18 @@ fn a_base_without_an_interpreter_or_the_target_of_a_link_is_refused() {
 }
 
 #[test]
+fn a_base_without_the_program_that_loads_a_package_is_refused() {
+    let site = Site::with_stack(&[]);
+    site.tarball(
+        "Tiny-1",
+        &[("Makefile.PL", "use ExtUtils::MakeMaker; WriteMakefile(NAME => 'Tiny');"), ("Tiny.pm", "1;")],
+    );
+    site.recipe("Tiny", "1", "easyblock = 'PerlModule'\nsources = { 'Tiny-1.tar.gz' }\nruntest = false");
+    site.ebb(&["Tiny-1"]).ok();
+    site.ebb(&["-C", "--container-base=base", "Tiny-1"]).exits(1).says("perl, for Tiny of Tiny/1");
+}
+
+#[test]
 fn an_image_has_what_a_footer_sets_or_is_refused() {
     let site = Site::with_stack(&[]);
     site.ebb(&["tool-1.0"]).ok();

@@ -84,6 +84,14 @@ fn an_easyblocks_own_downloads_come_with_fetch_and_before_a_build() {
     site.ebb(&["a-1", "--fetch"]).ok();
     site.ebb(&["a-1", "--offline"]).ok();
     site.ebb(&["b-1"]).ok();
+
+    let group = site.sh("id -Gn | tr ' ' '\\n' | tail -1").ok().stdout.trim().to_owned();
+    package(&site, "d", &[], "", "");
+    package(&site, "c", &["d"], "", &format!("easyblock = 'Downloading'\ngroup = '{group}'"));
+    site.ebb(&["c-1", "-r", "--fetch"]).exits(41).says("c/1 has more to download, but d/1 is not installed");
+    site.sh("$EBB d-1; $EBB c-1 --fetch").ok();
+    let access = site.sh("stat -c '%G %A' prefix/sources/c/c/downloads-1").ok().stdout;
+    assert!(access.starts_with(&group) && access.ends_with("---\n"), "{access}");
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn emulator(build: &Build, checks: &Sanity, env: &Env) -> Result<Emulator, Strin
         return emulator;
     }
     if emulator.is_ok() {
-        build.note_shortcut("--disable-emulation skipped the checks on the emulated target".to_owned());
+        build.note_shortcut(crate::store::shortcut::EMULATION_SKIPPED.to_owned());
     }
     Err("turned off by --disable-emulation".to_owned())
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::building::BuildingArgs;
 use super::fetching::FetchingArgs;
 use super::paths;
 use super::settings::Folders;
@@ -9,6 +10,7 @@ use crate::cache::CacheOptions;
 use crate::env::Env;
 use crate::error::Result;
 use crate::ops::absolute;
+use crate::store::shortcut;
 
 #[derive(Debug, clap::Args)]
 pub struct CachingArgs {
@@ -38,17 +40,29 @@ pub struct CachingArgs {
 }
 
 impl CachingArgs {
-    pub fn options(&self, folders: &Folders, fetching: &FetchingArgs, env: &Env) -> Result<CacheOptions> {
+    pub fn options(
+        &self,
+        folders: &Folders,
+        fetching: &FetchingArgs,
+        building: &BuildingArgs,
+        env: &Env,
+    ) -> Result<CacheOptions> {
         let place = match self.binary_cache.as_deref() {
             None | Some("") => None,
             Some(url) if url.contains("://") => Some(url.to_owned()),
             Some(folder) => Some(absolute(Path::new(folder), env)?.display().to_string()),
         };
+        let shortcuts = [
+            (building.skip_test_step, shortcut::TESTS_SKIPPED),
+            (building.ignore_test_failure, shortcut::TESTS_FORGIVEN),
+            (!building.emulation, shortcut::EMULATION_SKIPPED),
+        ];
         Ok(CacheOptions {
             place,
             push: self.push,
             signing_key: paths::optional(&self.signing_key, env)?,
             trusted_keys: paths::all(&self.trusted_key, env)?,
+            shortcuts: shortcuts.into_iter().filter(|(allowed, _)| *allowed).map(|(_, name)| name.to_owned()).collect(),
             offline: fetching.offline,
             timeout: fetching.download_timeout,
             scratch: folders.build.clone(),

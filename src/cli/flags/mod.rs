@@ -98,7 +98,7 @@ impl Args {
             fetching: self.fetching.options(&folders, robot_paths, &self.building, download_umask, &env),
             building: self.building.options(&folders, offline, self.building.umask(callers_umask), &env)?,
             running: self.running.options(&env)?,
-            caching: self.caching.options(&folders, &self.fetching, &env)?,
+            caching: self.caching.options(&folders, &self.fetching, &self.building, &env)?,
             env,
         })
     }
