@@ -14,7 +14,7 @@ use crate::archive::{self, Compression, Encoder};
 use crate::checksum::Digests;
 use crate::error::{Error, OnPath, Result};
 use crate::event::Reporter;
-use crate::plan::{Job, Node, Plan};
+use crate::plan::{Job, Node};
 use crate::recipe::ModuleName;
 use crate::store::{self, Found, Receipt, State, Tree, shortcut};
 
@@ -52,17 +52,16 @@ impl Cache {
         }
     }
 
-    /// Pushes those of the plan's modules that are installed by now.
-    pub fn push_installed(&self, plan: &Plan, reporter: &dyn Reporter) -> Result<()> {
+    /// Pushes those of the nodes' modules that are installed by now.
+    pub fn push_installed(&self, nodes: &[&Node], reporter: &dyn Reporter) -> Result<()> {
         let wanted = |node: &Node| if node.requested { Wanted::ByName } else { Wanted::AsDependency };
-        for node in plan.nodes().into_iter().filter(|node| self.pushes && node.requested && node.installed) {
+        for node in nodes.iter().filter(|node| self.pushes && node.requested && node.installed) {
             if node.tree.look_up_own(&node.module, None).is_none() {
                 let error = Error::new("it lies in another tree").help("push it with that tree's --prefix and --arch");
                 self.seen().unpushed.insert(node.module.to_string(), error);
             }
         }
-        let offers =
-            plan.nodes().into_iter().map(|node| Offer { tree: &node.tree, module: &node.module, wanted: wanted(node) });
+        let offers = nodes.iter().map(|node| Offer { tree: &node.tree, module: &node.module, wanted: wanted(node) });
         self.push_all(&offers.collect::<Vec<_>>(), reporter)
     }
 

@@ -25,5 +25,5 @@ pub fn push_trees(site: &Site) -> Result<()> {
 /// What batch jobs have installed and could not push, and what was installed already.
 pub fn push_plan(site: &Site, plan: &Plan) -> Result<()> {
     let cache = if site.caching.push && !site.cancel.is_requested() { site.cache()? } else { None };
-    cache.map_or(Ok(()), |cache| cache.push_installed(plan, site.reporter))
+    cache.map_or(Ok(()), |cache| cache.push_installed(&plan.nodes(), site.reporter))
 }

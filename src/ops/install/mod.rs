@@ -69,7 +69,7 @@ pub fn install_plan(site: &Site, plan: &Plan, goal: &Goal) -> Result<Installed> 
             write_init_scripts(plan, |tree| tree.all_modules().is_dir())?;
         }
         if let Some(cache) = installer.cache().filter(|_| !site.cancel.is_requested()) {
-            unpushed = cache.push_installed(plan, site.reporter).err();
+            unpushed = cache.push_installed(&plan.nodes(), site.reporter).err();
         }
     }
     Ok(Installed { work, reports, unpushed })

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::build::{Goal, Task};
-use crate::cache::Offer;
+use crate::cache::{Offer, Wanted};
 use crate::error::{Error, Result};
 use crate::ops::Site;
 use crate::ops::install::{Installer, label};
@@ -44,7 +44,8 @@ fn carry_out(site: &Site, order: &Order, node: &Node) -> Result<(Report, Option<
     let local = Local { work, sizes, budget, keep_going: true, builder, watcher: node, cancel: &site.cancel };
     let report = local.run()?.remove(0);
     let cache = builder.cache().filter(|_| report.end.is_success() && matches!(goal, Goal::Install | Goal::ModuleOnly));
-    let offer = Offer { tree: &job.tree, module: &job.module, is_named: job.requested };
+    let wanted = if job.requested { Wanted::ByName } else { Wanted::AsDependency };
+    let offer = Offer { tree: &job.tree, module: &job.module, wanted };
     Ok((report, cache.and_then(|cache| cache.push_all(&[offer], site.reporter).err())))
 }
 

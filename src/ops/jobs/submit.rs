@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::queue;
 use crate::build::{Allotment, Goal, PlannedLua, Task};
-use crate::cache::{Cache, Offer};
+use crate::cache::Cache;
 use crate::error::{Error, Result};
 use crate::event::Reporter;
 use crate::ops::install::{self, Installer};
@@ -123,9 +123,8 @@ fn has_job(work: &Work, node: &Node) -> bool {
 
 /// Each job pushes only its own install.
 fn push_the_rest(site: &Site, plan: &Plan, work: &Work, cache: Option<&Cache>) -> Result<()> {
-    let rest = plan.nodes().into_iter().filter(|node| !has_job(work, node));
-    let offers = rest.map(|node| Offer { tree: &node.tree, module: &node.module, is_named: node.requested });
-    cache.map_or(Ok(()), |cache| cache.push_all(&Vec::from_iter(offers), site.reporter))
+    let rest: Vec<&Node> = plan.nodes().into_iter().filter(|node| !has_job(work, node)).collect();
+    cache.map_or(Ok(()), |cache| cache.push_installed(&rest, site.reporter))
 }
 
 /// Tells of the stale installs that no job will replace, since the list of jobs does not show them.
