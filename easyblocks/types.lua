@@ -100,8 +100,8 @@ NONE = nil
 --- The extensions that this one needs, by its own unpacked metadata; names that the recipe lacks are passed over.
 --- With a list, it is built beside others once those are done. With nil, it waits for all before it.
 ---@field requires? fun(ctx: Context, super: fun(): string[]?): string[]?
---- Absolute paths in the install that this extension alone writes. A resumed build then keeps it when it undoes one
---- that was built beside it.
+--- The only paths in the install, absolute, that this extension's commands write. What it writes through `ctx` need not
+--- be listed. A resumed build can then keep the extensions that were built beside one that failed.
 ---@field owns? fun(ctx: Context, super: fun(): string[]?): string[]?
 
 ---@class SourceFile

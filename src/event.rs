@@ -8,14 +8,15 @@ use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::error::{Error, Result};
+use crate::rehearsal::Shown;
 
 /// Something that happened. A reporter is handed out for one job, so events do not name theirs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Event {
     Note(String),
     Warning(String),
-    /// A line of the answer itself, for standard output; `-x` sends these.
-    Output(String),
+    /// Under `-x`, the next thing that the build would do.
+    Rehearsed(Shown),
     DownloadStarted {
         file: String,
         size: Option<u64>,

@@ -160,6 +160,11 @@ pub fn is_same_folder(one: &Path, other: &Path) -> bool {
     one == other || one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
 }
 
+/// Whether `path` is there and, with all links followed, is `folder` or below it.
+pub fn lies_within(path: &Path, folder: &Path) -> bool {
+    path.canonicalize().ok().zip(folder.canonicalize().ok()).is_some_and(|(path, folder)| path.starts_with(folder))
+}
+
 /// What a stored file turned out to hold.
 pub enum Stored<T> {
     Absent,

@@ -13,6 +13,7 @@ mod event;
 mod files;
 mod heap;
 mod limits;
+mod rehearsal;
 mod text;
 mod version;
 

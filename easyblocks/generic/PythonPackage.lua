@@ -82,6 +82,11 @@ return {
     return requirements(ctx, source and source.path)
   end,
 
+  -- pip installs into a folder of its own, which is merged into the install through `ctx`.
+  owns = function()
+    return {}
+  end,
+
   import_check = function(ctx, super)
     return not ctx.params.dummy_package and python.import_check(ctx, super) or nil
   end,

@@ -12,9 +12,10 @@ use super::cores::Cores;
 use super::dependencies::{self, Dependencies};
 use super::log::Log;
 use super::part::Part;
-use super::product::{Made, Product};
+use super::product::{Confined, Made, Product};
+use super::rehearsal::Rehearsal;
 use super::relay::Parent;
-use super::resume::Progress;
+use super::resume::{Progress, Work};
 use super::sandbox::Isolation;
 use super::secrets::Secrets;
 use super::workspace::{Workspace, empty};
@@ -25,6 +26,7 @@ use crate::env::Env;
 use crate::error::{OnPath, Result};
 use crate::event::{Event, Reporter};
 use crate::recipe::Value;
+use crate::rehearsal::Shown;
 use crate::store::PROGRESS;
 use crate::wrapper::{WrapperOptions, Wrappers};
 
@@ -63,6 +65,10 @@ pub struct Build {
     /// What programs have answered to `ctx:probe`.
     pub answers: Mutex<HashMap<String, Option<String>>>,
     pub verifier: crate::source::Verifier,
+    pub progress: Progress,
+    pub rehearsal: Option<Rehearsal>,
+    /// Of this run, and of the one that it resumes.
+    pub sandbox: Confined,
     shortcuts: Mutex<BTreeSet<String>>,
 }
 
@@ -73,28 +79,26 @@ pub fn work(input: BuilderInput<Task>) -> Result<Answer> {
         return Ok(Answer::NoSandbox(reason));
     }
     let network = isolation.and_then(|isolation| isolation.confinement).map(|confinement| confinement.network);
-    let log = workspace.log.clone();
-    let answer = Build::new(task, workspace, network.unwrap_or(true)).and_then(|(build, progress)| {
-        let sandbox = serde_json::json!({ "writes_confined": network.is_some(), "network": network.unwrap_or(true) });
-        build.reach_goal(progress, sandbox).inspect_err(|error| build.log.line(format_args!("error: {error}")))
-    });
-    answer.map_err(|error| if log.is_file() { error.detail(format!("log: {}", log.display())) } else { error })
+    let sandbox = Confined { writes_confined: network.is_some(), network: network.unwrap_or(true) };
+    // A rehearsal's log is removed with its folder.
+    let log = Some(workspace.log.clone()).filter(|_| task.goal != Goal::Rehearse);
+    let answer = Build::new(task, workspace, sandbox)
+        .and_then(|build| build.reach_goal().inspect_err(|error| build.log.line(format_args!("error: {error}"))));
+    answer.map_err(|error| error.details(log.filter(|log| log.is_file()).map(|log| format!("log: {}", log.display()))))
 }
 
 impl Build {
-    fn new(task: Task, workspace: Workspace, network: bool) -> Result<(Arc<Self>, Progress)> {
+    fn new(task: Task, workspace: Workspace, sandbox: Confined) -> Result<Arc<Self>> {
         let (caller, library) = (Env::current(), Library::new(&task.options.easyblock_paths)?);
-        let base = environment::base(&task, &workspace, &caller, network);
-        let dependencies = dependencies::load(&task, &base, &caller)?;
-        let mut progress = if task.goal == Goal::Install {
-            Progress::new(&task, &library, &dependencies)?
-        } else {
-            Progress::default()
-        };
+        let base = environment::base(&task, &workspace, &caller, sandbox.network);
+        let mut dependencies = dependencies::load(&task, &base, &caller)?;
+        let rehearsal = Rehearsal::of(&task, &workspace, &mut dependencies);
+        let mut progress = Progress::new(&task, &workspace, &library, &dependencies)?;
         if task.goal == Goal::Install
             && workspace.installdir.join(PROGRESS).exists()
-            && !progress.take_up(&task, &workspace)
+            && let Err(reason) = progress.take_up(&task, &workspace, sandbox)
         {
+            Parent.note(format!("starting over, since the unfinished build cannot be resumed: {}", reason.message));
             empty(&workspace.installdir)?;
         }
         if !progress.is_resumed() {
@@ -110,10 +114,11 @@ impl Build {
         ));
         Parent.report(Event::Log(workspace.log.clone()));
         let options = wrapper_options(&task, &workspace, &dependencies)?;
-        let wrappers = Wrappers::install(&workspace.root.join("wrappers"), &options, &dependencies.for_building)?;
+        let wrappers = Wrappers::install(&workspace.wrappers(), &options, &dependencies.for_building)?;
         let (cores, parallel) = (Cores::new(&task.allotment), task.allotment.cores.max(1).into());
-        let (answers, verifier, shortcuts) = Default::default();
-        let build = Self {
+        let (shortcuts, sandbox) = progress.inherited().unwrap_or((BTreeSet::new(), sandbox));
+        let (answers, shortcuts) = (Mutex::default(), shortcuts.into());
+        Ok(Arc::new(Self {
             task,
             workspace,
             caller,
@@ -124,27 +129,17 @@ impl Build {
             cores,
             parallel,
             answers,
-            verifier,
+            verifier: Default::default(),
+            progress,
+            rehearsal,
+            sandbox,
             shortcuts,
-        };
-        Ok((Arc::new(build), progress))
-    }
-
-    pub fn is_rehearsal(&self) -> bool {
-        self.task.goal == Goal::Rehearse
+        }))
     }
 
     pub fn warn(&self, text: String) {
         self.log.line(format_args!("warning: {text}"));
         Parent.warn(text);
-    }
-
-    /// Under `-x`, shows what would be done and gives true, so that the caller does not do it.
-    pub fn rehearses(&self, action: impl FnOnce() -> String) -> bool {
-        if self.is_rehearsal() {
-            Parent.report(Event::Output(format!("  {}", crate::source::redact(&action()))));
-        }
-        self.is_rehearsal()
     }
 
     /// Records that an option skipped or forgave a test or a check.
@@ -156,26 +151,34 @@ impl Build {
         self.shortcuts.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    /// Lets the goal's producer make the files, and hands them to the tail. `sandbox` is for the receipt.
-    fn reach_goal(self: &Arc<Self>, progress: Progress, sandbox: serde_json::Value) -> Result<Answer> {
+    /// Lets the goal's producer make the files, and hands them to the tail.
+    fn reach_goal(self: &Arc<Self>) -> Result<Answer> {
         if self.task.goal == Goal::Install {
             // The prepare step will want the usual compiler's flags, and it is slow to tell its version.
             let build = self.clone();
             let _ = std::thread::Builder::new()
                 .spawn(move || build.wrappers.flags("gcc", &build.dependencies.for_building));
         }
+        self.shows(|_| Shown::Start(self.dependencies.for_building.clone()));
         let product = match &self.task.goal {
             Goal::Prefetch => return install::prefetch(self).map(|()| Answer::Finished),
             Goal::Restore { archive } => self.finish_restored(restore::unpack(self, archive)?)?,
             Goal::ModuleOnly | Goal::SanityCheckOnly => self.finish(&self.main_part()?, Made::Nothing)?,
             Goal::Install | Goal::Trial { .. } | Goal::Rehearse => {
                 let main = self.main_part()?;
-                self.finish(&main, install::run(&main, progress)?)?
+                let made = install::run(&main)?;
+                self.progress.begin(Work::Checks, None)?;
+                let product = self.finish(&main, made)?;
+                // `--stop` leaves no install, but must not cost an earlier run its progress.
+                if product.is_some() || !self.progress.is_resumed() {
+                    self.progress.finish()?;
+                }
+                product
             }
         };
         let Some(mut product) = product.filter(|_| !self.is_rehearsal()) else { return Ok(self.stopped()) };
         if matches!(product.made, Made::Everything | Made::Extensions(_)) {
-            product.findings.insert("sandbox".to_owned(), sandbox);
+            product.findings.insert("sandbox".to_owned(), serde_json::json!(self.sandbox));
         }
         Ok(Answer::Built(Box::new(product)))
     }
@@ -209,7 +212,7 @@ impl Build {
     }
 
     fn stopped(&self) -> Answer {
-        if let Some(step) = self.task.options.stop {
+        if let Some(step) = self.task.options.stop.filter(|_| !self.is_rehearsal()) {
             Parent.note(format!(
                 "stopped after the {} step; the build is in {}",
                 step.name(),

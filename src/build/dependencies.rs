@@ -111,6 +111,7 @@ impl<'a> Loader<'a> {
                         pending.extend(needs.into_iter().rev().map(|need| (need, None)));
                     }
                     None if need.install.is_some() => self.pretend(&need, edge),
+                    None if self.task.stand_ins.iter().any(|stand_in| stand_in.module == need.module.short) => {}
                     _ => foreign.push(need.module.short),
                 }
             }

@@ -1,50 +1,50 @@
 //! Installing extensions: in the recipe's order, but side by side where their own metadata allows it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::mpsc;
 use std::time::Duration;
 
 use super::describe::{self, Exports};
 use super::part::Part;
+use super::postproc;
 use super::relay::Parent;
-use super::resume::Progress;
-use super::{Goal, postproc};
+use super::resume::{Relations, Work};
+use super::saved::Saved;
 use crate::env::EnvOp;
 use crate::error::{Error, Exit, Result};
 use crate::event::{Event, Reporter};
 use crate::files::remove_all;
 use crate::recipe::{Component, Value};
-use crate::store::{PROGRESS, Receipt};
+use crate::store::Receipt;
 
 /// How often to look for a core that another build has given back.
 const CORE_POLL: Duration = Duration::from_millis(25);
+const COMMAND_LISTS: [&str; 2] = ["between_installs", "postinstallcmds"];
+const PRE_HOOK: &str = "pre_single_extension_hook";
+const POST_HOOK: &str = "post_single_extension_hook";
 
 /// With `adding`, those that the install already has are left alone. Gives the places of those it built.
-pub fn install(main: &Part, progress: &mut Progress, adding: bool) -> Result<Vec<usize>> {
+pub fn install(main: &Part, adding: bool) -> Result<Vec<usize>> {
     let (build, exports) = (main.shared(), &Exports::new(main)?);
-    let (recipe, installdir) = (&build.task.job.recipe, &build.workspace.installdir);
-    let mut wanted: Vec<usize> = (0..recipe.extensions.len())
-        .filter(|at| !recipe.extensions[*at].version.is_empty() && !progress.is_done(*at))
-        .collect();
+    let (extensions, progress) = (&build.task.job.recipe.extensions, &build.progress);
+    let is_wanted = |at: &usize| !extensions[*at].version.is_empty() && !progress.is_done(Work::Extension(*at));
+    let mut wanted: Vec<usize> = (0..extensions.len()).filter(is_wanted).collect();
     if adding {
         wanted = lacking(main, exports, wanted)?;
     }
-    if let Some(first) = wanted.first().filter(|_| progress.is_resumed()) {
-        Parent.note(format!(
-            "resuming at extension {} of {}, {}",
-            first + 1,
-            recipe.extensions.len(),
-            recipe.extensions[*first].name
-        ));
+    if progress.is_resumed() {
+        let at = |at: &usize| format!("at extension {} of {}, {}", at + 1, extensions.len(), extensions[*at].name);
+        let place = wanted.first().map_or("after the extensions".to_owned(), at);
+        Parent.note(format!("resuming {place}; --disable-resume starts over"));
     }
-    let resumable = build.task.goal == Goal::Install && !adding;
-    progress.note_folders(main)?;
-    let mut save = |done: Option<usize>| if resumable { progress.save(installdir, done) } else { Ok(()) };
-    save(None)?;
     if build.is_rehearsal() {
-        return wanted.iter().try_for_each(|at| build_one(&unpack(main, *at)?, &[])).map(|()| wanted);
+        let (installed, _) = exports.current()?;
+        return wanted.iter().try_for_each(|at| build_one(&unpack(main, *at)?, &installed)).map(|()| wanted);
     }
-    postproc::link_library_folders(installdir)?;
+    if !progress.is_resumed() {
+        postproc::link_library_folders(&build.workspace.installdir)?;
+    }
 
     let unpacked = build.cores.map(&wanted, |at| unpack(main, *at).and_then(|part| Ok((requirements(&part)?, part))));
     let (mut parts, mut requires) = (BTreeMap::new(), BTreeMap::new());
@@ -53,8 +53,8 @@ pub fn install(main: &Part, progress: &mut Progress, adding: bool) -> Result<Vec
         requires.insert(at, result.as_ref().ok().and_then(|(names, _)| names.clone()));
         parts.insert(at, result.map(|(_, part)| part));
     }
-    run_all(main, exports, parts, &order(&recipe.extensions, &requires), &mut save)?;
-    remove_all(&installdir.join(PROGRESS)).map(|()| wanted)
+    let result = run_all(main, exports, parts, &requires);
+    result.and(progress.settle()).map(|()| wanted)
 }
 
 fn part(main: &Part, at: usize, log: std::sync::Arc<super::log::Log>) -> Result<Part> {
@@ -64,38 +64,57 @@ fn part(main: &Part, at: usize, log: std::sync::Arc<super::log::Log>) -> Result<
 fn unpack(main: &Part, at: usize) -> Result<Part> {
     let part = part(main, at, main.shared().log.section())?;
     if !main.shared().is_rehearsal() {
-        remove_all(&part.ctx.get::<std::path::PathBuf>("builddir")?)?;
+        remove_all(&part.ctx.get::<PathBuf>("builddir")?)?;
     }
     part.unpack()?;
     Ok(part)
 }
 
 /// The names that an extension needs, or `None` if it may need anything before it.
-fn requirements(part: &Part) -> Result<Option<Vec<String>>> {
+type Requires = Option<BTreeSet<String>>;
+
+fn requirements(part: &Part) -> Result<Requires> {
     // The recipe's own commands may use anything, and extensions from one source share its folders.
-    let scripted = ["between_installs", "postinstallcmds"].iter().any(|name| part.scope.raw(name).is_true());
+    let scripted = COMMAND_LISTS.iter().any(|name| part.scope.raw(name).is_true());
     if scripted || part.scope.component().sources.is_empty() || !part.shared().task.options.parallel_extensions {
         return Ok(None);
     }
     Ok(match part.call("requires")? {
         Value::None => None,
-        names => Some(names.items().iter().filter_map(Value::as_str).map(str::to_owned).collect()),
+        names => Some(names.items().iter().filter_map(Value::as_str).map(plain).collect()),
     })
 }
 
+/// The only paths in the install that an extension's commands write, or `None` if they may write anywhere.
+fn owned_paths(part: &Part) -> Result<Option<Vec<PathBuf>>> {
+    // An easyblock cannot answer for the recipe's shell text, for its patches to the install, or for the site's hooks.
+    let is_text = |name: &String| name.ends_with("opts") || name.contains("cmd") || name == "runtest";
+    let parameters = part.scope.schema.parameters.keys();
+    let has_text =
+        parameters.filter(|name| is_text(name)).any(|name| part.scope.given(name).is_some_and(Value::is_true));
+    let scripted = has_text || COMMAND_LISTS.iter().any(|name| part.scope.raw(name).is_true());
+    let patched = part.scope.component().patches.iter().any(|patch| patch.post_install);
+    if scripted || patched || part.has_hook(PRE_HOOK)? || part.has_hook(POST_HOOK)? {
+        return Ok(None);
+    }
+    Ok(match part.call("owns")? {
+        Value::None => None,
+        paths => Some(paths.items().iter().filter_map(Value::as_str).map(PathBuf::from).collect()),
+    })
+}
+
+/// A name as package indexes compare it.
+fn plain(name: &str) -> String {
+    name.to_lowercase().replace(['_', '.'], "-")
+}
+
 /// For each extension, those that it waits for. Metadata only tells about extensions of the same kind.
-fn order(
-    extensions: &[Component],
-    requires: &BTreeMap<usize, Option<Vec<String>>>,
-) -> BTreeMap<usize, BTreeSet<usize>> {
-    let plain = |name: &str| name.to_lowercase().replace(['_', '.'], "-");
+fn order(extensions: &[Component], requires: &BTreeMap<usize, Requires>) -> BTreeMap<usize, BTreeSet<usize>> {
     let names: Vec<String> = extensions.iter().map(|part| plain(&part.name)).collect();
-    let waits = |(at, needs): (&usize, &Option<Vec<String>>)| {
-        let needs: Option<BTreeSet<String>> =
-            needs.as_ref().map(|needs| needs.iter().map(|name| plain(name)).collect());
-        let must_wait = |(other, known): &(&usize, &Option<Vec<String>>)| {
+    let waits = |(at, needs): (&usize, &Requires)| {
+        let must_wait = |(other, known): &(&usize, &Requires)| {
             let alike = extensions[**other].easyblock == extensions[*at].easyblock;
-            match &needs {
+            match needs {
                 Some(needs) if alike && known.is_some() && names[**other] != names[*at] => {
                     needs.contains(&names[**other])
                 }
@@ -111,9 +130,17 @@ fn run_all(
     main: &Part,
     exports: &Exports,
     mut pending: BTreeMap<usize, Result<Part>>,
-    waits_for: &BTreeMap<usize, BTreeSet<usize>>,
-    save: &mut impl FnMut(Option<usize>) -> Result<()>,
+    requires: &BTreeMap<usize, Requires>,
 ) -> Result<()> {
+    let (build, extensions) = (main.shared(), &main.shared().task.job.recipe.extensions);
+    let waits_for = order(extensions, requires);
+    let record = |at: usize| {
+        let (name, easyblock) = (plain(&extensions[at].name), extensions[at].easyblock.clone());
+        let relations = requires[&at].clone().map(|requires| Relations { name, easyblock, requires });
+        let index = 1 + build.task.job.recipe.components.len() + at;
+        build.verifier.check_in_place(build.task.files.get(index..=index).unwrap_or_default())?;
+        build.progress.end(Work::Extension(at), relations, build.shortcuts())
+    };
     let (mut done, mut running, mut failure) = (BTreeSet::new(), 0, None::<Error>);
     let (sender, results) = mpsc::channel();
     std::thread::scope(|threads| {
@@ -122,14 +149,16 @@ fn run_all(
             // Where the metadata goes round in a circle, the recipe's order decides.
             let next = ready.or(pending.keys().next().filter(|_| running == 0)).copied().filter(|_| failure.is_none());
             if let Some(at) = next
-                && let Some(core) = main.shared().cores.take()
+                && let Some(core) = build.cores.take()
                 && let Some(part) = pending.remove(&at)
             {
                 let (sender, installed) = (sender.clone(), exports.current());
                 running += 1;
                 threads.spawn(move || {
                     let result = part.and_then(|part| {
-                        let result = installed.and_then(|(operations, _)| build_one(&part, &operations));
+                        let (operations, _) = installed?;
+                        build.progress.begin(Work::Extension(at), owned_paths(&part)?)?;
+                        let result = build_one(&part, &operations);
                         part.scope.log.flush();
                         result
                     });
@@ -138,7 +167,7 @@ fn run_all(
             } else if let Ok((at, result, _core)) = results.recv_timeout(CORE_POLL) {
                 running -= 1;
                 done.insert(at);
-                failure = failure.take().or(result.and_then(|()| save(Some(at))).err());
+                failure = failure.take().or(result.and_then(|()| record(at)).err());
             }
         }
     });
@@ -150,21 +179,28 @@ fn build_one(part: &Part, installed: &[EnvOp]) -> Result<()> {
     if !part.shared().is_rehearsal() {
         Parent.report(Event::Step { step: "extensions".to_owned(), detail: Some(label.clone()) });
     }
-    part.hook("pre_single_extension_hook")?;
-    part.build_unpacked(installed)?;
-    let between = part.texts("between_installs")?;
-    if !between.is_empty() {
+    part.for_each_round(|is_first| {
+        if !is_first {
+            part.unpack()?;
+        }
+        part.hook(PRE_HOOK)?;
+        let fresh = Saved::of(part, &["params"])?;
+        part.prepare(installed)?;
+        part.compile_and_install()?;
+        let between = part.texts("between_installs")?;
+        if between.is_empty() {
+            return Ok(());
+        }
+        fresh.restore()?;
         // The commands use the extension, so it must be on the search paths now.
         let main = Part::new(part.shared(), 0, part.scope.log.clone())?;
-        part.prepare(&part.tolerate(Exports::new(&main)?.current())?.0)?;
-        between
-            .iter()
-            .try_for_each(|text| part.sh(text))
-            .map_err(|error| error.within(format!("between the installs of {label}")))?;
-        part.compile_and_install()?;
-    }
-    part.tolerate(postproc::finish_part(part)).map_err(|error| error.within(format!("after installing {label}")))?;
-    part.hook("post_single_extension_hook")
+        part.prepare(&Exports::new(&main)?.current()?.0)?;
+        let ran = between.iter().try_for_each(|text| part.sh(text));
+        ran.map_err(|error| error.within(format!("between the installs of {label}")))?;
+        part.compile_and_install()
+    })?;
+    postproc::finish_part(part).map_err(|error| error.within(format!("after installing {label}")))?;
+    part.hook(POST_HOOK)
 }
 
 /// Those of `wanted` that cannot be imported from the install, or that its receipt has in another version.

@@ -7,51 +7,75 @@ use super::builder::Build;
 use super::describe::Exports;
 use super::part::Part;
 use super::product::Made;
-use super::relay::Parent;
-use super::resume::Progress;
+use super::resume::Work;
 use super::{Step, extensions, postproc};
 use crate::error::{Exit, OnPath, Result};
-use crate::event::Reporter;
 use crate::files::list;
 
-pub fn run(main: &Part, mut progress: Progress) -> Result<Made> {
+pub fn run(main: &Part) -> Result<Made> {
     let build = main.shared();
-    let (recipe, installdir) = (&build.task.job.recipe, &build.workspace.installdir);
-    let adding = build.task.options.only_missing_extensions && !list(installdir).is_empty();
+    let (recipe, progress) = (&build.task.job.recipe, &build.progress);
     if recipe.param("deprecated").is_true() {
         let reason = recipe.param("deprecated").as_str().unwrap_or("it gives no reason");
         build.warn(format!("{} is deprecated: {reason}", recipe.origin));
     }
     build.verifier.check_in_place(&build.task.files)?;
-    main.step(Step::Ready, || {
-        main.texts("build_info_msg")?.into_iter().for_each(|text| Parent.note(text.trim().to_owned()));
-        Ok(())
-    })?;
-    if progress.return_to_folders(main)? {
-        main.prepare(&[])?;
+    let adding = build.task.options.only_missing_extensions && !list(&build.workspace.installdir).is_empty();
+    if progress.is_resumed() {
+        progress.restore(main)?;
     } else if adding {
+        main.get_ready()?;
         main.unpack_and_prepare(&[])?;
     } else {
-        if recipe.param("dontcreateinstalldir").is_true() && !build.is_rehearsal() {
-            let _ = fs::remove_dir(installdir);
-        }
-        main.build(&[])?;
-        let exports = Exports::new(main)?;
-        for index in 1..=recipe.components.len() {
-            let component = Part::new(build, index, build.log.clone())?;
-            component.build(&main.tolerate(exports.current())?.0)?;
-            if component.reaches(Step::Install) {
-                main.tolerate(postproc::finish_part(&component).map_err(|error| error.or_exit(Exit::PostprocStep)))?;
-            }
-        }
+        main_and_components(main)?;
     }
     let mut added = Vec::new();
-    if !recipe.extensions.is_empty() {
-        main.step(Step::Extensions, || extensions::install(main, &mut progress, adding).map(|built| added = built))?;
+    let install_extensions = || {
+        if !adding {
+            // No later run checks what this one records as finished.
+            build.verifier.check_in_place(&build.task.files)?;
+            progress.start(main)?;
+        }
+        added = extensions::install(main, adding)?;
+        // The hook that follows the extensions is undone and called again with the last words.
+        if progress.is_done(Work::Postproc) { Ok(()) } else { progress.begin(Work::Postproc, None) }
+    };
+    if progress.is_resumed() {
+        main.rest_of_step(Step::Extensions, install_extensions)?;
+    } else if !recipe.extensions.is_empty() {
+        main.step(Step::Extensions, install_extensions)?;
     }
-    main.step(Step::Postproc, || postproc::run(main, adding))?;
-    build.verifier.check_in_place(&build.task.files)?;
+    if build.reaches(Step::Postproc) && !progress.is_done(Work::Postproc) {
+        main.step(Step::Postproc, || postproc::run(main, adding))?;
+        build.verifier.check_in_place(&build.task.files)?;
+        progress.end(Work::Postproc, None, build.shortcuts())?;
+    }
+    if build.reaches(Step::Postproc) && !build.is_rehearsal() {
+        progress.begin(Work::Tidying, None)?;
+        postproc::tidy(build).map_err(|error| error.within("postproc step").or_exit(Exit::PostprocStep))?;
+        progress.end(Work::Tidying, None, build.shortcuts())?;
+    }
     Ok(if adding { Made::Extensions(added) } else { Made::Everything })
+}
+
+fn main_and_components(main: &Part) -> Result<()> {
+    let (build, recipe) = (main.shared(), &main.shared().task.job.recipe);
+    if recipe.param("dontcreateinstalldir").is_true() && !build.is_rehearsal() {
+        let _ = fs::remove_dir(&build.workspace.installdir);
+    }
+    main.build(&[])?;
+    if recipe.components.is_empty() {
+        return Ok(());
+    }
+    let exports = Exports::new(main)?;
+    for index in 1..=recipe.components.len() {
+        let component = Part::new(build, index, build.log.clone())?;
+        component.build(&exports.current()?.0)?;
+        if component.reaches(Step::Install) {
+            postproc::finish_part(&component).map_err(|error| error.or_exit(Exit::PostprocStep))?;
+        }
+    }
+    Ok(())
 }
 
 /// Runs the easyblocks' `prefetch` steps, which fill the download cache.

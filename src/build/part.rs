@@ -1,13 +1,14 @@
 //! One component in a Lua state of its own: its easyblock, its context and its parameters.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use mlua::{Function, Table};
 
 use super::builder::Build;
 use super::log::Log;
+use super::resume::Work;
 use super::{Hooks, Task, context};
 use crate::easyblock::{Block, Library, Runtime, Schema};
 use crate::env::Env;
@@ -44,6 +45,8 @@ pub struct Part {
     pub ctx: Table,
     pub runtime: Runtime,
     chain: Vec<Block>,
+    /// `srcdir` before the first build, to which each later one returns.
+    first_srcdir: OnceLock<PathBuf>,
 }
 
 impl Scope {
@@ -92,6 +95,14 @@ impl Scope {
         repeated.filter_map(|(name, _)| Some(self.given(name)?.items().len())).max().unwrap_or(1).max(1)
     }
 
+    /// To be called before ebb changes `path` for this part, so that a resumed build can undo that.
+    pub fn will_change(&self, path: &Path) -> Result<()> {
+        match self.index.checked_sub(1 + self.build.task.job.recipe.components.len()) {
+            Some(at) => self.build.progress.will_change(Work::Extension(at), path),
+            None => Ok(()),
+        }
+    }
+
     /// How progress and errors name a part other than the main package.
     pub fn label(&self) -> Option<String> {
         let (recipe, part) = (&self.build.task.job.recipe, self.component());
@@ -121,7 +132,13 @@ impl Part {
         if let Some(hooks) = &build.task.options.hooks {
             load_hooks(&runtime, hooks)?;
         }
-        Ok(Self { ctx: context::create(&runtime, &scope)?, chain: runtime.chain(easyblock)?, scope, runtime })
+        Ok(Self {
+            ctx: context::create(&runtime, &scope)?,
+            chain: runtime.chain(easyblock)?,
+            scope,
+            runtime,
+            first_srcdir: OnceLock::new(),
+        })
     }
 
     /// Another part of this main package. An extension with no source of its own starts in the main package's.
@@ -172,6 +189,13 @@ impl Part {
         self.ctx.get::<Option<PathBuf>>("start_dir")?.map_or_else(|| self.srcdir(), Ok)
     }
 
+    /// Forgets where an earlier build of this part has moved to.
+    pub fn reset_folders(&self) -> Result<()> {
+        let now = self.srcdir()?;
+        self.set_srcdir(self.first_srcdir.get_or_init(|| now))?;
+        self.set_start_dir(None)
+    }
+
     pub fn set_start_dir(&self, folder: Option<&Path>) -> Result<()> {
         Ok(self.ctx.set("start_dir", folder)?)
     }
@@ -209,6 +233,10 @@ impl Part {
     pub fn hook(&self, name: &str) -> Result<()> {
         self.hook_function(name)?
             .map_or(Ok(()), |hook| hook.call(&self.ctx).map_err(|cause| Error::from(cause).within(name)))
+    }
+
+    pub fn has_hook(&self, name: &str) -> Result<bool> {
+        Ok(self.hook_function(name)?.is_some())
     }
 
     pub fn module_write_hook(&self, path: &Path, text: &str) -> Result<String> {

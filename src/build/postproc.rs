@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use super::builder::Build;
 use super::part::Part;
 use super::relay::Parent;
-use super::unpack;
+use super::{links, unpack};
 use crate::error::{OnPath, Result};
 use crate::event::Reporter;
 use crate::files::{self, is_present};
@@ -22,11 +23,16 @@ pub fn run(main: &Part, adding: bool) -> Result<()> {
         main.call("steps.post_install")?;
         finish_part(main)?;
     }
-    if build.is_rehearsal() {
-        return Ok(());
-    }
+    if build.is_rehearsal() { Ok(()) } else { link_library_folders(installdir) }
+}
+
+/// Frees the install from the build folder. No recipe can skip this, and it follows the site's hooks.
+pub fn tidy(build: &Build) -> Result<()> {
+    let installdir = &build.workspace.installdir;
     open_to_owner(installdir)?;
-    link_library_folders(installdir)?;
+    for link in links::replace_those_into_build_folder(&build.workspace)? {
+        build.log.line(format_args!("replaced {}, a link into the build folder, with what it led to", link.display()));
+    }
     build.wrappers.scrub(installdir)
 }
 
@@ -61,15 +67,20 @@ pub fn link_library_folders(installdir: &Path) -> Result<()> {
 }
 
 fn fix_shebangs(part: &Part) -> Result<()> {
-    let build = part.shared();
+    let (build, installdir) = (part.shared(), &part.shared().workspace.installdir);
     for language in ["bash", "perl", "python"] {
         for pattern in part.texts(&format!("fix_{language}_shebang_for"))? {
             if build.rehearses(|| format!("make {pattern} start with #!/usr/bin/env {language}")) {
                 continue;
             }
-            for path in files::glob(&build.workspace.installdir, &pattern)?.iter().filter(|path| path.is_file()) {
-                if let Some(text) = with_shebang(&std::fs::read(path).on("read", path)?, language) {
-                    files::rewrite(path, &text)?;
+            // A link may lead to a dependency's script.
+            let own =
+                files::glob(installdir, &pattern)?.into_iter().filter(|path| files::lies_within(path, installdir));
+            for path in own.filter_map(|path| path.canonicalize().ok()).filter(|path| path.is_file()) {
+                let old = std::fs::read(&path).on("read", &path)?;
+                if let Some(new) = with_shebang(&old, language).filter(|new| *new != old) {
+                    part.scope.will_change(&path)?;
+                    build.progress.excuse(&path, || files::rewrite(&path, &new))?;
                 }
             }
         }
@@ -82,10 +93,16 @@ fn with_shebang(text: &[u8], language: &str) -> Option<Vec<u8>> {
     let first = text.split(|byte| *byte == b'\n').next()?;
     let rest = match first.starts_with(b"#!") {
         _ if text.contains(&0) => return None,
-        true => {
-            memchr::memmem::find(first, language.as_bytes()).map(|_| text.get(first.len() + 1..).unwrap_or_default())?
-        }
+        true if !names_interpreter(first, language) => return None,
+        true => text.get(first.len() + 1..).unwrap_or_default(),
         false => text,
     };
     Some([format!("#!/usr/bin/env {language}\n").as_bytes(), rest].concat())
+}
+
+/// Whether a script's first line starts a program of this language, itself or through `env`.
+fn names_interpreter(line: &[u8], language: &str) -> bool {
+    let line = String::from_utf8_lossy(&line[2..]);
+    // A path may hold spaces, so any word can be the program. A folder's name does not count.
+    line.split_whitespace().any(|word| word.rsplit('/').next().is_some_and(|name| name.starts_with(language)))
 }

@@ -23,6 +23,21 @@ pub struct Product {
     pub made: Made,
 }
 
+/// What the sandbox kept a build from doing.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Confined {
+    pub writes_confined: bool,
+    /// The build could reach the network.
+    pub network: bool,
+}
+
+impl Confined {
+    /// What holds for files that were made in two runs.
+    pub fn or_weaker(self, other: Self) -> Self {
+        Self { writes_confined: self.writes_confined && other.writes_confined, network: self.network || other.network }
+    }
+}
+
 /// Which of the install's files this run made.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Made {

@@ -71,7 +71,7 @@ impl Secrets {
     }
 
     pub fn hide_in_event(&self, mut event: Event) -> Event {
-        if let Event::Note(text) | Event::Warning(text) | Event::Output(text) = &mut event {
+        if let Event::Note(text) | Event::Warning(text) = &mut event {
             *text = self.hide(text);
         }
         event

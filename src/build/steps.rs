@@ -8,11 +8,13 @@ use super::builder::Build;
 use super::log::Log;
 use super::part::{Kind, Part, Scope};
 use super::relay::Parent;
+use super::saved::Saved;
 use super::{Step, diagnosis, unpack};
 use crate::env::EnvOp;
 use crate::error::{Error, Exit, OnPath, Result, Shortage};
 use crate::event::{Event, Reporter};
 use crate::recipe::Value;
+use crate::rehearsal::Shown;
 
 impl Build {
     /// Whether `--stop` lets the build get as far as `step`.
@@ -36,9 +38,7 @@ impl Build {
         let (name, start) = (step.name(), Instant::now());
         let title = format!("{name} step{}", label.as_ref().map(|label| format!(" of {label}")).unwrap_or_default());
         log.line(format_args!("== {title}"));
-        if self.is_rehearsal() {
-            Parent.report(Event::Output(format!("[{title}]")));
-        } else if kind != Kind::Extension {
+        if !self.shows(|_| Shown::Step { step: name.clone(), part: label.clone() }) && kind != Kind::Extension {
             Parent.report(Event::Step { step: name, detail: label });
         }
         let result = work();
@@ -77,36 +77,42 @@ impl Part {
 
     /// Runs a step of this part between its hooks, unless the recipe skips it.
     pub fn step(&self, step: Step, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.rest_of_step(step, || self.step_hook("pre", step).and_then(|()| work()))
+    }
+
+    /// The same without the hook before it, which the run that is resumed has called.
+    pub fn rest_of_step(&self, step: Step, work: impl FnOnce() -> Result<()>) -> Result<()> {
         if self.skips(step)? || self.has_nothing_to_do(step) {
             return Ok(());
         }
         let Scope { kind, log, .. } = &*self.scope;
-        let hook = |when| if *kind == Kind::Main { self.hook(&format!("{when}_{}_hook", step.name())) } else { Ok(()) };
-        let with_hooks = || self.tolerate(hook("pre").and_then(|()| work()).and_then(|()| hook("post")));
-        self.shared().step_of(step, *kind, self.scope.label(), log, with_hooks)
+        self.shared()
+            .step_of(step, *kind, self.scope.label(), log, || work().and_then(|()| self.step_hook("post", step)))
     }
 
-    /// Under `-x`, a step that needs the results of earlier ones cannot go on, and that is no failure.
-    pub fn tolerate<T: Default>(&self, result: Result<T>) -> Result<T> {
-        result.or_else(|error| {
-            let shown = self.shared().rehearses(|| format!("(the rest depends on a real build: {})", error.message));
-            if shown { Ok(T::default()) } else { Err(error) }
+    fn step_hook(&self, when: &str, step: Step) -> Result<()> {
+        if self.scope.kind == Kind::Main { self.hook(&format!("{when}_{}_hook", step.name())) } else { Ok(()) }
+    }
+
+    /// Builds and installs the main package or a component. `installed` is what the parts before it add to the
+    /// environment.
+    pub fn build(&self, installed: &[EnvOp]) -> Result<()> {
+        self.for_each_round(|_| {
+            self.get_ready()?;
+            self.unpack_and_prepare(installed)?;
+            self.compile_and_install()
         })
     }
 
-    /// Builds and installs the part. `installed` is what the parts before it add to the environment.
-    pub fn build(&self, installed: &[EnvOp]) -> Result<()> {
-        self.unpack()?;
-        self.build_unpacked(installed)
-    }
-
-    pub fn build_unpacked(&self, installed: &[EnvOp]) -> Result<()> {
-        self.prepare(installed)?;
-        self.compile_and_install()?;
+    /// Calls `round` for each of the part's builds, and tells it whether that is the first. All but the first start
+    /// with no sources and with the recipe's parameters, so `round` must call the hooks that change those.
+    pub fn for_each_round(&self, round: impl Fn(bool) -> Result<()>) -> Result<()> {
+        round(true)?;
         while self.reaches(Step::Install) && self.next_round()? {
             unpack::discard(self)?;
-            self.unpack_and_prepare(installed)?;
-            self.compile_and_install()?;
+            self.ctx.get::<mlua::Table>("params")?.clear()?;
+            self.ctx.set("state", self.runtime.lua.create_table()?)?;
+            round(false)?;
         }
         Ok(())
     }
@@ -122,6 +128,18 @@ impl Part {
         }
         self.ctx.set("iteration", self.ctx.get::<usize>("iteration")? + 1)?;
         Ok(true)
+    }
+
+    pub fn get_ready(&self) -> Result<()> {
+        if self.scope.kind != Kind::Main {
+            return Ok(());
+        }
+        self.step(Step::Ready, || {
+            if self.ctx.get::<usize>("iteration")? == 1 {
+                self.texts("build_info_msg")?.into_iter().for_each(|text| Parent.note(text.trim().to_owned()));
+            }
+            Ok(())
+        })
     }
 
     pub fn compile_and_install(&self) -> Result<()> {
@@ -142,14 +160,14 @@ impl Part {
 
     pub fn unpack(&self) -> Result<()> {
         self.set_env(&self.shared().dependencies.for_building)?;
-        self.set_start_dir(None)?;
+        self.reset_folders()?;
         unpack::make_builddir(self)?;
         self.step(Step::Extract, || self.call("steps.extract").map(drop))?;
         self.step(Step::Patch, || unpack::apply_patches(self, false, &self.srcdir()?))?;
         if !self.reaches(Step::Prepare) {
             return Ok(());
         }
-        self.tolerate(unpack::enter_start_dir(self).map_err(|error| error.or_exit(Exit::PrepareStep)))?;
+        unpack::enter_start_dir(self).map_err(|error| error.or_exit(Exit::PrepareStep))?;
         self.set_start_dir(Some(&self.srcdir()?))
     }
 
@@ -181,11 +199,13 @@ impl Part {
     fn call_with_retry(&self, step: Step) -> Result<()> {
         let (build, function) = (self.shared(), format!("steps.{}", step.name()));
         let jobs: usize = self.ctx.get("parallel")?;
+        let before = Saved::of(self, &["params", "state", "env", "srcdir"])?;
         match self.call(&function) {
             Err(error) if jobs > 1 && error.ran_out_of == Some(Shortage::Memory) => {
                 let fewer = (jobs / 4).max(1);
                 build.warn(format!("{}; trying once more with {fewer} of {jobs} jobs", diagnosis::OUT_OF_MEMORY));
                 build.parallel.fetch_min(fewer, Ordering::Relaxed);
+                before.restore()?;
                 self.ctx.set("parallel", fewer)?;
                 self.ctx.set("jobserver", false)?;
                 self.call(&function)

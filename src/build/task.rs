@@ -18,6 +18,9 @@ pub struct Task {
     pub goal: Goal,
     pub options: BuildOptions,
     pub allotment: Allotment,
+    /// Only for a rehearsal.
+    #[serde(default)]
+    pub stand_ins: Vec<crate::rehearsal::StandIn>,
 }
 
 impl Task {

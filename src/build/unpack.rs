@@ -7,12 +7,11 @@ use mlua::Table;
 
 use super::context;
 use super::part::{Kind, Part, Scope};
-use super::workspace::empty;
 use crate::archive;
 use crate::error::{Error, Exit, OnPath, Result};
-use crate::files::{list, remove_all};
+use crate::files::{is_present, lies_within, list, remove_all};
 use crate::process::{Cmd, quote};
-use crate::recipe::Source;
+use crate::recipe::{Component, Source};
 
 pub fn make_builddir(part: &Part) -> Result<()> {
     let builddir: PathBuf = part.ctx.get("builddir")?;
@@ -54,13 +53,13 @@ fn unpack(
         source.extract_into.as_ref().map(|folder| first_top.unwrap_or_else(|| into.to_owned()).join(folder));
     let destination = subfolder.as_deref().unwrap_or(into);
     if build.rehearses(|| format!("unpack {} into {}", file.display(), destination.display())) {
-        let part = scope.component();
-        return Ok(subfolder.unwrap_or_else(|| into.join(format!("{}-{}", part.name, part.version))));
+        return Ok(subfolder.unwrap_or_else(|| into.join(likely_top(scope.component(), source))));
     }
     scope.log.line(format_args!("unpacking {} into {}", file.display(), destination.display()));
     if subfolder.is_some() {
         stay_within(destination, into)?;
     }
+    scope.will_change(destination)?;
     fs::create_dir_all(destination).on("create", destination)?;
     let options = context::param(ctx, "unpack_options")?.as_str().unwrap_or_default().trim().to_owned();
     let quoted = quote(file.to_str().unwrap_or_default());
@@ -81,10 +80,18 @@ fn unpack(
     Ok(top_folder(destination, &before, subfolder.is_some()))
 }
 
+/// The folder that a rehearsal takes a source to unpack to.
+fn likely_top(part: &Component, source: &Source) -> String {
+    if part.sources.first() == Some(source) && !source.generated {
+        return format!("{}-{}", part.name, part.version);
+    }
+    let stem = source.filename.rsplit_once('.').map_or(&*source.filename, |(stem, _)| stem);
+    stem.trim_end_matches(".tar").to_owned()
+}
+
 /// A link in the first source must not send another's files out of the build folder.
 fn stay_within(folder: &Path, builddir: &Path) -> Result<()> {
-    let real = folder.ancestors().find(|path| crate::files::is_present(path)).and_then(|path| path.canonicalize().ok());
-    if real.zip(builddir.canonicalize().ok()).is_some_and(|(real, builddir)| real.starts_with(builddir)) {
+    if folder.ancestors().find(|path| is_present(path)).is_some_and(|path| lies_within(path, builddir)) {
         return Ok(());
     }
     Err(Error::new(format!("{} leads out of the build folder", folder.display())).help("correct extract_into"))
@@ -123,7 +130,12 @@ pub fn enter_start_dir(part: &Part) -> Result<()> {
     let (top, builddir) = (part.srcdir()?, part.ctx.get::<PathBuf>("builddir")?);
     // Recipes also name the top folder itself, or give the path from the build folder.
     let candidates = [Some(top.join(&start)), top.ends_with(&start).then(|| top.clone()), Some(builddir.join(&start))];
-    match candidates.into_iter().flatten().find(|folder| folder.is_dir() || part.shared().is_rehearsal()) {
+    let found = match candidates {
+        candidates if !part.shared().is_rehearsal() => candidates.into_iter().flatten().find(|folder| folder.is_dir()),
+        [_, _, from_builddir] if part.scope.kind == Kind::Component => from_builddir,
+        [from_top, top, _] => top.or(from_top),
+    };
+    match found {
         Some(folder) => part.set_srcdir(&folder.components().collect::<PathBuf>()),
         None => {
             let folders = list(&top).into_iter().filter(|path| path.is_dir());
@@ -149,11 +161,12 @@ pub fn discard(part: &Part) -> Result<()> {
     {
         return Ok(());
     }
-    part.set_srcdir(&builddir)?;
     if part.scope.kind != Kind::Component {
-        return empty(&builddir);
+        return remove_all(&builddir);
     }
     let tops =
         part.ctx.get::<Vec<Table>>("sources")?.into_iter().filter_map(|source| source.get::<PathBuf>("dir").ok());
-    tops.filter(|top| *top != builddir).try_for_each(|top| remove_all(&top))
+    // The build may have put a link in the place of a folder above them.
+    let is_ours = |top: &PathBuf| top.parent().is_some_and(|folder| lies_within(folder, &builddir));
+    tops.filter(is_ours).try_for_each(|top| remove_all(&top))
 }

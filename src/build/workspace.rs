@@ -63,6 +63,10 @@ impl Workspace {
         self.root.join("home")
     }
 
+    pub fn wrappers(&self) -> PathBuf {
+        self.root.join("wrappers")
+    }
+
     pub fn extension_folder(&self, number: usize, name: &str) -> PathBuf {
         self.root.join("extensions").join(format!("{number}-{name}"))
     }
@@ -120,6 +124,10 @@ impl Workspace {
             "the build starts from the recipe again; the files that were changed in its folder are kept in {}",
             kept.display()
         ));
+        // A resumed build would go on in these sources.
+        if edited.iter().any(|file| self.root.join(file).starts_with(&self.builddir)) {
+            remove_all(&self.builddir)?;
+        }
         remove_all(&self.root.join(LEFT))
     }
 

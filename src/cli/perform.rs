@@ -17,7 +17,7 @@ use crate::ops::jobs::{node, queue};
 use crate::ops::summary::{Summary, first_failure};
 use crate::ops::wanted::{self, Wanted};
 use crate::ops::{
-    Site, audit, blockers, fetch, inject, inspect, install, maintaining, preview, push, reproducible, search,
+    Site, audit, blockers, fetch, inject, inspect, install, maintaining, preview, push, rehearse, reproducible, search,
 };
 use crate::plan::Plan;
 use crate::ui::{self, Answer};
@@ -84,7 +84,11 @@ impl Performer<'_> {
                 self.show(&ui::MissingModules { plan, rows: preview::missing_modules(site, plan, args.json)? })
             }
             Action::DepGraph(file) => self.dep_graph(&file)?,
-            Action::Rehearse => first_failure(&install::rehearse(site, &self.wanted()?)?),
+            Action::Rehearse => {
+                let mut failure = None;
+                rehearse::rehearse(site, &self.wanted()?, |one| failure = failure.or(self.show(one)))?;
+                failure
+            }
             Action::Fetch => self.show(&fetch::fetch(site, &self.wanted()?)?),
             Action::Build(goal) => self.conclude(&install::install(site, &self.wanted()?, &goal)?)?,
             Action::CheckReproducible => self.show(&reproducible::check(site, &self.wanted()?)?),

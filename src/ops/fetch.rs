@@ -59,7 +59,7 @@ pub fn gather<T: Send>(
     fetch: impl Fn(usize, &dyn Reporter) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     let (count, next, failed) = (labels.len(), AtomicUsize::new(0), AtomicBool::new(false));
-    let progress = site.reporter.progress(labels.clone(), false);
+    let progress = site.reporter.progress(labels.clone());
     let goes_on = || !site.cancel.is_requested() && (site.running.keep_going || !failed.load(Ordering::SeqCst));
     let fetch_next = || {
         let index = Some(next.fetch_add(1, Ordering::SeqCst)).filter(|&index| index < count && goes_on())?;

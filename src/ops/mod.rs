@@ -23,6 +23,7 @@ pub mod jobs;
 pub mod maintaining;
 pub mod preview;
 pub mod push;
+pub mod rehearse;
 pub mod reproducible;
 pub mod search;
 mod stale;

@@ -22,8 +22,8 @@ pub trait Screen: Reporter {
     /// Reports a failure that the operation goes on after.
     fn error(&self, error: &Error);
 
-    /// Shows a run of jobs, one for each label, until it is dropped. `quiet` leaves out steps and successes.
-    fn progress(&self, labels: Vec<String>, quiet: bool) -> Box<dyn Watcher>;
+    /// Shows a run of jobs, one for each label, until it is dropped.
+    fn progress(&self, labels: Vec<String>) -> Box<dyn Watcher>;
 }
 
 /// The settings, with every path absolute. What costs time or can fail is read by the method that needs it.

@@ -12,6 +12,7 @@ mod missing;
 mod naming;
 mod nodes;
 mod order;
+mod rehearsal;
 mod reload;
 mod resolve;
 mod retarget;

@@ -74,7 +74,7 @@ impl Plan {
     }
 
     /// In the plan's order. It holds the direct dependencies that are absent even where they may not be built.
-    fn to_build(&self, select: Select) -> Vec<&Node> {
+    pub(super) fn to_build(&self, select: Select) -> Vec<&Node> {
         let mut needed = HashSet::new();
         let mut nodes = Vec::new();
         for node in self.in_order().rev() {

@@ -6,6 +6,7 @@ mod jobs;
 mod plans;
 mod progress;
 mod recipes;
+mod rehearsal;
 mod site;
 mod summary;
 
@@ -86,7 +87,6 @@ pub struct Plain;
 impl Reporter for Plain {
     fn report(&self, event: Event) {
         match event {
-            Event::Output(text) => print(text),
             Event::Note(text) => say(text),
             Event::Warning(text) => say(format!("{} {text}", style("warning:").for_stderr().yellow().bold())),
             _ => {}
@@ -99,7 +99,7 @@ impl Screen for Plain {
         error(failure);
     }
 
-    fn progress(&self, labels: Vec<String>, quiet: bool) -> Box<dyn Watcher> {
-        Box::new(Progress::new(labels, quiet))
+    fn progress(&self, labels: Vec<String>) -> Box<dyn Watcher> {
+        Box::new(Progress::new(labels))
     }
 }

@@ -18,8 +18,6 @@ pub struct Progress {
     board: Arc<Mutex<Board>>,
     /// Hidden unless standard error is a terminal.
     display: ProgressBar,
-    /// Leaves out steps and successes.
-    quiet: bool,
 }
 
 #[derive(Default)]
@@ -33,8 +31,6 @@ struct Board {
     failures: usize,
     /// Each target's job would repeat what is said of its recipe.
     warned: BTreeSet<String>,
-    /// Held back to the end, so that the answers of different jobs do not mix.
-    output: BTreeMap<usize, Vec<String>>,
 }
 
 fn lock(board: &Mutex<Board>) -> MutexGuard<'_, Board> {
@@ -43,7 +39,7 @@ fn lock(board: &Mutex<Board>) -> MutexGuard<'_, Board> {
 
 impl Progress {
     /// Takes a name for each job.
-    pub fn new(labels: Vec<String>, quiet: bool) -> Self {
+    pub fn new(labels: Vec<String>) -> Self {
         let display = if labels.is_empty() { ProgressBar::hidden() } else { ProgressBar::no_length() };
         let board = Arc::new(Mutex::new(Board { labels, ..Board::default() }));
         if let Ok(template) = ProgressStyle::with_template("{board}")
@@ -55,7 +51,7 @@ impl Progress {
             }));
             display.enable_steady_tick(Duration::from_millis(100));
         }
-        Self { board, display, quiet }
+        Self { board, display }
     }
 
     /// The display locks the board to draw it, so the board must not be held here.
@@ -65,7 +61,7 @@ impl Progress {
 
     /// A line that the live display makes needless.
     fn plain(&self, line: String) {
-        if self.display.is_hidden() && !self.quiet {
+        if self.display.is_hidden() {
             say(line);
         }
     }
@@ -78,7 +74,6 @@ impl Progress {
 impl Drop for Progress {
     fn drop(&mut self) {
         self.display.finish_and_clear();
-        lock(&self.board).output.values().flatten().for_each(super::print);
     }
 }
 
@@ -105,7 +100,7 @@ impl Watcher for Progress {
                     self.above(|| Plain.warn(format!("{label}: {text}")));
                 }
             }
-            Event::Output(text) => lock(&self.board).output.entry(job).or_default().push(text),
+            Event::Rehearsed(_) => {}
             Event::DownloadStarted { file, size } => {
                 let amount = size.map(|size| format!(" ({})", HumanBytes(size))).unwrap_or_default();
                 self.plain(format!("== downloading {file}{amount}"));
@@ -133,7 +128,7 @@ impl Watcher for Progress {
             format!("[{}/{}]", board.over.len(), board.labels.len())
         };
         match &report.end {
-            End::Done(_) if !self.quiet => {
+            End::Done(_) => {
                 let took = report.trace.seconds().map(|seconds| format!(" ({})", units::time(seconds)));
                 let word = style(word).for_stderr().green();
                 self.above(|| say(format!("== {count} {label}: {word}{}", took.unwrap_or_default())));
@@ -148,7 +143,7 @@ impl Watcher for Progress {
                 self.above(|| super::error(&error));
             }
             End::Skipped(cause) => self.plain(format!("== {count} {label}: {word}, since it needs {cause}")),
-            End::Done(_) | End::Cancelled => {}
+            End::Cancelled => {}
         }
     }
 }

@@ -203,3 +203,16 @@ fn bindings_and_start_dir_stay_in_the_source_when_the_build_has_its_own_folder()
     rebuild("false").exits(19);
     rebuild("true").ok().says("resuming at extension 1");
 }
+
+#[test]
+fn a_package_that_was_built_beside_one_that_failed_is_kept() {
+    let site = Site::new();
+    let good = format!("{{ 'good', '1', {{ source_tmpl = '{}' }} }}", wheel(&site, "good", "", ""));
+    let bad = format!("{{ 'bad', '1', {{ source_tmpl = '{}' }} }}", wheel(&site, "bad", "", ""));
+    site.sh("cd wheel-bad; rm *-info/WHEEL ../recipes/bad-1-*.whl; python3 -m zipfile -c ../recipes/bad-1-py3-none-any.whl *").ok();
+    site.recipe("all", "1", &format!("easyblock = 'PythonBundle'; exts_list = {{ {good}, {bad} }}"));
+    site.ebb(&["all-1", "--offline", "--parallel=2"]).exits(19).says("bad 1 (2/2)");
+    site.recipe("all", "1", &format!("easyblock = 'PythonBundle'; exts_list = {{ {good} }}"));
+    build(&site, "all").ok().says("resuming after the extensions");
+    using(&site, "all", "python3 -c 'import good'");
+}

@@ -5,7 +5,9 @@ mod common;
 
 mod diagnosis;
 mod layers;
+mod links;
 mod maintaining;
+mod messages;
 mod modules;
 mod records;
 mod resuming;

@@ -41,6 +41,52 @@ fn a_list_of_options_builds_once_for_each_from_fresh_sources() {
     site.ebb(&["app-1", "--rebuild"]).exits(15).says("%(cuda_sm_comma_sep)s").says("--cuda-compute-capabilities");
 }
 
+/// Adds to `configopts` in two steps, and tells what it has remembered.
+const ADDING: &str = r#"return {
+  parent = "ConfigureMake",
+  steps = {
+    prepare = function(ctx, super) super(); ctx.params.configopts = ctx.params.configopts .. " --prepared" end,
+    configure = function(ctx, super)
+      ctx.state.calls = (ctx.state.calls or 0) + 1
+      ctx.params.configopts = ctx.params.configopts .. " --call=" .. ctx.state.calls
+      super()
+    end,
+  },
+}"#;
+
+#[test]
+fn each_repeated_build_starts_from_fresh_parameters() {
+    let repeated = "easyblock = 'Adding', configopts = { '--first', '--second' }, sources = { 'app-1.tar.gz' }";
+    let as_part =
+        |list: &str| format!("easyblock = 'Bundle'; sources = {{}}; {list} = {{ {{ 'app', '1', {{ {repeated} }} }} }}");
+    for (recipe, hooked) in [
+        (repeated.replace("', c", "'; c").replace(", sources", "; sources"), " --hook"),
+        (as_part("exts_list"), " --hook"),
+        (as_part("components"), ""),
+    ] {
+        let site = project(&recipe);
+        site.write("blocks/Adding.lua", ADDING);
+        let hook = "function pre_ready_hook(ctx) ctx.params.configopts = ctx.params.configopts .. ' --hook' end";
+        site.write("hooks.lua", format!("{hook}\npre_single_extension_hook = pre_ready_hook"));
+        site.ebb(&["app-1", "--include-easyblocks=blocks", "--hooks=hooks.lua"]).ok();
+        let expected = ["--first", "--second"].map(|own| format!("{own}{hooked} --prepared --call=1\n")).concat();
+        assert_eq!(site.read("prefix/software/app/1/options"), expected, "{recipe}");
+    }
+}
+
+#[test]
+fn a_retry_starts_from_the_parameters_as_the_hooks_left_them() {
+    let once = "test -e tried || { touch tried; echo virtual memory exhausted; exit 1; };";
+    let site = project(&format!("easyblock = 'Adding'; configopts = '--own'; preconfigopts = '{once}'"));
+    site.write("blocks/Adding.lua", ADDING);
+    site.write(
+        "hooks.lua",
+        "function pre_configure_hook(ctx) ctx.params.configopts = ctx.params.configopts .. ' --hook' end",
+    );
+    site.ebb(&["app-1", "--include-easyblocks=blocks", "--hooks=hooks.lua", "--parallel=2"]).ok().says("once more");
+    assert_eq!(site.read("prefix/software/app/1/options"), "--own --prepared --hook --call=1\n");
+}
+
 #[test]
 fn tests_can_be_skipped_or_forgiven() {
     let site = project("runtest = 'check'");
@@ -120,12 +166,12 @@ fn every_missing_path_is_named() {
 #[test]
 fn shebangs_are_fixed_in_scripts_of_that_language_only() {
     let site = Site::new();
-    let script = "cd \"$I\"; printf '#!/opt/perl -w\\na\\n' > a; printf 'b\\n' > b; printf '#!/bin/sh\\nc\\n' > c; printf 'd\\0' > d; chmod 555 a";
+    let script = "cd \"$I\"; printf '#!/opt/perl -w\\na\\n' > a; printf 'b\\n' > b; printf '#!/opt/perl-tools/sh\\nc\\n' > c; printf 'd\\0' > d; chmod 555 a";
     scripted(&site, "app", script, "fix_perl_shebang_for = { '*' }");
     user_ebb(&site, &["app-1"]).ok();
     site.sh("cd prefix/software/app/1; cat a b c d; test -x a")
         .ok()
-        .prints("#!/usr/bin/env perl\na\n#!/usr/bin/env perl\nb\n#!/bin/sh\nc\nd\0");
+        .prints("#!/usr/bin/env perl\na\n#!/usr/bin/env perl\nb\n#!/opt/perl-tools/sh\nc\nd\0");
 }
 
 #[test]

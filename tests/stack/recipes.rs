@@ -50,13 +50,14 @@ fn pythons_patch_for_a_filtered_library_path_is_never_dropped_in_silence() {
         ["-xr", "--ignore-osdeps", "Python-3.11.2-GCC-system", "--try-amend=patch_ctypes_ld_library_path=a.patch"];
     let refusal = "does not apply patch_ctypes_ld_library_path";
     site.ebb(&args).ok().lacks(refusal);
-    site.ebb(&[&args[..], &["--filter-env-vars=LD_LIBRARY_PATH"]].concat()).prints(refusal);
+    site.ebb(&[&args[..], &["--filter-env-vars=LD_LIBRARY_PATH"]].concat()).exits(14).says(refusal);
 }
 
 #[test]
 fn every_shipped_recipe_can_be_rehearsed() {
     on_all(&Site::new(), &["-x", "--robot", "--ignore-osdeps", "--arch=haswell"])
         .ok()
+        .lacks("error:")
         .prints("--enable-languages=c,c++,fortran")
         .prints("USE_F16C=1")
         .prints("//tensorflow/tools/pip_package:wheel");

@@ -40,11 +40,7 @@ pub(super) fn add(methods: &Methods) -> Result<()> {
 
 /// Runs a command that must succeed, or shows it under `-x`.
 pub fn run(scope: &Scope, cmd: &Cmd) -> Result<()> {
-    if rehearses(scope, cmd) { Ok(()) } else { scope.build.run(cmd, &scope.log).map(drop) }
-}
-
-fn rehearses(scope: &Scope, cmd: &Cmd) -> bool {
-    scope.build.rehearses(|| format!("$ {}\n    (in {})", cmd.line, cmd.cwd.clone().unwrap_or_default().display()))
+    if scope.build.rehearses_command(cmd) { Ok(()) } else { scope.build.run(cmd, &scope.log).map(drop) }
 }
 
 /// Lua would drop what follows a nil, and any named field.
@@ -76,7 +72,7 @@ fn run_with_options(scope: &Scope, ctx: &Table, line: CommandLine, options: Opti
             }
         }
     }
-    if rehearses(scope, &cmd) {
+    if scope.build.rehearses_command(&cmd) {
         return Ok((0, Vec::new()));
     }
     // An easyblock may have put another compiler on PATH since the last command.

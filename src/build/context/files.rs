@@ -40,7 +40,11 @@ fn add_readers(methods: &Methods) -> Result<()> {
 fn add_writers(methods: &Methods) -> Result<()> {
     methods.add("write", |scope, ctx, (path, text, options): (PathBuf, BString, Option<Table>)| {
         let (path, [append, executable]) = (resolve(ctx, path)?, switches(ctx, options, ["append", "executable"])?);
-        change(scope, format!("write {}", path.display()), || {
+        let mut action = format!("write {}", path.display());
+        if scope.build.is_rehearsal() {
+            action.extend(text.to_string().lines().map(|line| format!("\n    | {line}")));
+        }
+        change(scope, &[&path], action, || {
             make_parent(&path)?;
             let file = fs::File::options().create(true).write(true).append(append).truncate(!append).open(&path);
             file.and_then(|mut file| file.write_all(&text)).on("write", &path)?;
@@ -49,27 +53,30 @@ fn add_writers(methods: &Methods) -> Result<()> {
     })?;
     methods.add("mkdir", |scope, ctx, path: PathBuf| {
         let path = resolve(ctx, path)?;
-        change(scope, format!("create {}", path.display()), || fs::create_dir_all(&path).on("create", &path))
+        let changed: &[&Path] = if path.is_dir() { &[] } else { &[&path] };
+        change(scope, changed, format!("create {}", path.display()), || fs::create_dir_all(&path).on("create", &path))
     })?;
     methods.add("copy", |scope, ctx, (from, to, options): (PathBuf, PathBuf, Option<Table>)| {
         let (from, to) = (resolve(ctx, from)?, resolve(ctx, to)?);
         let [follow_links] = switches(ctx, options, ["follow_links"])?;
-        change(scope, format!("copy {} to {}", from.display(), to.display()), || copy_all(&from, &to, follow_links))
+        change(scope, &[&to], format!("copy {} to {}", from.display(), to.display()), || {
+            copy_all(&from, &to, follow_links)
+        })
     })?;
     methods.add("move", |scope, ctx, (from, to): (PathBuf, PathBuf)| {
         let (from, to) = (resolve(ctx, from)?, resolve(ctx, to)?);
-        change(scope, format!("move {} to {}", from.display(), to.display()), || {
+        change(scope, &[&from, &to], format!("move {} to {}", from.display(), to.display()), || {
             make_parent(&to)?;
             fs::rename(&from, &to).or_else(|_| copy_all(&from, &to, false).and_then(|()| remove_all(&from)))
         })
     })?;
     methods.add("remove", |scope, ctx, path: PathBuf| {
         let path = resolve(ctx, path)?;
-        change(scope, format!("remove {}", path.display()), || remove_all(&path))
+        change(scope, &[&path], format!("remove {}", path.display()), || remove_all(&path))
     })?;
     methods.add("symlink", |scope, ctx, (target, link): (PathBuf, PathBuf)| {
         let link = resolve(ctx, link)?;
-        change(scope, format!("link {} to {}", link.display(), target.display()), || {
+        change(scope, &[&link], format!("link {} to {}", link.display(), target.display()), || {
             make_parent(&link)?;
             if link.is_symlink() {
                 remove_all(&link)?;
@@ -79,12 +86,12 @@ fn add_writers(methods: &Methods) -> Result<()> {
     })?;
     methods.add("make_executable", |scope, ctx, path: PathBuf| {
         let path = resolve(ctx, path)?;
-        change(scope, format!("make {} executable", path.display()), || add_mode(&path, 0o111))
+        change(scope, &[&path], format!("make {} executable", path.display()), || add_mode(&path, 0o111))
     })?;
     methods.add("substitute", |scope, ctx, (path, pattern, replacement, options): (PathBuf, String, BString, _)| {
         let (path, regex) = (resolve(ctx, path)?, crate::easyblock::regex(&pattern)?);
         let [optional] = switches(ctx, options, ["optional"])?;
-        change(scope, format!("in {}, replace {pattern} with {replacement}", path.display()), || {
+        change(scope, &[&path], format!("in {}, replace {pattern} with {replacement}", path.display()), || {
             let text = fs::read(&path).on("read", &path)?;
             let matches = regex.find_iter(&text).count();
             if matches > 0 {
@@ -98,9 +105,10 @@ fn add_writers(methods: &Methods) -> Result<()> {
     })
 }
 
-/// Logs a change and makes it, or only shows it under `-x`.
-fn change<T: Default>(scope: &Scope, action: String, work: impl FnOnce() -> Result<T>) -> Result<T> {
+/// Logs a change to these paths and makes it, or only shows it under `-x`.
+fn change<T: Default>(scope: &Scope, paths: &[&Path], action: String, work: impl FnOnce() -> Result<T>) -> Result<T> {
     scope.log.line(&action);
+    paths.iter().try_for_each(|path| scope.will_change(path))?;
     if scope.build.rehearses(|| action) { Ok(T::default()) } else { work() }
 }
 

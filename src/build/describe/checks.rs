@@ -25,6 +25,11 @@ fn sanity(main: &Part, env: &Env) -> Result<Sanity> {
     let build = main.shared();
     main.hook("pre_sanitycheck_hook")?;
     let (all, named) = (main.param("sanity_check_all_components")?.is_true(), main.texts("sanity_check_components")?);
+    let components = || build.task.job.recipe.components.iter().map(|component| component.name.as_str());
+    if let Some(name) = named.iter().find(|name| !components().any(|known| known == *name)) {
+        return Err(Error::new(format!("sanity_check_components names {name}, which is no component"))
+            .help(format!("the components are: {}", components().collect::<Vec<_>>().join(", "))));
+    }
     let of_other = |index: &usize| {
         let part = Part::new(build, *index, build.log.clone())?;
         let whole = part.scope.kind == Kind::Component && (all || named.contains(&part.scope.component().name));

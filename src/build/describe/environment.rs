@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::build::part::Part;
+use crate::build::rehearsal::Rehearsal;
 use crate::env::{EnvOp, variable_suffix};
 use crate::error::{Error, Result};
 use crate::modulefile::{Keep, SearchPath, standard_paths};
@@ -39,7 +40,9 @@ impl<'a> Exports<'a> {
     pub fn current(&self) -> Result<(Vec<EnvOp>, Option<String>)> {
         let build = self.main.shared();
         let (recipe, installdir) = (&build.task.job.recipe, &build.workspace.installdir);
-        let mut contents = Contents { paths: standard_paths(installdir), ..Contents::default() };
+        let rehearsal = build.rehearsal.as_ref();
+        let files = rehearsal.map_or(installdir, |rehearsal| &rehearsal.install);
+        let mut contents = Contents { paths: standard_paths(files), rehearsal, ..Contents::default() };
         let own = self.main.call("module")?.as_dict().cloned().unwrap_or_default();
         contents.add_from_easyblock(&own)?;
         // An extension's easyblock must find the interpreter that the main package may just have installed.
@@ -69,6 +72,7 @@ impl<'a> Exports<'a> {
         }
         for name in &build.task.options.filter_env_vars {
             contents.paths.remove(name);
+            contents.appended.remove(name);
         }
         Ok((contents.operations(installdir)?, text("alias_of")))
     }
@@ -84,13 +88,14 @@ fn extras(part: &Part) -> Result<Extras> {
 }
 
 #[derive(Default)]
-struct Contents {
+struct Contents<'a> {
+    rehearsal: Option<&'a Rehearsal>,
     paths: BTreeMap<String, SearchPath>,
     appended: BTreeMap<String, SearchPath>,
     variables: BTreeMap<String, String>,
 }
 
-impl Contents {
+impl Contents<'_> {
     fn add_from_easyblock(&mut self, answer: &Params) -> Result<()> {
         for (field, value) in answer {
             match field.as_str() {
@@ -133,8 +138,10 @@ impl Contents {
         let path = if prepend { &mut self.paths } else { &mut self.appended }.entry(name.to_owned()).or_default();
         path.prepend = prepend;
         separator.inspect(|separator| path.separator = separator.to_string());
-        path.patterns
-            .extend(patterns.items().iter().filter_map(Value::as_str).map(|pattern| (pattern.to_owned(), keep)));
+        for pattern in patterns.items().iter().filter_map(Value::as_str) {
+            self.rehearsal.inspect(|rehearsal| rehearsal.assume(pattern, true));
+            path.patterns.push((pattern.to_owned(), keep));
+        }
         Ok(())
     }
 
@@ -142,7 +149,10 @@ impl Contents {
         let mut operations = Vec::new();
         for (name, path) in self.paths.iter().chain(&self.appended) {
             check_name(name)?;
-            operations.extend(path.operations(name, installdir)?);
+            operations.extend(path.operations(name, self.rehearsal.map_or(installdir, |it| &it.install))?);
+        }
+        if let Some(rehearsal) = self.rehearsal {
+            operations.iter_mut().for_each(|operation| rehearsal.move_to_install(operation, installdir));
         }
         for (name, value) in &self.variables {
             // A software's name may hold more than a variable's can, and then EasyBuild's rule gives no usable name.

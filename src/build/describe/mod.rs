@@ -19,17 +19,23 @@ use crate::error::{Exit, OnPath, Result};
 
 /// Describes the install as it is now.
 pub fn install(main: &Part) -> Result<Description> {
-    let exported = main.tolerate(Exports::new(main).and_then(|exports| exports.current()));
-    let (environment, alias_of) = exported.map_err(|error| error.or_exit(Exit::ModuleStep))?;
-    with_environment(main, environment, alias_of)
+    let exported =
+        || Exports::new(main).and_then(|exports| exports.current()).map_err(|error| error.or_exit(Exit::ModuleStep));
+    let (environment, alias_of) = exported()?;
+    let mut description = with_environment(main, environment, alias_of)?;
+    if let Some((rehearsal, sanity)) = main.shared().rehearsal.as_ref().zip(description.checks.sanity.as_ref()) {
+        rehearsal.assume_checked(sanity);
+        description.environment = exported()?.0;
+    }
+    Ok(description)
 }
 
 /// Describes an install whose environment is known already.
 pub fn with_environment(main: &Part, environment: Vec<EnvOp>, alias_of: Option<String>) -> Result<Description> {
     let build = main.shared();
-    let module = main.tolerate(details::of(main)).map_err(|error| error.or_exit(Exit::ModuleStep))?;
+    let module = details::of(main).map_err(|error| error.or_exit(Exit::ModuleStep))?;
     let mut description = Description { environment, alias_of, module, ..Description::default() };
-    let checks = main.tolerate(checks::of(main, &tail::loaded_environment(build, &description)?));
+    let checks = checks::of(main, &tail::loaded_environment(build, &description)?);
     description.checks = checks.map_err(|error| error.within("sanitycheck step").or_exit(Exit::SanityCheck))?;
     description.basis = Some(basis(build, &description)?);
     Ok(description)

@@ -18,6 +18,7 @@ use super::{Goal, Step};
 use crate::description::{Checks, Description};
 use crate::env::Env;
 use crate::error::{Exit, Result};
+use crate::rehearsal::Shown;
 use builders_own::BuildersOwn;
 
 /// `main` is the main package, for the site's hooks. Gives `None` if the job is to end before there is a module.
@@ -33,7 +34,7 @@ pub fn run(build: &Build, description: Description, made: Made, main: Option<&Pa
         if let Some(main) = main {
             module = main.module_write_hook(&path, &plain)?;
         }
-        build.rehearses(|| format!("write {}:\n{module}", path.display()));
+        build.shows(|_| Shown::Module { path, text: module.clone(), environment: description.environment.clone() });
         Ok(())
     })?;
     let module_has_code = module != plain || !module::footer(build, &description).is_empty();
@@ -64,9 +65,7 @@ fn check(build: &Build, description: &Description, main: Option<&Part>) -> Resul
 fn check_files(build: &Build, checks: &Checks, env: &Env) -> Result<Findings> {
     let mut findings = Findings::new();
     if build.is_rehearsal() {
-        if let Some(sanity) = &checks.sanity {
-            build.rehearses(|| sanity::describe(sanity));
-        }
+        checks.sanity.iter().for_each(|sanity| sanity::show(build, sanity, env));
         return Ok(findings);
     }
     checks.sanity.iter().try_for_each(|sanity| sanity::check_paths(sanity, &build.workspace.installdir))?;

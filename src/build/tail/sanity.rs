@@ -12,6 +12,7 @@ use crate::error::{Error, OnPath, Result};
 use crate::files::{self, list};
 use crate::process::Cmd;
 use crate::recipe::Origin;
+use crate::rehearsal::Shown;
 
 pub fn check_paths(sanity: &Sanity, installdir: &Path) -> Result<()> {
     let is_file: fn(&Path) -> bool = |path| path.exists() && !path.is_dir();
@@ -57,13 +58,13 @@ pub fn run_all(
     sanity.commands.iter().try_for_each(run)
 }
 
-pub fn describe(sanity: &Sanity) -> String {
-    let paths = |what: &str, entries: &[Vec<String>]| {
-        entries.iter().map(|paths| format!("{what} {}", paths.join(" or "))).collect::<Vec<_>>()
-    };
-    let commands = sanity.imports.iter().map(|import| &import.command).chain(&sanity.commands);
-    let commands = commands.map(|command| format!("$ {}", command.line));
-    [paths("file", &sanity.files), paths("folder", &sanity.dirs), commands.collect()].concat().join("\n  ")
+/// For `-x`.
+pub fn show(build: &Build, sanity: &Sanity, env: &Env) {
+    build.shows(|_| Shown::Paths { files: sanity.files.clone(), dirs: sanity.dirs.clone() });
+    for check in sanity.imports.iter().map(|import| &import.command).chain(&sanity.commands) {
+        let cmd = check.with_env(env).cwd(build.workspace.root.join("check"));
+        build.shows(|rehearsal| Shown::Check(rehearsal.command(&cmd)));
+    }
 }
 
 /// What the receipt is to say.

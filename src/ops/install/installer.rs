@@ -64,10 +64,6 @@ impl<'a> Installer<'a> {
         })
     }
 
-    pub fn rehearses(&self, job: &Job) -> bool {
-        (self.goal)(job) == Goal::Rehearse
-    }
-
     pub fn cache(&self) -> Option<&Cache> {
         self.cache.as_ref()
     }
@@ -78,13 +74,13 @@ impl<'a> Installer<'a> {
             options.stop = None;
             options.only_missing_extensions &= job.is_installed();
         }
-        Task { job: job.clone(), files, goal: (self.goal)(job), options, allotment }
+        Task { job: job.clone(), files, goal: (self.goal)(job), options, allotment, stand_ins: Vec::new() }
     }
 
     /// Refuses what this machine cannot build, with all reasons of one kind at once.
     pub fn preflight(&self, work: &Work) -> Result<()> {
         let host = crate::arch::host();
-        let jobs = || work.jobs.iter().filter(|job| !self.rehearses(job));
+        let jobs = || work.jobs.iter();
         jobs().try_for_each(|job| job.target.runs_on(&host))?;
         let mut faults = jobs().filter_map(|job| build::preflight(job, &self.options).err());
         let Some(first) = faults.next() else { return Ok(()) };

@@ -30,13 +30,6 @@ pub fn is_left_stale(site: &Site, wanted: &Wanted, goal: &Goal, reports: &[Repor
         && wanted::check_fresh(site, wanted).inspect_err(|error| site.reporter.error(error)).is_err()
 }
 
-/// `-x`: each job's commands go to the reporter, and nothing is written.
-pub fn rehearse(site: &Site, wanted: &Wanted) -> Result<Vec<Report>> {
-    let work = wanted::plan(site, wanted)?.work(Select::Named)?;
-    site.cancel.catch_signals()?;
-    execute(site, &work, &Installer::new(site, &work, |_| Goal::Rehearse)?)
-}
-
 /// The jobs of this run. Refuses what could only fail later.
 pub fn work(site: &Site, plan: &Plan, goal: &Goal) -> Result<Work> {
     if let Some(file) = &site.running.timeline {
@@ -77,12 +70,14 @@ pub fn install_plan(site: &Site, plan: &Plan, goal: &Goal) -> Result<Installed> 
 
 /// Checks, fetches and runs any work on this machine.
 pub fn execute(site: &Site, work: &Work, installer: &Installer) -> Result<Vec<Report>> {
-    let Some(first) = work.jobs.first() else { return Ok(Vec::new()) };
+    if work.jobs.is_empty() {
+        return Ok(Vec::new());
+    }
     let budget = site.budget();
     installer.preflight(work)?;
     let sizes = schedule::size(&work.jobs, site.running.defaults, &budget, site.reporter)?;
     installer.check_offline(work, site.reporter)?;
-    let progress = site.reporter.progress(work.jobs.iter().map(label).collect(), installer.rehearses(first));
+    let progress = site.reporter.progress(work.jobs.iter().map(label).collect());
     let (keep_going, cancel) = (site.running.keep_going, &site.cancel);
     Local { work, sizes: &sizes, budget: &budget, keep_going, builder: installer, watcher: &*progress, cancel }.run()
 }

@@ -19,7 +19,7 @@ pub fn run(site: &Site, folder: &Path) -> Result<Report> {
             .help("the install tree must be on a file system that this node shares")
     })?;
     let name = order.as_ref().map_or_else(|_| folder.display().to_string(), |order| label(&order.task.job));
-    let progress = site.reporter.progress(vec![name], false);
+    let progress = site.reporter.progress(vec![name]);
     let is_restricted = order.as_ref().is_ok_and(|order| order.task.permissions().is_restricted());
     let node = Node::new(folder, is_restricted, &site.env, &*progress);
     let outcome = order.and_then(|order| carry_out(site, &order, &node));

@@ -64,7 +64,7 @@ pub fn wait(site: &Site, pause: Duration) -> Result<Summary> {
 /// Looks at the queue at least once in each `pause`.
 pub fn follow(site: &Site, tickets: &[Ticket], pause: Duration) -> Result<(Vec<Report>, Option<Error>)> {
     let labels = tickets.iter().map(|ticket| format!("{} [{}]", ticket.module, ticket.target));
-    let progress = site.reporter.progress(labels.collect(), false);
+    let progress = site.reporter.progress(labels.collect());
     let statuses = cluster::follow(tickets, &site.env, pause, &*progress, &site.cancel)?;
     let report = |status: &Status| Some(Report { end: status.end()?.clone(), trace: status.trace.clone() });
     let reports = statuses.iter().map(report).collect::<Option<_>>().ok_or_else(|| {

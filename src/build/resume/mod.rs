@@ -1,0 +1,249 @@
+//! Lets a failed build of a recipe with extensions go on from the state that its finished extensions left.
+
+mod fingerprints;
+mod journal;
+mod listing;
+mod undo;
+
+use std::collections::BTreeSet;
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use serde::{Deserialize, Serialize};
+
+pub use journal::Relations;
+
+use super::dependencies::Dependencies;
+use super::part::Part;
+use super::product::Confined;
+use super::workspace::Workspace;
+use super::{Goal, Task, links, templates};
+use crate::easyblock::Library;
+use crate::error::{Error, Result};
+use crate::files::is_present;
+use crate::lua::{from_lua, to_lua};
+use crate::recipe::{Params, Value};
+use fingerprints::Fingerprints;
+use journal::Journal;
+use listing::Name;
+use undo::Past;
+
+/// Format 1 did not tell which files were whose, so a build that it records starts over.
+const FORMAT: u32 = 2;
+
+/// A piece of the build that follows the main package and its components.
+#[derive(Clone, Copy)]
+pub enum Work {
+    /// At this place of the recipe's list, from 0.
+    Extension(usize),
+    Postproc,
+    /// What ebb does to every install, and can do again.
+    Tidying,
+    Checks,
+}
+
+/// How things stood when the extensions began.
+#[derive(Serialize, Deserialize)]
+struct Header {
+    format: u32,
+    /// A hash of all that went into the install until then.
+    base: String,
+    srcdir: PathBuf,
+    start_dir: PathBuf,
+    /// The parameters that a step or a hook had changed: what the recipe said, and what they made of it.
+    assigned: Vec<(String, Value, Value)>,
+    state: Value,
+    shortcuts: BTreeSet<String>,
+    /// The weakest of all runs.
+    sandbox: Confined,
+}
+
+/// It does nothing for a job that cannot be resumed.
+#[derive(Default)]
+pub struct Progress {
+    fingerprints: Option<Fingerprints>,
+    installdir: PathBuf,
+    /// The earlier run's.
+    resumed: Option<Header>,
+    done: BTreeSet<String>,
+    journal: Mutex<Option<Journal>>,
+}
+
+impl Progress {
+    pub fn new(task: &Task, workspace: &Workspace, library: &Library, dependencies: &Dependencies) -> Result<Self> {
+        let wanted = task.goal == Goal::Install && !task.job.recipe.extensions.is_empty();
+        let fingerprints = wanted.then(|| Fingerprints::of(task, library, dependencies)).transpose()?;
+        Ok(Self { fingerprints, installdir: workspace.installdir.clone(), ..Self::default() })
+    }
+
+    /// Goes on from the unfinished install, less what no longer holds. The error says why that cannot be done.
+    pub fn take_up(&mut self, task: &Task, workspace: &Workspace, sandbox: Confined) -> Result<()> {
+        let read = Past::read::<Header>(&self.installdir).filter(|(header, _)| header.format == FORMAT);
+        let (mut header, mut past) = read.ok_or_else(|| Error::new("its record is damaged, or from another ebb"))?;
+        let recipe = &task.job.recipe;
+        let same_parameters = header.assigned.iter().all(|(name, given, _)| recipe.param(name) == given);
+        let fingerprints = self.fingerprints.as_ref().filter(|now| now.base == header.base && same_parameters);
+        let Fingerprints { extensions, postproc, .. } =
+            fingerprints.ok_or_else(|| Error::new("the main package, a dependency or a setting has changed"))?;
+
+        past.keep_only(|work| work == postproc || extensions.iter().any(|wanted| wanted == work));
+        let done = past.done();
+        // The last words follow all extensions, and hooks may change parameters there that the module needs.
+        if extensions.iter().any(|work| !done.contains(work)) || task.options.hooks.is_some() {
+            past.keep_only(|work| work != postproc);
+        }
+        let done = past.done();
+        if !header.srcdir.is_dir() && needs_build_folder(task, workspace, |at| done.contains(&extensions[at])) {
+            return Err(Error::new("its build folder is gone"));
+        }
+        let layers = past.roll_back(&self.installdir)?;
+        header.sandbox = header.sandbox.or_weaker(sandbox);
+        let shortcuts: Vec<String> = layers.iter().flat_map(|layer| &layer.shortcuts).cloned().collect();
+        self.journal = Mutex::new(Some(Journal::create(&self.installdir, &header, layers)?));
+        header.shortcuts.extend(shortcuts);
+        (self.resumed, self.done) = (Some(header), done);
+        Ok(())
+    }
+
+    pub fn is_resumed(&self) -> bool {
+        self.resumed.is_some()
+    }
+
+    /// The shortcuts and the sandbox of the work that is kept.
+    pub fn inherited(&self) -> Option<(BTreeSet<String>, Confined)> {
+        self.resumed.as_ref().map(|header| (header.shortcuts.clone(), header.sandbox))
+    }
+
+    pub fn is_done(&self, work: Work) -> bool {
+        self.id(work).is_some_and(|id| self.done.contains(id))
+    }
+
+    /// Records that the main package and its components are installed.
+    pub fn start(&self, main: &Part) -> Result<()> {
+        let Some(fingerprints) = self.fingerprints.as_ref().filter(|_| !self.is_resumed()) else { return Ok(()) };
+        // What holds a function cannot be written down, and the build then starts over after a failure.
+        let (Ok(params), Ok(state)) = (from_lua(&main.ctx.get("params")?), from_lua(&main.ctx.get("state")?)) else {
+            return Ok(());
+        };
+        let is_assigned = |(name, value): &(String, Value)| {
+            !templates::expand_value(&main.scope, &main.ctx, main.scope.raw(name)).is_ok_and(|fresh| fresh == *value)
+        };
+        let params: Params = params.as_dict().cloned().unwrap_or_default();
+        let with_given = |(name, value): (String, Value)| {
+            let given = main.scope.component().param(&name).clone();
+            (name, given, value)
+        };
+        let header = Header {
+            format: FORMAT,
+            base: fingerprints.base.clone(),
+            srcdir: main.srcdir()?,
+            start_dir: main.start_dir()?,
+            assigned: params.into_iter().filter(is_assigned).map(with_given).collect(),
+            state,
+            shortcuts: main.shared().shortcuts(),
+            sandbox: main.shared().sandbox,
+        };
+        let journal = Journal::create(&self.installdir, &header, Vec::new())?;
+        *self.journal.lock().unwrap_or_else(PoisonError::into_inner) = Some(journal);
+        Ok(())
+    }
+
+    /// Puts the main package's context back as the earlier run had it.
+    pub fn restore(&self, main: &Part) -> Result<()> {
+        let Some(header) = &self.resumed else { return Ok(()) };
+        let (lua, params) = (&main.runtime.lua, main.ctx.get::<mlua::Table>("params")?);
+        let return_to_folders = || main.set_srcdir(&header.srcdir).and(main.set_start_dir(Some(&header.start_dir)));
+        return_to_folders()?;
+        main.prepare(&[])?;
+        params.clear()?;
+        header.assigned.iter().try_for_each(|(name, _, value)| params.raw_set(&**name, to_lua(lua, value)?))?;
+        main.ctx.set("state", to_lua(lua, &header.state)?)?;
+        return_to_folders()
+    }
+
+    /// `owns` are the only paths that its commands write, if that is known.
+    pub fn begin(&self, work: Work, owns: Option<Vec<PathBuf>>) -> Result<()> {
+        let new_name = |path: &PathBuf| self.inside(path).filter(|_| !is_present(path)).map(|path| Name::of(&path));
+        let names = owns.and_then(|paths| paths.iter().map(new_name).collect::<Option<Vec<_>>>());
+        self.record(work, |journal, id| match names {
+            Some(names) => journal.own(id, names),
+            None => journal.roam(id),
+        })
+    }
+
+    /// To be called before ebb changes `path` for this work.
+    pub fn will_change(&self, work: Work, path: &Path) -> Result<()> {
+        let Some(relative) = self.below(path) else { return Ok(()) };
+        self.record(work, |journal, id| if journal.owns(id, &relative) { Ok(()) } else { journal.roam(id) })
+    }
+
+    /// Runs `rewrite`, whose change to a file does no harm if the current work is undone and done again.
+    pub fn excuse(&self, path: &Path, rewrite: impl FnOnce() -> Result<()>) -> Result<()> {
+        match (&mut *self.journal.lock().unwrap_or_else(PoisonError::into_inner), self.inside(path)) {
+            (Some(journal), Some(relative)) => journal.excuse(&relative, rewrite),
+            _ => rewrite(),
+        }
+    }
+
+    pub fn end(&self, work: Work, relations: Option<Relations>, shortcuts: BTreeSet<String>) -> Result<()> {
+        self.record(work, |journal, id| match work {
+            Work::Extension(_) => journal.end(id, relations, shortcuts),
+            Work::Postproc => journal.end(id, relations, shortcuts).and_then(|()| journal.settle()),
+            Work::Tidying | Work::Checks => journal.absorb(id),
+        })
+    }
+
+    /// Records the extensions that have ended, however long that takes.
+    pub fn settle(&self) -> Result<()> {
+        self.journal.lock().unwrap_or_else(PoisonError::into_inner).as_mut().map_or(Ok(()), Journal::settle)
+    }
+
+    /// There is nothing left to resume.
+    pub fn finish(&self) -> Result<()> {
+        let journal = self.journal.lock().unwrap_or_else(PoisonError::into_inner).take();
+        // On NFS, a file that is removed while it is open leaves another in its place.
+        journal.map(drop).map_or(Ok(()), |()| Journal::remove(&self.installdir))
+    }
+
+    fn record(&self, work: Work, write: impl FnOnce(&mut Journal, &str) -> Result<()>) -> Result<()> {
+        let mut journal = self.journal.lock().unwrap_or_else(PoisonError::into_inner);
+        journal.as_mut().zip(self.id(work)).map_or(Ok(()), |(journal, id)| write(journal, id))
+    }
+
+    fn id(&self, work: Work) -> Option<&str> {
+        self.fingerprints.as_ref().map(|fingerprints| match work {
+            Work::Extension(at) => &*fingerprints.extensions[at],
+            Work::Postproc => &fingerprints.postproc,
+            Work::Tidying => "tidying",
+            Work::Checks => "checks",
+        })
+    }
+
+    /// `path` from the install folder, which it may name with or without links.
+    fn below(&self, path: &Path) -> Option<PathBuf> {
+        let real = || path.strip_prefix(self.installdir.canonicalize().ok()?).ok();
+        path.strip_prefix(&self.installdir).ok().or_else(real).map(|path| path.components().collect())
+    }
+
+    /// The same, if it is certain to be something in that folder.
+    fn inside(&self, path: &Path) -> Option<PathBuf> {
+        let is_plain = |path: &PathBuf| path.components().all(|name| matches!(name, Component::Normal(_)));
+        self.below(path).filter(|path| path != Path::new("") && is_plain(path))
+    }
+}
+
+/// Whether what is left to do may read the folders that the earlier run built in.
+fn needs_build_folder(task: &Task, workspace: &Workspace, is_done: impl Fn(usize) -> bool) -> bool {
+    let recipe = &task.job.recipe;
+    let names_folder = |value: &Value| {
+        let text = serde_json::json!(value).to_string();
+        text.contains("%(builddir)s") || text.contains("%(start_dir)s")
+    };
+    let uses_main_source = |(at, part): (usize, &crate::recipe::Component)| {
+        !is_done(at) && !part.version.is_empty() && (part.sources.is_empty() || part.params.values().any(names_folder))
+    };
+    recipe.param("postinstallcmds").is_true()
+        || recipe.parts().any(|part| names_folder(part.param("sanity_check_commands")))
+        || recipe.extensions.iter().enumerate().any(uses_main_source)
+        || links::any_into_build_folder(workspace)
+}
