@@ -8,7 +8,7 @@ use memchr::memmem;
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSection};
 
-use super::dispatch::{RUNTIME_ANSWERS, is_cpu_query};
+use super::names::{RUNTIME_ANSWERS, is_cpu_query};
 use crate::arch;
 use crate::elf::{self, Machine};
 

@@ -11,6 +11,7 @@ use super::bytecode::Bytecode;
 use super::decode::{self, Function};
 use super::dispatch::{self, Evidence};
 use super::instructions::{Classes, spelled};
+use super::names::variant_mark;
 use super::report::{Example, Finding, Verdict};
 use crate::elf::{self, Dynamic, Machine, Program, SymbolKind};
 
@@ -23,6 +24,8 @@ pub struct Scanned {
     pub unscanned: Option<String>,
     /// `None` if the target has all its instructions.
     pub finding: Option<Finding>,
+    /// Nearly all its vector code is too new, and that of many exported functions with plain names.
+    pub is_newer_throughout: bool,
     pub needs: Option<(Machine, Dynamic)>,
     pub links: Links,
 }
@@ -54,6 +57,8 @@ struct Part {
     unchecked_example: Option<Example>,
     vex_functions: usize,
     sse_functions: usize,
+    /// Those with vector code of any kind that the target runs.
+    fitting_functions: usize,
     imports: Vec<String>,
     exports: Vec<String>,
 }
@@ -73,8 +78,11 @@ pub fn scan<'a>(path: &Path, bytes: &[u8], classes: &(impl Fn() -> Result<&'a Cl
     };
     scanned.unscanned = results.iter().find_map(|result| result.as_ref().err().cloned());
     let parts: Vec<Part> = results.into_iter().flatten().collect();
-    let is_variant = dispatch::variant_mark(&path.file_name().unwrap_or_default().to_string_lossy()).is_some();
+    let is_variant = variant_mark(&path.file_name().unwrap_or_default().to_string_lossy()).is_some();
     scanned.finding = judge(&parts, bytes, is_variant);
+    let count = |of: fn(&Part) -> usize| parts.iter().map(of).sum::<usize>();
+    scanned.is_newer_throughout = count(|part| part.evidence.unguarded.len()) >= 10
+        && count(|part| part.vex_functions) >= 10 * count(|part| part.fitting_functions);
     scanned.links.asks = parts.iter().any(|part| part.evidence.asks.is_some());
     scanned.links.starts_unchecked = parts.iter().any(|part| part.unchecked_example.is_some());
     if scanned.links.asks || scanned.finding.is_some() {
@@ -112,6 +120,8 @@ fn scan_part(program: &Program, member: &str, classes: &Classes) -> Part {
     for function in &functions {
         part.vex_functions += usize::from(function.has_vex && !function.hits.is_empty());
         part.sse_functions += usize::from(function.has_legacy_sse && !function.has_vex);
+        part.fitting_functions +=
+            usize::from((function.has_vex || function.has_legacy_sse) && function.hits.is_empty());
         for feature in function.hits.iter().filter_map(|hit| classes.of(hit.code()).lacks) {
             *part.features.entry(feature).or_default() += 1;
         }

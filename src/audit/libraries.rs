@@ -89,8 +89,8 @@ impl<'a> Survey<'a> {
             }
             if is_own && !self.dependencies.iter().any(|root| found.starts_with(root)) {
                 libraries.from_host.insert(library.clone(), found.display().to_string());
-                if let Some(own) = self.is_linked_here(&file.path, dynamic).then(|| self.passed_over(library)).flatten()
-                {
+                // A prebuilt file could not choose its libraries.
+                if let Some(own) = self.install.has_linked(file).then(|| self.passed_over(library)).flatten() {
                     let problem = format!("although a dependency has {}", own.display());
                     libraries.in_place_of_dependencies.push(need(Some(&found), problem));
                 }
@@ -123,24 +123,6 @@ impl<'a> Survey<'a> {
             Target::named(&receipt.target).ok()
         };
         self.built_for.entry(folder.to_owned()).or_insert_with(read).clone()
-    }
-
-    /// A prebuilt file could not choose its libraries. The wrappers know what they linked by its name, and a file
-    /// that was renamed since still has their RPATH, which starts with the install's own two folders.
-    fn is_linked_here(&self, file: &Path, dynamic: &Dynamic) -> bool {
-        let is_own = |entry: &String, name: &str| {
-            let entry = Path::new(entry);
-            entry.ends_with(name)
-                && entry
-                    .parent()
-                    .and_then(|root| root.canonicalize().ok())
-                    .is_some_and(|root| root == self.install.folder)
-        };
-        let has_our_rpath =
-            |path: &[String]| matches!(path, [lib, lib64, ..] if is_own(lib, "lib") && is_own(lib64, "lib64"));
-        has_our_rpath(&dynamic.rpath)
-            || has_our_rpath(&dynamic.runpath)
-            || self.install.linked.iter().any(|name| file.ends_with(name))
     }
 
     /// The dependency's library that `-lNAME` would have given in place of `libNAME.so.N`.

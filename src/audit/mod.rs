@@ -8,6 +8,7 @@ mod file;
 mod instructions;
 mod libraries;
 mod loader;
+mod names;
 mod neighbours;
 mod packed;
 mod references;
@@ -49,6 +50,21 @@ pub struct Install<'a> {
     pub linked: &'a [String],
     /// Libraries in here do not count as found.
     pub builddir: Option<&'a Path>,
+}
+
+impl Install<'_> {
+    /// Whether the build linked `file`. The wrappers know what they linked by its name, and a file that was renamed
+    /// since still has their RPATH, which starts with the install's own two folders.
+    fn has_linked(&self, file: &Scanned) -> bool {
+        let is_own = |entry: &String, name: &str| {
+            let root = Path::new(entry).parent().and_then(|root| root.canonicalize().ok());
+            Path::new(entry).ends_with(name) && root.is_some_and(|root| root == self.folder)
+        };
+        let is_ours =
+            |path: &[String]| matches!(path, [lib, lib64, ..] if is_own(lib, "lib") && is_own(lib64, "lib64"));
+        file.needs.as_ref().is_some_and(|(_, dynamic)| is_ours(&dynamic.rpath) || is_ours(&dynamic.runpath))
+            || self.linked.iter().any(|name| file.path.ends_with(name))
+    }
 }
 
 /// An error fails the install. Paths in the report are relative to the install.
@@ -227,14 +243,19 @@ fn add(report: &mut Report, files: &[Scanned], install: &Install, base: &Path) -
     let askers: Vec<&Scanned> = files.iter().filter(|file| file.links.asks).collect();
     report.findings.par_extend(files.par_iter().filter_map(|file| {
         let mut finding = Finding { file: shown(&file.path), ..file.finding.clone()? };
-        let better = match finding.verdict {
+        let revised = match finding.verdict {
             Verdict::Dispatches => None,
             _ if is_declared(&file.path) => Some((Verdict::Dispatches, "the recipe declares it".into())),
+            // A vendor's library may be one of several that its users choose from. This one got the wrong flags.
+            Verdict::Unproven if file.is_newer_throughout && install.has_linked(file) => {
+                let reason = format!("{}, and nothing guards those that it exports", finding.reason);
+                neighbours::excuse(file, &askers).is_none().then_some((Verdict::Fails, reason))
+            }
             Verdict::Unproven => None,
             Verdict::Fails => neighbours::excuse(file, &askers),
         };
-        if let Some(better) = better {
-            (finding.verdict, finding.reason) = better;
+        if let Some(revised) = revised {
+            (finding.verdict, finding.reason) = revised;
         }
         if finding.verdict == Verdict::Dispatches {
             finding.examples.truncate(finding.features.len());

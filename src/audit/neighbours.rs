@@ -4,8 +4,8 @@ use std::path::Path;
 
 use memchr::memmem;
 
-use super::dispatch::variant_mark;
 use super::file::Scanned;
+use super::names::variant_mark;
 use super::report::Verdict;
 use crate::arch::Target;
 

@@ -8,9 +8,9 @@ use std::path::Path;
 use memchr::memmem;
 use zip::ZipArchive;
 
-use super::dispatch::variant_mark;
 use super::file::{self, Scanned};
 use super::instructions::Classes;
+use super::names::variant_mark;
 use super::report::Verdict;
 use crate::arch::X86_64;
 use crate::elf::Machine;

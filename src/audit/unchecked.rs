@@ -8,6 +8,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use iced_x86::{Code, Decoder, DecoderOptions, FlowControl, Instruction, OpKind};
 
 use super::calls::Graph;
+use super::names::{RUNTIME_ANSWERS, variant_mark};
 
 const DEEPEST_CALL: usize = 40;
 
@@ -29,14 +30,22 @@ pub fn from_main(graph: &Graph, is_library_probe: impl Fn(usize) -> bool) -> Opt
     let informed =
         (0..asking.len()).filter(|&index| (asking[index] || graph.functions[index].has_cpuid) && index != main);
     let mut answers = graph.data_of(informed.map(|index| &graph.functions[index]));
-    let named = graph.program.symbols.iter().filter(|symbol| super::dispatch::RUNTIME_ANSWERS.contains(&symbol.name));
+    let named = graph.program.symbols.iter().filter(|symbol| RUNTIME_ANSWERS.contains(&symbol.name));
     answers.extend(named.flat_map(|symbol| symbol.address..symbol.address.saturating_add(symbol.size.clamp(1, 64))));
     let checking = graph.leads_to(|index| asks(index) || graph.references(index).any(|at| answers.contains(&at)));
-    let newer = graph.leads_to(|index| !graph.functions[index].hits.is_empty());
-
-    let mut walker = Walker { graph, answers, checking, newer, known: HashMap::new() };
-    let paths = walker.walk(graph.functions[main].region.start, 0);
-    paths.first.map(|(function, instruction)| Unchecked { function, instruction, is_certain: !paths.can_escape })
+    let walk = |counts: &dyn Fn(usize) -> bool| {
+        let mut newer = graph.leads_to(|index| !graph.functions[index].hits.is_empty());
+        newer.iter_mut().enumerate().for_each(|(index, is_newer)| *is_newer = *is_newer && counts(index));
+        let mut walker = Walker { graph, answers: &answers, checking: &checking, newer, known: HashMap::new() };
+        walker.walk(graph.functions[main].region.start, 0)
+    };
+    let mut paths = walk(&|_| true);
+    let is_certain = !paths.can_escape;
+    if paths.first.is_some() && !is_certain {
+        // A branch to `sum_avx512` is a choice, although its answer may come by a way that the walk cannot follow.
+        paths = walk(&|index| !graph.names(index).any(|name| variant_mark(name).is_some()));
+    }
+    paths.first.map(|(function, instruction)| Unchecked { function, instruction, is_certain })
 }
 
 /// Where the unchecked paths from one address end.
@@ -52,9 +61,9 @@ const UNKNOWN: Paths = Paths { first: None, can_escape: true };
 struct Walker<'a> {
     graph: &'a Graph<'a>,
     /// Addresses that may hold what a check found out.
-    answers: BTreeSet<u64>,
+    answers: &'a BTreeSet<u64>,
     /// For each function, whether it or a function below it may check the CPU.
-    checking: Vec<bool>,
+    checking: &'a [bool],
     /// For each function, whether it or a function below it has a newer instruction.
     newer: Vec<bool>,
     known: HashMap<u64, Paths>,

@@ -155,6 +155,40 @@ fn a_program_fails_if_main_reaches_a_newer_instruction_before_any_check() {
     assert_eq!(verdicts(&[("plugin.c", plugin)], script), "host:fails");
 }
 
+/// Thirty functions with vector code, each named `STEM_N`, and a check of the CPU.
+fn kernels(stem: &str, attribute: &str) -> String {
+    let kernel =
+        |number| format!("__attribute__((noinline{attribute})) {}", LOOP.replace("add", &format!("{stem}_{number}")));
+    let ask = "int ask(void) { int a = 7, b; __asm__ volatile(\"cpuid\" : \"+a\"(a), \"=b\"(b) :: \"ecx\", \"edx\"); return b & 32; }";
+    (0..30).map(kernel).collect::<String>() + ask
+}
+
+#[test]
+fn a_branch_to_a_function_named_for_its_cpu_is_a_choice() {
+    // The answer lies in memory that the walk does not follow, and one path passes the check by.
+    let main = |stem: &str| {
+        let run = "int main(int n, char **a) { int *known = (int *)a[1]; if (*known < 0) *known = ask();";
+        format!("{}\n{run} if (*known) {stem}_0(known, known, n); }}", kernels(stem, ", target(\"avx2\")"))
+    };
+    let sources = [("named.c", &*main("sum_avx2")), ("plain.c", &*main("sum"))];
+    let script = "for name in named plain; do gcc -O3 -fno-ipa-icf -fno-inline $name.c -o out/$name; done";
+    assert_eq!(verdicts(&sources, script), "named:unproven plain:fails");
+}
+
+#[test]
+fn a_library_that_the_build_made_for_a_newer_cpu_throughout_is_refused_despite_its_check() {
+    let site = Site::new();
+    let build = |stem: &str, compiler: &str| {
+        let script = format!("{compiler} -O3 -march=haswell -fno-ipa-icf -shared -fPIC a.c -o $P/lib/libsum.so");
+        package(&site, "sum", &[("a.c", &kernels(stem, ""))], &script, "");
+        site.ebb(&["sum-1", "--arch=nehalem", "--rebuild"])
+    };
+    build("sum", "gcc").exits(45).says("lib/libsum.so").says("nothing guards those that it exports");
+    build("sum_avx2", "gcc").ok().says("not proven to run on nehalem");
+    // As if it were prebuilt.
+    build("sum", "/usr/bin/gcc").ok().says("not proven to run on nehalem");
+}
+
 #[test]
 fn the_choice_may_be_made_in_another_file() {
     let opener = "#include <dlfcn.h>\nint main(void) { return __builtin_cpu_supports(\"avx2\") && dlopen(\"libplug_avx2.so\", 1); }";

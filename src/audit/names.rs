@@ -1,0 +1,36 @@
+//! What the names of symbols and files tell about checks of the CPU.
+
+/// The parts of libgcc, glibc and libstdc++ that run CPUID in every program that links them statically.
+const RUNTIME_PROBES: &str = "__cpu_indicator_init __cpu_indicator_init_local cpu_indicator_init get_available_features \
+    set_cpu_features __libc_start_main __libc_start_main_impl init_cpu_features update_active get_common_indices \
+    get_extended_indices get_common_cache_info handle_amd handle_intel handle_zhaoxin intel_check_word dl_init_cacheinfo";
+
+/// What libgcc fills in for `__builtin_cpu_supports`.
+pub const RUNTIME_ANSWERS: [&str; 2] = ["__cpu_model", "__cpu_features2"];
+
+/// Words by which code for a newer CPU is named.
+const VARIANT_WORDS: &str = "avx sse3 sse4 fma bmi f16c amx vnni aesni clmul haswell skylake sandybridge icelake znver \
+    x86-64-v x86_64_v _zgv";
+
+/// Where the first such word starts in `name`.
+pub fn variant_mark(name: &str) -> Option<usize> {
+    let name = name.to_ascii_lowercase();
+    VARIANT_WORDS.split(' ').filter_map(|word| name.find(word)).min()
+}
+
+/// Whether a symbol from another library is named like a question about the CPU.
+pub fn is_cpu_query(name: &str) -> bool {
+    let name = name.to_ascii_lowercase().replace('_', "");
+    let phrases =
+        "cpuid cpufeature cpuflag cpucap cpusupport cpumodel cpuhas hascpu ia32cap hasavx haveavx supportsavx hassse";
+    phrases.split(' ').any(|phrase| name.contains(phrase))
+}
+
+pub fn is_runtime_probe(name: &str) -> bool {
+    let name = name.split('.').next().unwrap_or(name);
+    RUNTIME_PROBES.split(' ').any(|probe| probe == name) || name.starts_with("_ZNSt13random_device")
+}
+
+pub fn is_reserved(name: &str) -> bool {
+    name.starts_with('_') && (!name.starts_with("_Z") || name.starts_with("_ZNSt")) && !name.contains("_MOD_")
+}
