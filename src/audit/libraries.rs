@@ -8,7 +8,6 @@ use super::file::Scanned;
 use super::loader::Loader;
 use super::references::Reference;
 use super::report::{Libraries, Need};
-use crate::arch::Target;
 use crate::elf::Dynamic;
 use crate::env::Env;
 use crate::store::Receipt;
@@ -28,11 +27,18 @@ pub struct Survey<'a> {
     base: &'a Path,
     /// The real paths of the dependencies.
     dependencies: Vec<PathBuf>,
-    /// For each folder that was looked at, the target of the install of ebb's that it lies in.
-    built_for: HashMap<PathBuf, Option<Target>>,
+    /// For each folder that was looked at, what the receipt of the install that it lies in says.
+    built_for: HashMap<PathBuf, Option<BuiltFor>>,
     near: BTreeMap<String, bool>,
     /// The libraries from outside the install that no audit has seen: they are neither ebb's nor the system's.
     pub unaudited: BTreeSet<PathBuf>,
+}
+
+#[derive(Clone)]
+enum BuiltFor {
+    /// The target, or a CPU whose code it runs.
+    ThisCpu,
+    Newer(String),
 }
 
 /// The folders of the dependencies that `env` has loaded.
@@ -78,9 +84,9 @@ impl<'a> Survey<'a> {
             }
             if !SYSTEM_FOLDERS.iter().any(|folder| found.starts_with(folder)) {
                 match found.parent().and_then(|folder| self.target_of(folder)) {
-                    Some(other) if other.runs_on(target).is_ok() => {}
-                    Some(other) => {
-                        let problem = format!("which was built for {}", other.name);
+                    Some(BuiltFor::ThisCpu) => {}
+                    Some(BuiltFor::Newer(other)) => {
+                        let problem = format!("which was built for {other}");
                         libraries.from_other_targets.push(need(Some(&found), problem));
                         continue;
                     }
@@ -102,10 +108,10 @@ impl<'a> Survey<'a> {
     pub fn newer_code_behind(&mut self, reference: &Reference) -> Option<String> {
         let real = reference.target.canonicalize().ok()?;
         let folder = if real.is_dir() { &real } else { real.parent()? };
-        let other = self.target_of(folder).filter(|other| other.runs_on(self.install.target).is_err())?;
+        let BuiltFor::Newer(other) = self.target_of(folder)? else { return None };
         let mut files = walkdir::WalkDir::new(&real).into_iter().flatten().filter(|entry| entry.file_type().is_file());
         let has_code = files.any(|file| matches!(crate::elf::open(file.path()), Ok(Some(_))));
-        has_code.then(|| format!("{reference}, which was built for {}", other.name))
+        has_code.then(|| format!("{reference}, which was built for {other}"))
     }
 
     /// A library or helper that is loaded later may find its needs met by whoever loads it.
@@ -117,10 +123,10 @@ impl<'a> Survey<'a> {
             || (!is_command && *self.near.entry(library.to_owned()).or_insert_with(|| lies_below(library, roots)))
     }
 
-    fn target_of(&mut self, folder: &Path) -> Option<Target> {
+    fn target_of(&mut self, folder: &Path) -> Option<BuiltFor> {
         let read = || {
             let receipt = folder.ancestors().find_map(|install| Receipt::read(install).ok().flatten())?;
-            Target::named(&receipt.target).ok()
+            Some(if receipt.suits(self.install.target) { BuiltFor::ThisCpu } else { BuiltFor::Newer(receipt.target) })
         };
         self.built_for.entry(folder.to_owned()).or_insert_with(read).clone()
     }

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::Tree;
 use crate::arch::{Target, X86_64};
 use crate::error::{OnPath, Result};
-use crate::files;
+use crate::event::Reporter;
+use crate::files::{self, Modes, Stored};
 use crate::process::quote;
 
 /// The trees that runs have made so far.
@@ -23,14 +24,27 @@ struct Trees {
 const FORMAT: u32 = 1;
 
 /// Adds `trees` to those that the scripts in `shared_root` choose from.
-pub fn write(shared_root: &Path, trees: &[(&Target, &Tree)]) -> Result<()> {
+pub fn write(shared_root: &Path, trees: &[(&Target, &Tree)], modes: Modes, reporter: &dyn Reporter) -> Result<()> {
     let state = shared_root.join(".ebb");
-    std::fs::create_dir_all(&state).on("create", &state)?;
-    let lock = File::options().create(true).append(true).open(state.join("trees.lock"));
+    modes.make_folders(&state)?;
+    // A colleague's file may be closed for writing.
+    let lock = state.join("trees.lock");
+    let lock = File::options().create(true).append(true).open(&lock).or_else(|_| File::open(&lock));
     let _ = lock.as_ref().map(File::lock);
 
     let record = state.join("trees.json");
-    let mut modules = files::read_versioned::<Trees>(&record, FORMAT)?.map(|trees| trees.modules).unwrap_or_default();
+    let recorded = match files::read_stored::<Trees>(&record, FORMAT, |same| same)? {
+        Stored::Whole(trees) => trees.modules,
+        Stored::Absent => BTreeMap::new(),
+        Stored::Damaged(error) => {
+            let aside = record.with_added_extension("damaged");
+            std::fs::rename(&record, &aside).on("set aside", &record)?;
+            let lost = "init.sh forgets trees with an --installpath-modules of their own until ebb next runs on them";
+            reporter.warn(format!("{}; it is now {}, and {lost}", error.message, aside.display()));
+            BTreeMap::new()
+        }
+    };
+    let mut modules = recorded.clone();
     // Two nodes that finish at once may each miss the other's entry, so trees in the usual place count without one.
     for target in crate::arch::all() {
         let usual = shared_root.join(&target.name).join("modules/all");
@@ -58,7 +72,7 @@ pub fn write(shared_root: &Path, trees: &[(&Target, &Tree)]) -> Result<()> {
             files::write_atomically(&path, text.as_bytes(), 0o644)?;
         }
     }
-    files::write_json(&record, &Trees { format: FORMAT, modules })
+    if modules == recorded { Ok(()) } else { files::write_json(&record, &Trees { format: FORMAT, modules }) }
 }
 
 /// What the `flags` or `Features` line must hold. Linux calls SSE3 `pni`.

@@ -117,13 +117,20 @@ fn an_older_tree_serves_what_the_best_lacks_and_a_newer_node_gets_the_best() {
 }
 
 #[test]
-fn the_next_install_replaces_an_earlier_script_and_finds_every_tree() {
+fn any_run_replaces_an_earlier_script_and_finds_every_tree_despite_a_damaged_record() {
     let site = trees("");
     site.sh("echo 'export MODULEPATH=$PWD/prefix/haswell/modules/all' >prefix/init.sh; rm prefix/.ebb/*
-        $EBB lib-2 --arch=haswell")
-        .ok();
+        : >prefix/.ebb/trees.json; $EBB lib-1 --arch=haswell")
+        .ok()
+        .says("trees.json is damaged");
     on_node(&site, "nehalem", ". prefix/init.sh; echo $MODULEPATH").ok().prints("nehalem").lacks("haswell");
-    assert!(site.has("prefix/.ebb/SitePackage.lua"));
+    assert!(site.has("prefix/.ebb/SitePackage.lua") && site.has("prefix/.ebb/trees.json.damaged"));
+}
+
+#[test]
+fn a_groups_other_builders_may_update_the_scripts() {
+    let site = trees("--umask=002");
+    site.sh("stat -c %A prefix/.ebb").ok().prints("drwxrw");
 }
 
 #[test]

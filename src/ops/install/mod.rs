@@ -57,9 +57,10 @@ pub fn install_plan(site: &Site, plan: &Plan, goal: &Goal) -> Result<Installed> 
     let reports = execute(site, &work, &installer)?;
     let mut unpushed = None;
     if matches!(goal, Goal::Install | Goal::ModuleOnly) {
+        let written = write_init_scripts(site, plan, |tree| tree.all_modules().is_dir());
         // A run that has nothing to do needs no write access.
         if !work.jobs.is_empty() || !site.layout.installpath.join("init.sh").exists() {
-            write_init_scripts(plan, |tree| tree.all_modules().is_dir())?;
+            written?;
         }
         if let Some(cache) = installer.cache().filter(|_| !site.cancel.is_requested()) {
             unpushed = cache.push_installed(&plan.nodes(), site.reporter).err();
@@ -90,11 +91,11 @@ pub fn label(job: &Job) -> String {
 }
 
 /// Under `--arch`, lets `init.sh` choose among the trees that are `offered`.
-pub fn write_init_scripts(plan: &Plan, offered: impl Fn(&Tree) -> bool) -> Result<()> {
+pub fn write_init_scripts(site: &Site, plan: &Plan, offered: impl Fn(&Tree) -> bool) -> Result<()> {
     let mut trees = plan.trees();
     trees.retain(|(_, tree)| offered(tree));
     match trees.first().and_then(|(_, tree)| tree.shared_root.as_ref()) {
-        Some(root) => init_scripts::write(root, &trees),
+        Some(root) => init_scripts::write(root, &trees, site.building.permissions.modes(), site.reporter),
         None => Ok(()),
     }
 }

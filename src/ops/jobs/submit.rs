@@ -83,7 +83,7 @@ pub fn submit(site: &Site, Submit { wanted, goal, options, wait }: &Submit) -> R
     let is_new: Vec<bool> = queue.earlier.iter().map(|earlier| earlier.serving().is_none()).collect();
     let outdated: Vec<Ticket> = queue.earlier.iter().filter_map(Earlier::outdated).cloned().collect();
     if *goal != Goal::SanityCheckOnly {
-        install::write_init_scripts(&plan, |_| true)?;
+        install::write_init_scripts(site, &plan, |_| true)?;
     }
     let tickets = submitter.submit(queue, parcels)?;
     for Ticket { id, module, target, .. } in outdated {
