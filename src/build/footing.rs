@@ -1,6 +1,6 @@
 //! What a job stands on. Days may pass between a plan and its job, so the worker looks again under its lease.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
 use super::task::{Goal, Task};
@@ -8,7 +8,7 @@ use crate::error::{Error, Exit, Result};
 use crate::files::Modes;
 use crate::plan::{Job, Previous};
 use crate::recipe::InstallId;
-use crate::store::{Edge, Found, Inputs, Need, Receipt, removal};
+use crate::store::{Edge, Found, Inputs, Need, Receipt, Tree, removal};
 
 /// Every module that the job loads, as far as records tell. What a build dependency loads is a build dependency.
 pub fn closure(job: &Job) -> Vec<(Need, Option<Found>)> {
@@ -64,6 +64,9 @@ pub fn settle_on(task: &mut Task) -> Result<()> {
         job.inputs.0.insert(name, now.clone());
         *planned = now;
     }
+    let unexpected = unexpected_dependencies(job);
+    job.earlier_inputs.take_if(|_| !unexpected.is_empty());
+    job.inputs.0.extend(unexpected);
     let receipt = Receipt::read(&job.installdir()).ok().flatten().filter(|receipt| receipt.install == job.install);
     if job.previous.as_ref().map(|previous| &previous.hash) != receipt.as_ref().map(|receipt| &receipt.hash) {
         job.previous = receipt.filter(Receipt::has_todays_inputs).map(|mut receipt| {
@@ -73,6 +76,30 @@ pub fn settle_on(task: &mut Task) -> Result<()> {
         });
     }
     Ok(())
+}
+
+/// A dependency's fingerprint stands for all that it was built with. Where it now loads something else, as when it is
+/// stale, that is an input of its own.
+fn unexpected_dependencies(job: &Job) -> BTreeMap<String, String> {
+    let loaded: HashMap<_, _> =
+        closure(job).into_iter().filter_map(|(need, found)| Some((need.module, found?))).collect();
+    let mut unexpected = BTreeMap::new();
+    for (user, installed) in loaded.values().filter_map(|found| Some((found, found.ours()?))) {
+        let its_tree = Tree::around(installed.record.software(), &user.folder);
+        for need in user.run_time_needs() {
+            let (Some(found), Some(install)) = (loaded.get(&need.module), &need.install) else { continue };
+            let built_with = installed.receipt.dependencies.iter().find(|then| then.install == need.install);
+            let is_expected = match built_with {
+                Some(then) => then.fingerprint.as_ref().is_none_or(|then| found.is_known_as(then, &its_tree)),
+                // In a hierarchy, a module names the members of its toolchain.
+                None => need.fingerprint.is_none(),
+            };
+            if !is_expected && job.dependencies.iter().all(|direct| direct.install != need.install) {
+                unexpected.insert(Inputs::of_indirect(install), found.fingerprint(&job.tree));
+            }
+        }
+    }
+    unexpected
 }
 
 /// A program dies of its library's instructions as surely as of its own.
@@ -107,7 +134,12 @@ pub fn check_unchanged(job: &Job) -> Result<()> {
                 .help("run the command again"));
         }
     }
-    Ok(())
+    match unexpected_dependencies(job).into_iter().find(|(name, now)| job.inputs.0.get(name) != Some(now)) {
+        Some((name, _)) => Err(Error::new(format!("its {name} changed during the build"))
+            .exit(Exit::MissingDependency)
+            .help("run the command again")),
+        None => Ok(()),
+    }
 }
 
 /// Lets an uninstall find this module, in the install's own tree and in those that it rests on.

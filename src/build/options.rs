@@ -19,6 +19,7 @@ pub struct BuildOptions {
     pub easyblock_paths: Vec<PathBuf>,
     pub hooks: Option<Hooks>,
     pub module_syntax: ModuleSyntax,
+    pub module_syntax_is_given: bool,
     pub modules_tool: Option<String>,
     pub filter_env_vars: Vec<String>,
     pub offline: bool,

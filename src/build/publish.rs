@@ -4,7 +4,7 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::product::{Made, Product};
 use super::receipt;
@@ -12,20 +12,20 @@ use super::relay::Parent;
 use super::task::Task;
 use super::workspace::Workspace;
 use crate::error::{Error, Exit, OnPath, Result};
-use crate::event::Reporter;
 use crate::files::{copy_all, is_present, remove_all, write_atomically, write_json};
 use crate::source::recipe_without_credentials;
-use crate::store::{Change, Manifest, ModuleRecord, Permissions, Receipt, timestamp};
+use crate::store::{Change, Manifest, ModuleRecord, Permissions, Receipt, keeping_place, timestamp};
 
-/// Unless `--umask` says otherwise, a rebuild is no more open than the install that it replaces.
-pub fn keep_as_closed(task: &mut Task) {
-    let Ok(Some(old)) = Receipt::read(&task.job.installdir()) else { return };
-    let permissions = &mut task.options.permissions;
-    if let Ok(meta) = task.job.installdir().metadata()
-        && !permissions.umask_is_given
-        && old.group.is_none()
-    {
-        permissions.umask |= !meta.permissions().mode() & 0o055;
+/// Unless `--umask` says otherwise, a rebuild is no more open than the install that it replaces. A refresh also keeps
+/// its module's language, and a read-only install stays so.
+pub fn keep_as_it_was(Task { job, options, .. }: &mut Task) {
+    if !options.permissions.umask_is_given {
+        options.permissions.umask |= job.closed_before;
+    }
+    if job.is_refresh {
+        options.permissions.read_only |= job.installdir().metadata().is_ok_and(|meta| meta.permissions().readonly());
+        let syntax = job.tree.syntax_of(&job.module).filter(|_| !options.module_syntax_is_given);
+        options.module_syntax = syntax.unwrap_or(options.module_syntax);
     }
 }
 
@@ -115,12 +115,12 @@ fn keep_inputs(task: &Task, workspace: &Workspace, records: &Path, receipt: &Rec
     )
 }
 
-/// `by_hand` is the text of the module that is replaced, if no tool could write that again.
+/// `by_hand` holds the texts of the modules that are replaced and that no tool could write again.
 pub fn module_changes(
     task: &Task,
     product: &Product,
     record: Option<&ModuleRecord>,
-    by_hand: Option<String>,
+    by_hand: &[(PathBuf, String)],
 ) -> Result<Vec<Change>> {
     let (job, syntax) = (&task.job, task.options.module_syntax);
     let moduleclass = job.recipe.param("moduleclass").as_str().unwrap_or("base");
@@ -128,14 +128,8 @@ pub fn module_changes(
         Some(real) => job.tree.publish_alias(&job.module, real, syntax),
         None => job.tree.publish(&job.module, moduleclass, syntax, product.module.clone()),
     };
-    if let Some(text) = by_hand.filter(|text| *text != product.module) {
-        let path = job.tree.module_state().join("kept").join(format!("{}-{}", job.module, timestamp()));
-        Parent.warn(format!(
-            "the module {} was written or edited by hand; its text is kept in {}",
-            job.module,
-            path.display()
-        ));
-        changes.push(Change::Write { path, text });
+    for (file, text) in by_hand.iter().filter(|(_, text)| *text != product.module) {
+        changes.push(Change::Write { path: keeping_place(&job.tree.all_modules(), file, &Parent), text: text.clone() });
     }
     match record {
         Some(record) => job.tree.with_record(changes, record),

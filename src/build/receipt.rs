@@ -57,6 +57,7 @@ pub fn of_module(task: &Task, product: &Product, install: &Receipt) -> ModuleRec
         install_hash: install.hash.clone(),
         target: install.target.clone(),
         group: install.group.clone(),
+        umask: install.umask,
         settings,
         known_as: known_as(job, files),
         ..with_text(&of_whole_build(task, product), product)
@@ -104,6 +105,7 @@ fn of_whole_build(task: &Task, product: &Product) -> Receipt {
         planned_with: redacted(&job.planned_with),
         requested: job.requested,
         group: job.group.clone(),
+        umask: Some(task.options.permissions.umask),
         hash: job.inputs.digest(),
         inputs: job.inputs.clone(),
         inputs_format: Receipt::FORMAT,

@@ -65,7 +65,7 @@ pub fn work(input: WorkerInput<Task>) -> Outcome {
         run,
         modes,
         supervisor: Supervisor::new(binary, cancel),
-        module_by_hand: None,
+        module_by_hand: Vec::new(),
         alias_lease: None,
     };
     Outcome { result: worker.work(), usage: worker.supervisor.usage }
@@ -77,7 +77,7 @@ struct Worker {
     modes: Modes,
     supervisor: Supervisor,
     /// Read before a transaction can move the module aside.
-    module_by_hand: Option<String>,
+    module_by_hand: Vec<(PathBuf, String)>,
     /// Held from the commit of an alias until the worker ends.
     alias_lease: Option<Lease>,
 }
@@ -94,8 +94,8 @@ impl Worker {
         }
         let Some(lease) = self.take_turn()? else { return Ok(Done::Reused) };
         footing::settle_on(&mut self.task)?;
-        publish::keep_as_closed(&mut self.task);
-        self.module_by_hand = self.task.job.look_up().filter(Found::is_by_hand).map(|found| found.text);
+        publish::keep_as_it_was(&mut self.task);
+        self.module_by_hand = self.task.job.look_up().iter().flat_map(Found::files_by_hand).collect();
         if self.has_the_files() {
             Parent.note(format!("the files of {} are up to date, so only its module is written", self.task.job.module));
             let goal = std::mem::replace(&mut self.task.goal, Goal::ModuleOnly);
@@ -317,7 +317,7 @@ impl Worker {
             self.alias_lease = self.wait_for(&[Claim::for_aliases(&task.job.tree, &task.job.module)], || false)?;
         }
         footing::register(task, self.modes);
-        let changes = publish::module_changes(task, product, record.as_ref(), self.module_by_hand.clone())?;
+        let changes = publish::module_changes(task, product, record.as_ref(), &self.module_by_hand)?;
         let may_commit = || lease.prove().and_then(|()| footing::check_unchanged(&task.job));
         transaction.commit(changes, may_commit).map_err(|error| error.or_exit(super::Step::Module.exit()))?;
         Ok(if product.made == Made::Restored { Done::Restored } else { Done::Built })

@@ -1,6 +1,5 @@
 //! Receipts and journals of format 1, as JSON of format 2. What is malformed is left for the reader to report.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -21,14 +20,12 @@ fn with(mut old: Value, more: Value) -> Value {
 }
 
 /// Its inputs stay as they are: [`super::EarlierInputs`] compares them.
-pub fn receipt(old: Value, installdir: &Path) -> Value {
+pub fn receipt(old: Value) -> Value {
     let need = |need: &Value| {
         let module = serde_json::from_value::<ModuleName>(need["module"].clone()).ok();
         let fingerprint = module.map(|module| old["inputs"][dependency_input(&module)].clone());
         with(need.clone(), json!({ "install": install_of(&need["module"]), "fingerprint": fingerprint }))
     };
-    // Only the folder tells of `--group`.
-    let closed_to_group = installdir.metadata().ok().filter(|meta| meta.mode() & 0o047 == 0o040);
     let more = json!({
         "format": 2,
         "inputs_format": 1,
@@ -36,7 +33,6 @@ pub fn receipt(old: Value, installdir: &Path) -> Value {
         "requires": [],
         // Whether it was only needed is not known, and nothing may remove it on a guess.
         "requested": true,
-        "group": closed_to_group.map(|meta| meta.gid().to_string()),
         "earlier_hash": old["hash"],
         "dependencies": old["dependencies"].as_array().map(|needs| needs.iter().map(need).collect::<Vec<_>>()),
         "module_inputs": {},

@@ -133,6 +133,14 @@ fn select(site: &Site, names: &[String], all_versions: bool) -> Result<(Vec<Sele
             .filter(|(id, _)| is_wanted(vec![id.to_string()]))
             .map(|(_, error)| error)
             .collect();
+        let aside = store::moved_aside(&tree).into_iter().filter(|install| {
+            inventory.modules.iter().all(|found| found.install().as_ref() != Some(install))
+                && is_wanted(vec![install.to_string()])
+        });
+        errors.extend(aside.map(|install| {
+            Error::new(format!("{install} is moved aside, by a rebuild that is under way or was cut off"))
+                .help("if it was cut off, the next run that builds or uninstalls in this tree brings it back")
+        }));
         // Another tool's module is not ours to speak of, whole or not.
         let modules = inventory.modules.into_iter().filter(Found::may_be_ours).map(Item::Module);
         // An install may have all its modules in another module tree.
@@ -239,6 +247,7 @@ pub fn uninstall(site: &Site, names: &[String], dry_run: bool) -> Result<Install
     for (tree, install) in installs.iter().filter(|_| !dry_run) {
         store::settle_leftover(tree, install, modes, site.reporter)?;
     }
+    Surroundings::check_in_sight(&installs.iter().map(|(tree, _)| Tree::clone(tree)).collect::<Vec<_>>())?;
     let trees = selections.iter().map(|selection| selection.tree.clone()).chain(site.trees_below_prefix());
     let surroundings = Surroundings::of(&trees.collect::<Vec<_>>());
     let mut rows: Vec<Removed> = Vec::new();

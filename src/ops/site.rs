@@ -147,8 +147,10 @@ impl Site {
             root.as_ref().map_or_else(|| below(&layout.installpath).join(subdir), |root| below(root))
         };
         let modules = |target: Option<&str>| folder(&layout.modules_root, &layout.subdir_modules, target);
+        let given: Vec<_> =
+            self.env.paths("MODULEPATH").filter_map(|entry| self.absolute(Path::new(entry)).ok()).collect();
         // In a hierarchy, MODULEPATH has `all/Core` and the like, while modules are named from `all`.
-        let entries = self.env.paths("MODULEPATH").map(Path::new).flat_map(|entry| {
+        let entries = given.iter().map(PathBuf::as_path).flat_map(|entry| {
             entry.ancestors().skip(1).find(|folder| folder.ends_with("all")).into_iter().chain([entry])
         });
         let mut layers: Vec<Layer> = Vec::new();

@@ -40,12 +40,21 @@ pub fn plan_all(site: &Site) -> Result<Plan> {
     survey(site, site.trees_present()?.into_iter().map(holding).collect(), true)
 }
 
-/// A line for each module of ebb's that no survey can hold, because its records are lost or cannot be read.
+/// A line for each module of ebb's that no survey can hold, because it or its records are lost or cannot be read.
 pub fn beyond_judging(site: &Site) -> Result<Vec<String>> {
     let line = |found: Found| match &found.state {
         State::Damaged { why, record: None, .. } if found.may_be_ours() => Some(format!("{}: {why}", found.module)),
         State::Unreadable(error) => Some(format!("{}: {}", found.module, error.message)),
         _ => None,
     };
-    Ok(site.trees_present()?.iter().flat_map(|(_, tree)| tree.inventory().modules).filter_map(line).collect())
+    let mut lines = Vec::new();
+    for (_, tree) in site.trees_present()? {
+        let inventory = tree.inventory();
+        lines.extend(inventory.modules.into_iter().filter_map(line));
+        // Someone may have withdrawn the module on purpose, so a refresh does not bring it back.
+        let bare = inventory.without_module.iter().filter(|receipt| tree.has_lost_module(receipt));
+        lines
+            .extend(bare.map(|receipt| format!("{}: it has no module in {}", receipt.install, tree.modules.display())));
+    }
+    Ok(lines)
 }

@@ -64,7 +64,9 @@ pub fn refuse_stale(site: &Site, wanted: &Wanted, stale: Vec<(&Node, Vec<String>
     }
     let mut error = Error::new("--rebuild-stale has left installs stale");
     if !unknown.is_empty() {
-        error = error.details(unknown).help("where no record leads to the recipe, name that to build it again");
+        error = error
+            .details(unknown)
+            .help("where a module or its record is lost, name the recipe to mend it, or use --uninstall");
     }
     for (node, reasons) in stale {
         error = error.detail(format!("{} for {}: {}", node.module, node.target.name, reasons.join(", ")));

@@ -40,6 +40,10 @@ pub struct Job {
     pub planned_with: serde_json::Value,
     /// The group that the install, its sources and its build folder are closed to.
     pub group: Option<String>,
+    /// The permissions to read and enter that the install before it lacked, apart from its `group`.
+    pub closed_before: u32,
+    /// The command did not name it, so what that leaves unsaid stays as it is.
+    pub is_refresh: bool,
     /// Someone has asked for it, now or earlier. Otherwise it is only needed.
     pub requested: bool,
     /// Build it even if it is installed.

@@ -4,14 +4,18 @@ use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use super::{Catalog, Node, Provenance};
+use super::{Attempt, Catalog, Node, Provenance};
 use crate::checksum::sha256;
 use crate::error::{Error, Exit, Result};
 use crate::recipe::{Origin, Recipe};
 use crate::store::{Found, ModuleRecord};
 
-/// A recipe, and the folders that its module opens.
-pub(super) type Reloaded = Option<(Arc<Recipe>, Vec<String>)>;
+pub(super) struct Reloaded {
+    recipe: Arc<Recipe>,
+    attempt: Attempt,
+    opens: Vec<String>,
+    passed_over: Vec<String>,
+}
 
 /// What a recipe is known by, wherever it is moved and however it is edited: its path and its hash.
 fn marks(origin: &Origin) -> Vec<String> {
@@ -31,46 +35,66 @@ impl Catalog<'_> {
     }
 
     /// Gives `None` if the recipe is gone, or now makes another install.
-    pub(super) fn reload(&self, node: &Node) -> Result<Reloaded> {
+    pub(super) fn reload(&self, node: &Node) -> Result<Option<Reloaded>> {
         let Some((found, record)) = node.found.as_ref().and_then(|found| Some((found, found.record()?))) else {
             return Ok(None);
         };
+        let (search, tried) = (self.source.given.as_ref().unwrap_or(&self.source.search), &node.choices.attempt);
+        // Under `--try-*` the file was named for another install. One that is named for this needs no changes.
+        let (own_stem, used_stem) =
+            (format!("{}-{}", record.name, record.install.full_version()), stem(&record.recipe));
+        let mut stems = vec![(&own_stem, if own_stem == used_stem { tried.clone() } else { Attempt::default() })];
+        stems.extend((own_stem != used_stem && *tried != Attempt::default()).then(|| (&used_stem, tried.clone())));
+        let (mut passed_over, mut chosen) = (Vec::new(), None);
+        for (stem, attempt) in stems {
+            match search.find(&record.name, stem).filter(|first| matches!(first, Origin::File(_))) {
+                Some(first) if first != record.recipe && self.was_passed_over(&first, found, record) => {
+                    passed_over.extend(marks(&first));
+                }
+                Some(first) => chosen = chosen.or(Some((first, attempt))),
+                None => {}
+            }
+        }
         let is_there = matches!(record.recipe, Origin::File(_)) && record.recipe.exists();
-        let origin = self.replacement(found, record).or_else(|| is_there.then(|| record.recipe.clone()));
-        let Some(origin) = origin.or_else(|| self.source.search.find(&record.name, &stem(&record.recipe))) else {
-            return Ok(None);
-        };
-        let recipe = self.load_as_tried(&origin, &node.choices.attempt)?;
+        let as_before =
+            || if is_there { Some(record.recipe.clone()) } else { self.source.search.find(&record.name, &used_stem) };
+        let Some((origin, attempt)) = chosen.or_else(|| Some((as_before()?, tried.clone()))) else { return Ok(None) };
+        let recipe = self.load_as_tried(&origin, &attempt)?;
         let opens = self.opens(&recipe, node.choices.naming)?;
-        Ok((recipe.install_id() == record.install).then_some((recipe, opens)))
+        passed_over
+            .extend(node.passed_over.iter().filter(|mark| !passed_over.contains(mark)).cloned().collect::<Vec<_>>());
+        Ok((recipe.install_id() == record.install).then_some(Reloaded { recipe, attempt, opens, passed_over }))
     }
 
-    /// The recipe that the command's own folders give, unless the install was made from another on purpose.
-    fn replacement(&self, found: &Found, record: &ModuleRecord) -> Option<Origin> {
-        let (then, search) = (Provenance::of(record), self.source.given.as_ref().unwrap_or(&self.source.search));
-        let own_stem = format!("{}-{}", record.name, record.install.full_version());
-        // Under `--try-*`, the file is named for another install.
-        let stem = if then.choices.attempt == Default::default() { own_stem } else { stem(&record.recipe) };
-        let first = search.find(&record.name, &stem).filter(|first| matches!(first, Origin::File(_)))?;
-        let was_passed_over = match &then.passed_over {
-            _ if first == record.recipe => false,
-            Some(passed_over) => marks(&first).iter().any(|mark| passed_over.contains(mark)),
-            // All that is known is whether a search could have found it then.
-            None => {
-                let built = found.ours().and_then(|ours| humantime::parse_rfc3339(&ours.receipt.installed_at).ok());
-                let changed = first.path().metadata().ok()?.ctime().try_into().ok().map(Duration::from_secs)?;
-                then.folders.iter().any(|folder| first.path().starts_with(folder))
-                    && built.is_none_or(|built| SystemTime::UNIX_EPOCH + changed <= built)
+    /// Whether the install was made from another recipe than `first` on purpose.
+    fn was_passed_over(&self, first: &Origin, found: &Found, record: &ModuleRecord) -> bool {
+        let then = Provenance::of(record);
+        let place = |origin: &Origin| then.folders.iter().position(|folder| origin.path().starts_with(folder));
+        // It lay behind a folder of fixes that this command does not name.
+        let was_behind = place(&record.recipe).is_some_and(|used| place(first) > Some(used))
+            && record.recipe.exists()
+            && self.source.given.as_ref().is_some_and(|given| !given.reaches(record.recipe.path()));
+        was_behind
+            || match &then.passed_over {
+                Some(passed_over) => marks(first).iter().any(|mark| passed_over.contains(mark)),
+                // All that is known is whether a search could have found it then.
+                None => {
+                    let built = found.ours().and_then(|ours| humantime::parse_rfc3339(&ours.receipt.installed_at).ok());
+                    let changed = first.path().metadata().map_or(0, |meta| meta.ctime().unsigned_abs());
+                    let changed = SystemTime::UNIX_EPOCH + Duration::from_secs(changed);
+                    place(first).is_some() && built.is_none_or(|built| changed <= built)
+                }
             }
-        };
-        (!was_passed_over).then_some(first)
     }
 }
 
 impl Node {
-    pub(super) fn take_up(&mut self, reloaded: Result<Reloaded>) {
+    pub(super) fn take_up(&mut self, reloaded: Result<Option<Reloaded>>) {
         match reloaded {
-            Ok(Some((recipe, opens))) => (self.recipe, self.opens) = (Some(recipe), opens),
+            Ok(Some(Reloaded { recipe, attempt, opens, passed_over })) => {
+                (self.recipe, self.choices.attempt, self.opens, self.passed_over) =
+                    (Some(recipe), attempt, opens, passed_over);
+            }
             Ok(None) => self.problem = self.damage().map(|why| self.recipe_is_gone().detail(why)),
             Err(error) => self.problem = Some(error.within("recipe fails")),
         }

@@ -1,11 +1,14 @@
 //! Which installs are no longer what their recipes would give, and why.
 
 use std::collections::HashMap;
+use std::os::unix::fs::MetadataExt;
 
 use petgraph::graph::NodeIndex;
+use petgraph::visit::Dfs;
 
 use super::identity::Identity;
 use super::{Node, Plan, Standing};
+use crate::access::Group;
 use crate::error::{Error, Result};
 use crate::store::{Edge, Inputs, Installed, State};
 
@@ -90,6 +93,7 @@ impl Plan {
             Some(_) => self.changed_inputs(node, installed)?,
             None => self.changed_dependencies(node, installed)?,
         };
+        changes.extend(self.lacks_group(node, installed));
         if installed.record.install_hash != installed.receipt.hash {
             changes.push("its module was written for an earlier build".to_owned());
         }
@@ -103,6 +107,10 @@ impl Plan {
 
     fn changed_inputs(&self, node: &Node, installed: &Installed) -> Result<Vec<String>> {
         let (mut now, mut then) = self.both_identities(node, installed)?;
+        for (name, then) in then.files.0.iter().filter(|(name, _)| name.starts_with(Inputs::INDIRECT)) {
+            let value = if self.still_loads(node, name, then) { then.clone() } else { String::new() };
+            now.files.0.insert(name.clone(), value);
+        }
         if node.standing != Standing::Described {
             now.files.0.remove(Inputs::TARGET);
             for (now, then) in [(&now.files, &mut then.files), (&now.environment, &mut then.environment)] {
@@ -110,6 +118,36 @@ impl Plan {
             }
         }
         Ok([now.files.changes_since(&then.files), now.environment.changes_since(&then.environment)].concat())
+    }
+
+    /// Whether a build of `node` would load the indirect dependency of this name as it was `then`.
+    fn still_loads(&self, node: &Node, name: &str, then: &str) -> bool {
+        let mut search = Dfs::new(&self.graph, node.index);
+        let mut below = std::iter::from_fn(|| search.next(&self.graph)).map(|index| &self.graph[index]);
+        let Some(needed) = below.find(|one| one.install.as_ref().is_some_and(|id| Inputs::of_indirect(id) == name))
+        else {
+            return false;
+        };
+        // The node's own tree comes first, whichever layer the dependency between them takes it from.
+        let in_own_tree =
+            self.index_of(&node.tree.all_modules(), &needed.module.full()).map(|index| &self.graph[index]);
+        match in_own_tree.filter(|own| own.installed || own.is_in_scope()) {
+            Some(own) => self.is_unchanged(node, own, then).unwrap_or(false),
+            None => match node.tree.look_up_own(&needed.module, needed.install.as_ref()) {
+                Some(found) => found.is_known_as(then, &node.tree),
+                None => self.is_unchanged(node, needed, then).unwrap_or(false),
+            },
+        }
+    }
+
+    /// Whether `--group` names a group that the install is not closed to.
+    fn lacks_group(&self, node: &Node, installed: &Installed) -> Option<String> {
+        let name = self.fingerprints.settings.group.as_ref().filter(|name| !name.is_empty())?;
+        node.recipe
+            .as_ref()
+            .filter(|recipe| !recipe.param("group").is_true() && installed.receipt.group.as_ref() != Some(name))?;
+        let (group, meta) = (Group::named(name).ok()?, installed.record.installdir.metadata().ok()?);
+        (meta.gid() != group.id || meta.mode() & 0o007 != 0).then(|| format!("it is not closed to the group {name}"))
     }
 
     /// All that can be told without the recipe.

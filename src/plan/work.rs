@@ -1,6 +1,7 @@
 //! Which nodes a run has to build, and the job for each.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 
 use petgraph::graph::NodeIndex;
@@ -69,7 +70,7 @@ impl Plan {
         self.check_complete()?;
         let nodes = self.to_build(Select::Named).into_iter().filter(|node| node.is_in_scope());
         Ok(nodes
-            .filter_map(|node| node.recipe.as_ref().map(|one| (one.clone(), self.group(node, one, None))))
+            .filter_map(|node| node.recipe.as_ref().map(|one| (one.clone(), self.restrictions(node, one, None).0)))
             .collect())
     }
 
@@ -126,9 +127,12 @@ impl Plan {
         // The install may be there under another module's name. One that cannot be read is replaced like any folder.
         let receipt =
             Receipt::read(&node.tree.installdir(&install)).ok().flatten().filter(|old| old.install == install);
+        let (group, closed_before) = self.restrictions(node, &recipe, receipt.as_ref());
         let was_requested = receipt.as_ref().map_or(node.requested, |old| old.requested);
         Ok(Job {
-            group: self.group(node, &recipe, receipt.as_ref()),
+            group,
+            closed_before,
+            is_refresh: node.standing == Standing::Surveyed,
             local_files: self.fingerprints.fetcher.local_files(&recipe)?,
             previous: receipt.as_ref().map(|receipt| self.previous(node, receipt)).transpose()?,
             recipe,
@@ -161,14 +165,23 @@ impl Plan {
         Ok(Previous { hash: receipt.hash.clone(), inputs: then.files, module_inputs: then.environment, known_as })
     }
 
-    /// A rebuild stays closed to the group that `--group` once named, even if this command does not repeat it.
-    fn group(&self, node: &Node, recipe: &Recipe, old: Option<&Receipt>) -> Option<String> {
+    /// The group that the job's install is closed to, and the permissions that the one before it lacked. Its records
+    /// tell those, and so does its folder, which EasyBuild or a person may have closed.
+    fn restrictions(&self, node: &Node, recipe: &Recipe, old: Option<&Receipt>) -> (Option<String>, u32) {
         let own = recipe.param("group").items().first().and_then(|name| name.as_str()).map(str::to_owned);
-        let inherited = || match old {
-            Some(old) => old.group.clone().filter(|_| !old.inputs.0.contains_key("recipe parameter group")),
-            None => node.found.as_ref().filter(|found| found.is_own).and_then(Found::record)?.group.clone(),
-        };
-        own.or_else(|| self.fingerprints.settings.group.clone()).or_else(inherited).filter(|name| !name.is_empty())
+        let record = node.found.as_ref().filter(|found| found.is_own).and_then(Found::record);
+        let (group, umask) =
+            old.map(|old| (&old.group, old.umask)).or(record.map(|one| (&one.group, one.umask))).unzip();
+        let (group, umask) = (group.cloned().flatten(), umask.flatten().unwrap_or(0));
+        let installdir = node.tree.installdir(&recipe.install_id());
+        let folder = installdir.metadata().ok().filter(|_| installdir.join("easybuild").try_exists().unwrap_or(true));
+        let lacking = folder.as_ref().map_or(0, |meta| !meta.mode() & 0o055);
+        let by_folder = folder.filter(|_| lacking == 0o005 && umask & 0o004 == 0).map(|meta| meta.gid().to_string());
+        // A recipe that no longer names its group opens the install on purpose.
+        let was_the_recipes = old.is_some_and(|old| old.inputs.0.contains_key("recipe parameter group"));
+        let inherited = group.or(by_folder).filter(|_| !was_the_recipes);
+        let group = own.or_else(|| self.fingerprints.settings.group.clone()).or(inherited);
+        (group.filter(|name| !name.is_empty()), umask & 0o055 | if lacking & 0o040 == 0 { 0 } else { lacking })
     }
 
     /// The toolchain, the modules that open the way to `node`'s folder, and all that those load.

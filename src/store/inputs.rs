@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::checksum::sha256;
+use crate::recipe::InstallId;
 
 /// Each input by a name that users can read, such as `patch fix-fma.patch`. A value is short text, or a hash.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,6 +16,7 @@ impl Inputs {
     pub const OUTLINE: &str = "recipe";
 
     pub const TARGET: &str = "target";
+    pub const INDIRECT: &str = "indirect dependency ";
     pub const HOOKS: &str = "hooks";
 
     /// Whether the command line gives this input, rather than a file that the receipt leads to.
@@ -49,6 +51,11 @@ impl Inputs {
     /// What dependents know an install by: the hash of its files' inputs, with those of its module if it has any.
     pub fn fingerprint(hash: &str, of_module: &Self) -> String {
         if of_module.0.is_empty() { hash.to_owned() } else { sha256([hash, &of_module.digest()].concat()) }
+    }
+
+    /// The name under which an install counts that a dependency loaded in place of the one that it was built with.
+    pub fn of_indirect(install: &InstallId) -> String {
+        format!("{}{install}", Self::INDIRECT)
     }
 
     /// The name under which an extension of this name counts.

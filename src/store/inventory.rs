@@ -93,8 +93,8 @@ pub(super) fn modules_in(folder: &Path, expected: BTreeMap<String, PathBuf>) -> 
     names.extend(expected.into_iter().map(|(name, installdir)| (name, Some(installdir))));
     let found = |(name, expected): (String, Option<PathBuf>)| {
         let found = examine(folder, &ModuleName::from_full(&name), expected)?;
-        // Module tools pass over a copy such as `1.0.lua.bak`.
-        (!name.contains(".lua.")).then_some(found)
+        // Module tools pass over copies such as `1.0.lua.bak`, and EasyBuild's `1.0.bak_DATE` of a Lua module.
+        (!name.contains(".lua.") && !name.contains(".bak_")).then_some(found)
     };
     names.into_par_iter().filter_map(found).collect()
 }

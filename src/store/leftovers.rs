@@ -26,6 +26,14 @@ fn free_name(path: &Path, role: &str, ending: &str) -> PathBuf {
     names.find(|name| !is_present(name)).unwrap_or_default()
 }
 
+/// Where to keep a module of `folder` that a person wrote or edited. Says so.
+pub fn keeping_place(folder: &Path, file: &Path, reporter: &dyn Reporter) -> PathBuf {
+    let name = file.strip_prefix(folder).unwrap_or(file).display();
+    let place = folder.with_file_name(".ebb").join(format!("kept/{name}-{}", timestamp()));
+    reporter.warn(format!("{} was written or edited by hand; its text is kept in {}", file.display(), place.display()));
+    place
+}
+
 /// Renames `path` out of the way, and gives its new name.
 pub(super) fn set_aside(path: &Path, role: &str) -> Result<PathBuf> {
     let aside = free_name(path, role, "");
@@ -81,11 +89,11 @@ fn made_by_hand(install: &Path) -> Option<Vec<PathBuf>> {
     if let Ok(files) = Manifest::touched_files(install) {
         return Some(files);
     }
-    // Without a manifest, the time at which EasyBuild or ebb left its log has to tell.
+    // Without a manifest, the end of EasyBuild's or ebb's log has to tell. After a `chgrp -R`, that keeps every file.
     let changed_at = |path: &Path| path.symlink_metadata().ok().map(|meta| (meta.ctime(), meta.ctime_nsec()));
-    let is_log =
-        |path: &&PathBuf| path.to_string_lossy().contains(".log") || path.extension().is_some_and(|e| e == "eb");
-    let finished = list(&install.join("easybuild")).iter().filter(is_log).filter_map(|path| changed_at(path)).max()?;
+    let written_at = |path: &PathBuf| path.symlink_metadata().ok().map(|meta| (meta.mtime(), meta.mtime_nsec()));
+    let logs = list(&install.join("easybuild")).into_iter().filter(|path| path.to_string_lossy().contains(".log"));
+    let finished = logs.filter_map(|log| written_at(&log)).max()?;
     let mut later = Vec::new();
     for entry in walkdir::WalkDir::new(install).min_depth(1) {
         let entry = entry.ok()?;

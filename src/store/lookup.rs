@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use super::inputs::Inputs;
 use super::manifest::Manifest;
 use super::module_record::ModuleRecord;
-use super::publication::{find, is_alias_file};
+use super::publication::{alias_target, find, is_alias_file};
 use super::receipt::{Need, Receipt};
-use super::tree::{Layer, Tree};
+use super::tree::{Layer, SYNTAXES, Tree, with_ending};
 use crate::arch::Target;
 use crate::checksum::sha256;
 use crate::error::{Error, OnPath, Result};
@@ -159,7 +159,11 @@ fn judge(folder: &Path, module: &ModuleName, file: &Path, text: &str, expected: 
             };
         }
     };
+    let meant = record.as_ref().map_or(&receipt.alias_of, |record| &record.alias_of).as_deref();
     let flaw = match &record {
+        _ if is_alias && meant.is_some() && alias_target(text, module) != meant => {
+            Some("the alias was edited".to_owned())
+        }
         Some(record) => record.text.as_ref().filter(|all| *all != text).map(|_| "the module was edited".to_owned()),
         None if record_damage.is_some() => record_damage,
         None => {
@@ -211,17 +215,18 @@ impl Found {
         }
     }
 
-    /// Whether a person wrote or edited its file, so that no tool could give its text again.
-    pub fn is_by_hand(&self) -> bool {
-        let is_an_alias = find(&self.folder, &self.module).is_some_and(|file| is_alias_file(&file));
-        match self.record().and_then(|record| record.text.as_ref()) {
-            Some(written) => !written.starts_with(&self.text) && !self.text.contains(EASYBUILDS_MARK),
-            None => {
-                !is_an_alias
-                    && !self.text.is_empty()
-                    && ![MARK, EASYBUILDS_MARK].iter().any(|mark| self.text.contains(mark))
-            }
-        }
+    /// Its files, in either language, that a person wrote or edited, with their texts.
+    pub fn files_by_hand(&self) -> Vec<(PathBuf, String)> {
+        let written = self.record().and_then(|record| record.text.as_ref());
+        let is_by_hand = |text: &str| match written {
+            _ if text.is_empty() || text.contains(EASYBUILDS_MARK) => false,
+            Some(written) => !written.starts_with(text),
+            None => !text.contains(MARK),
+        };
+        let files = SYNTAXES.map(|syntax| self.folder.join(with_ending(self.module.full(), syntax)));
+        let read =
+            |file: PathBuf| std::fs::read(&file).ok().map(|text| (file, String::from_utf8_lossy(&text).into_owned()));
+        files.into_iter().filter_map(read).filter(|(_, text)| is_by_hand(text)).collect()
     }
 
     pub fn ours(&self) -> Option<&Installed> {

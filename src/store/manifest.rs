@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -66,9 +66,9 @@ impl Manifest {
     /// Lists the files of a new install. If that began as a copy of `previous`, what people had added to it or changed
     /// in it does not become part of it.
     pub fn write(installdir: &Path, previous: Option<&Path>) -> Result<()> {
-        let mut files = scan(installdir, |_| true)?;
+        let mut files = scan(installdir)?;
         if let Some((previous, Ok(mut recorded))) = previous.map(|folder| (folder, Self::read(folder))) {
-            for (name, entry) in scan(previous, |_| true)?.into_iter().filter(|(_, entry)| *entry != Entry::Folder) {
+            for (name, entry) in scan(previous)?.into_iter().filter(|(_, entry)| *entry != Entry::Folder) {
                 if files.get(&name) == Some(&entry) {
                     match recorded.files.remove(&name) {
                         Some(original) => files.insert(name, original),
@@ -99,7 +99,7 @@ impl Manifest {
     /// How the files in `other` differ from those that `installdir` recorded.
     pub fn compare(installdir: &Path, other: &Path) -> Result<Differences> {
         let recorded = Self::read(installdir)?;
-        let (mut found, mut differences) = (scan(other, |_| true)?, Differences::default());
+        let (mut found, mut differences) = (scan(other)?, Differences::default());
         for (name, entry) in recorded.files {
             match found.remove(&name) {
                 None => differences.missing.push(name),
@@ -113,21 +113,13 @@ impl Manifest {
 
     /// The files that were added or changed since the install was made, from its folder.
     pub(super) fn touched_files(installdir: &Path) -> Result<Vec<PathBuf>> {
-        let (recorded, path) = (Self::read(installdir)?, Self::path(installdir));
-        let written = path.metadata().on("read", &path)?;
-        // Reading a large install again takes minutes, and a file that is older than the list is as it was listed.
-        let is_suspect = |entry: &walkdir::DirEntry| {
-            let name = as_text(entry.path().strip_prefix(installdir).unwrap_or(entry.path()));
-            let is_older = entry.path().symlink_metadata().is_ok_and(|meta| meta.ctime() < written.mtime());
-            !entry.file_type().is_dir() && !(is_older && recorded.files.contains_key(&name))
-        };
-        let touched =
-            scan(installdir, is_suspect)?.into_iter().filter(|(name, now)| recorded.files.get(name) != Some(now));
-        Ok(touched.map(|(name, _)| as_path(&name)).collect())
+        let (recorded, mut found) = (Self::read(installdir)?, scan(installdir)?);
+        found.retain(|name, now| *now != Entry::Folder && recorded.files.get(name) != Some(now));
+        Ok(found.keys().map(|name| as_path(name)).collect())
     }
 }
 
-fn scan(installdir: &Path, wanted: impl Fn(&walkdir::DirEntry) -> bool + Sync) -> Result<BTreeMap<String, Entry>> {
+fn scan(installdir: &Path) -> Result<BTreeMap<String, Entry>> {
     let own = [Manifest::path(installdir), Receipt::path(installdir)];
     let entries = walkdir::WalkDir::new(installdir).min_depth(1).into_iter().collect::<Result<Vec<_>, _>>();
     let entries = entries.on("read", installdir)?;
@@ -137,7 +129,7 @@ fn scan(installdir: &Path, wanted: impl Fn(&walkdir::DirEntry) -> bool + Sync) -
             describe(entry).unwrap_or(Entry::Other),
         )
     };
-    let is_listed = |entry: &&walkdir::DirEntry| !own.iter().any(|path| path == entry.path()) && wanted(entry);
+    let is_listed = |entry: &&walkdir::DirEntry| !own.iter().any(|path| path == entry.path());
     Ok(entries.par_iter().filter(is_listed).map(named).collect())
 }
 

@@ -24,6 +24,7 @@ pub struct ModuleRecord {
     pub install_hash: String,
     pub target: String,
     pub group: Option<String>,
+    pub umask: Option<u32>,
     pub recipe: Origin,
     pub planned_with: serde_json::Value,
     /// What shapes the environment that the module gives, and not the files.
@@ -69,6 +70,7 @@ impl ModuleRecord {
             install_hash: receipt.hash.clone(),
             target: receipt.target.clone(),
             group: receipt.group.clone(),
+            umask: receipt.umask,
             recipe: receipt.recipe.clone(),
             planned_with: receipt.planned_with.clone(),
             inputs: receipt.module_inputs.clone(),

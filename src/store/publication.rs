@@ -30,6 +30,12 @@ impl Tree {
         instead_of(withdraw(&self.all_modules(), module), vec![Change::Write { path, text: text + &line }])
     }
 
+    /// The language that a module of this tree is written in.
+    pub fn syntax_of(&self, module: &ModuleName) -> Option<ModuleSyntax> {
+        let is_lua = find(&self.all_modules(), module)?.extension().is_some_and(|ending| ending == "lua");
+        Some(if is_lua { ModuleSyntax::Lua } else { ModuleSyntax::Tcl })
+    }
+
     /// Adds the module's record to what `publish` or `publish_alias` gave.
     pub fn with_record(&self, changes: Vec<Change>, record: &ModuleRecord) -> Result<Vec<Change>> {
         let path = ModuleRecord::path(&self.all_modules(), &record.module);
@@ -106,7 +112,19 @@ fn without_alias(text: &str, alias: &str) -> String {
 }
 
 fn defines_alias(line: &str, alias: &str) -> bool {
+    target_in(line, alias).is_some()
+}
+
+/// The module that the text of an alias file makes `module` another name of.
+pub(super) fn alias_target<'a>(text: &'a str, module: &ModuleName) -> Option<&'a str> {
+    text.lines().rev().find_map(|line| target_in(line, version(module)))
+}
+
+fn target_in<'a>(line: &'a str, alias: &str) -> Option<&'a str> {
     let words: Vec<&str> =
         line.split(|c: char| c.is_whitespace() || "(),\"'".contains(c)).filter(|word| !word.is_empty()).collect();
-    matches!(words[..], ["module_version" | "module-version", _, name] if name == alias)
+    match words[..] {
+        ["module_version" | "module-version", real, name] if name == alias => Some(real),
+        _ => None,
+    }
 }

@@ -36,6 +36,8 @@ pub struct Receipt {
     pub requested: bool,
     /// The only group that may use it.
     pub group: Option<String>,
+    /// The permissions that its files did not get.
+    pub umask: Option<u32>,
 
     /// The digest of `inputs`.
     pub hash: String,
@@ -157,7 +159,7 @@ impl Receipt {
     }
 
     pub(super) fn load(installdir: &Path) -> Result<Stored<Self>> {
-        read_stored(&Self::path(installdir), Self::FORMAT, |old| migration::receipt(old, installdir))
+        read_stored(&Self::path(installdir), Self::FORMAT, migration::receipt)
     }
 
     pub fn read(installdir: &Path) -> Result<Option<Self>> {

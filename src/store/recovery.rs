@@ -36,6 +36,12 @@ pub fn recover(tree: &Tree, modes: Modes, reporter: &dyn Reporter) {
     }
 }
 
+/// The installs that a rebuild has moved aside, whether that is under way or was cut off.
+pub fn moved_aside(tree: &Tree) -> Vec<InstallId> {
+    let installs = list(&Journal::folder(&tree.state())).into_iter().filter_map(|path| install_of(&path));
+    installs.filter(|install| is_present(&beside(&tree.installdir(install), "old"))).collect()
+}
+
 /// Someone who may only read a part of the tree has nothing to do there.
 fn writable_states(tree: &Tree) -> impl Iterator<Item = PathBuf> {
     let is_writable = |state: &PathBuf| rustix::fs::access(state, rustix::fs::Access::WRITE_OK).is_ok();

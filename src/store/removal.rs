@@ -2,7 +2,8 @@
 //!
 //! An empty marker stands in for a journal. While it is there, whoever finds it goes on with the removal.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -10,15 +11,16 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use super::changes::{Change, beside, remove_empty_parent, rename_if_present};
 use super::inventory::{Inventory, modules_in};
 use super::journal::Journal;
-use super::leftovers::{discard, retire};
-use super::lookup::Found;
+use super::leftovers::{discard, keeping_place, retire};
+use super::lookup::{Found, State};
+use super::module_record::ModuleRecord;
 use super::publication::withdraw;
 use super::receipt::{Need, Receipt};
 use super::tree::{Tree, state_of};
 use crate::checksum::sha256;
 use crate::error::{Error, Result};
 use crate::event::Reporter;
-use crate::files::{Modes, is_present, is_same_folder, remove_all};
+use crate::files::{Modes, Stored, is_present, is_same_folder, list, remove_all};
 use crate::recipe::InstallId;
 
 pub(super) const MARKER_ENDING: &str = "uninstall";
@@ -67,7 +69,29 @@ impl Surroundings {
                 all.modules.extend(modules_in(&folder, BTreeMap::new()));
             }
         }
+        // An install may be closed to this user, while its module's record still tells what it needs.
+        for found in all.modules.iter_mut().filter(|found| matches!(found.state, State::Unreadable(_))) {
+            if let Some(record) = ModuleRecord::load(&found.folder, &found.module).ok().and_then(Stored::whole) {
+                let (why, installdir) = ("it cannot be read".to_owned(), record.installdir.clone());
+                found.state = State::Damaged { why, installdir, record: Some(Box::new(record)) };
+            }
+        }
         all
+    }
+
+    /// Fails if a tree that was built on one of `trees` is closed to this user, so that its needs cannot be known.
+    pub fn check_in_sight(trees: &[Tree]) -> Result<()> {
+        let is_closed =
+            |folder: &Path| folder.read_dir().is_err_and(|cause| cause.kind() == ErrorKind::PermissionDenied);
+        let links = trees.iter().flat_map(|tree| list(&tree.state().join("users")));
+        match links.filter_map(|link| Some((link.read_link().ok()?, link))).find(|(folder, _)| is_closed(folder)) {
+            None => Ok(()),
+            Some((folder, link)) => {
+                Err(Error::new(format!("cannot tell what the modules in {} need", folder.display()))
+                    .detail("they were built on this tree, and you may not read them")
+                    .help(format!("ask their owner, or remove the link {} to go on without knowing", link.display())))
+            }
+        }
     }
 
     /// The installs with their modules, each before those that it needs; or an error that names what would be left
@@ -135,15 +159,24 @@ impl Surroundings {
 
     /// What a module loads that has no record, or has been edited, only its text can tell.
     fn add_users_by_text(&self, graph: &DiGraph<Leaving, ()>, users: &mut BTreeMap<NodeIndex, BTreeSet<String>>) {
-        let mut by_name = HashMap::new();
+        let mut by_name: HashMap<&str, Vec<(&Path, NodeIndex)>> = HashMap::new();
         for node in graph.node_indices() {
-            by_name.extend(graph[node].modules.iter().map(|found| ((&*found.folder, &*found.module.short), node)));
+            for found in &graph[node].modules {
+                by_name.entry(&found.module.short).or_default().push((&found.folder, node));
+            }
         }
+        let present: HashSet<_> = self.modules.iter().map(|found| (&*found.folder, &*found.module.short)).collect();
+        let leaving = |name: &str| by_name.get(name).into_iter().flatten();
         let is_told = |found: &Found| found.ours().is_some_and(|ours| ours.flaw.is_none() && !ours.record.has_footer);
-        for found in self.modules.iter().filter(|found| !is_told(found)) {
-            if !by_name.contains_key(&(&*found.folder, &*found.module.short)) {
-                for node in loaded_by(&found.text).filter_map(|name| by_name.get(&(&*found.folder, name))) {
-                    users.entry(*node).or_default().insert(found.module.full());
+        let is_leaving = |found: &Found| leaving(&found.module.short).any(|(folder, _)| *folder == found.folder);
+        for found in self.modules.iter().filter(|found| !is_told(found) && !is_leaving(found)) {
+            for name in loaded_by(&found.text) {
+                // A folder that has no module of that name takes it from a layer.
+                let has_its_own = present.contains(&(&*found.folder, name));
+                for (folder, node) in leaving(name).filter(|(folder, _)| *folder == found.folder || !has_its_own) {
+                    let place =
+                        if *folder == found.folder { String::new() } else { format!(" in {}", found.folder.display()) };
+                    users.entry(*node).or_default().insert(found.module.full() + &place);
                 }
             }
         }
@@ -161,8 +194,10 @@ fn loaded_by(text: &str) -> impl Iterator<Item = &str> {
 
 impl Leaving<'_> {
     fn has_module_in(&self, folder: &Path) -> bool {
-        is_same_folder(folder, &self.tree.all_modules())
-            || self.modules.iter().any(|found| is_same_folder(&found.folder, folder))
+        // A class's folder holds links into `all`.
+        let folder = folder.with_file_name("all");
+        is_same_folder(&folder, &self.tree.all_modules())
+            || self.modules.iter().any(|found| is_same_folder(&found.folder, &folder))
     }
 
     fn label(&self) -> String {
@@ -190,6 +225,12 @@ impl Leaving<'_> {
         }
         let mut rewrites = Vec::new();
         for found in &self.modules {
+            for (file, _) in found.files_by_hand() {
+                let place = keeping_place(&found.folder, &file, reporter);
+                let kept = modes.make_folders(place.parent().unwrap_or(&place));
+                kept.and_then(|()| rename_if_present(&file, &place))
+                    .unwrap_or_else(|error| reporter.warn(error.message));
+            }
             let mut changes = withdraw(&found.folder, &found.module);
             // Taking an alias out of its file needs space, which the install's files are about to free.
             let needs_space = changes.iter().position(|change| change.drafted().is_some());

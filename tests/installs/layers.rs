@@ -107,3 +107,34 @@ fn nothing_is_built_on_code_for_a_newer_cpu() {
     site.ebb(&["tool-1", "--rebuild"]).ok();
     site.ebb(&["app-1", "--optarch=GENERIC"]).ok();
 }
+
+#[test]
+fn an_uninstall_sees_every_kind_of_dependent_in_other_trees() {
+    let site = recipes();
+    site.ebb(&["tool-1", "--arch=nehalem"]).ok();
+    let refused_for = |dependent: &str| site.ebb(&["--uninstall", "tool/1"]).exits(1).says(dependent);
+    site.write("prefix/sandybridge/modules/all/theirs/1.lua", "depends_on('tool/1')");
+    refused_for("theirs/1 in ");
+    site.sh("rm -r prefix/sandybridge").ok();
+
+    // Through a class's folder, named relatively, in an install that is then closed.
+    site.sh("MODULEPATH=prefix/nehalem/modules/base $EBB app-1 --prefix=$PWD/mine").ok();
+    site.sh("mkdir other; cd other; $EBB --list-installed --prefix=../mine").ok().prints("app/1").lacks("stale");
+    for (folder, dependent) in [("software/app/1", "app/1 in "), ("modules", "you may not read them")] {
+        site.sh(&format!("chmod 0 mine/{folder}")).ok();
+        refused_for(dependent);
+    }
+}
+
+#[test]
+fn an_install_that_loads_a_tuned_build_through_the_fallback_tree_is_fresh() {
+    let site = recipes();
+    scripted(&site, "top", "", "dependencies = { { 'app', '1' } }");
+    site.ebb(&["app-1", "-r", "--arch=nehalem"]).ok();
+    let tuned = ["--arch=sandybridge", "--fallback-arch=nehalem"];
+    for name in ["tool-1", "top-1"] {
+        site.ebb(&[&[name], &tuned[..]].concat()).ok();
+    }
+    site.ebb(&["--list-installed"]).ok().lacks("stale");
+    site.ebb(&[&["top-1", "-Dr"], &tuned[..]].concat()).ok().lacks("stale");
+}

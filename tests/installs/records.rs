@@ -63,7 +63,7 @@ fn a_module_that_was_edited_is_reported_obeyed_and_kept() {
     scripted(&site, "top", "test $BY_HAND = yes", NEEDS_TOOL);
     site.ebb(&["top-1"]).ok();
     site.ebb(&["tool-1", "--rebuild"]).ok().says("edited by hand");
-    site.sh("grep BY_HAND prefix/modules/.ebb/kept/tool/1-*").ok();
+    site.sh("grep BY_HAND prefix/modules/.ebb/kept/tool/1.lua-*").ok();
     site.ebb(&["--verify"]).ok();
 }
 
@@ -218,4 +218,57 @@ fn the_receipt_says_who_built_it_how_and_whether_it_was_asked_for() {
     assert!(app["built_by"]["command"].as_str().unwrap().contains("app-1 -r") && !app.to_string().contains("secret"));
     assert!(app["platform"]["libc"].as_str().unwrap().starts_with("glibc"));
     assert_ne!(app["components"][0]["hash"], needed["components"][0]["hash"]);
+}
+
+#[test]
+fn what_a_stale_dependency_loaded_is_on_record() {
+    let site = stack();
+    scripted(&site, "top", "tool > \"$I/word\"", "dependencies = { { 'app', '1' } }");
+    let old = site.read("recipes/tool-1.lua");
+    tool(&site, "new", "");
+    site.ebb(&["tool-1", "--rebuild"]).ok();
+    site.ebb(&["top-1"]).ok();
+    site.ebb(&["--list-installed", "top"]).ok().lacks("indirect");
+    site.write("recipes/tool-1.lua", old);
+    site.ebb(&["tool-1", "--rebuild"]).ok();
+    site.ebb(&["--list-installed", "top"]).ok().prints("stale: indirect dependency tool/1 changed");
+    site.ebb(&["--rebuild-stale"]).ok().lacks("stale");
+    assert_eq!(site.read("prefix/software/top/1/word"), "old\n");
+}
+
+#[test]
+fn a_refresh_keeps_the_language_and_the_modes_and_brings_no_deleted_module_back() {
+    let site = Site::new();
+    tool(&site, "old", "");
+    site.ebb(&["tool-1", "--module-syntax=Tcl", "--read-only-installdir"]).ok();
+    tool(&site, "new", "");
+    site.ebb(&["--rebuild-stale"]).ok();
+    site.sh("grep new prefix/modules/all/tool/1; test ! -w prefix/software/tool/1; rm prefix/modules/all/tool/1").ok();
+    site.ebb(&["--rebuild-stale"]).exits(1).says("tool/1: it has no module");
+    site.ebb(&["tool-1"]).ok().says("only its module is written");
+}
+
+#[test]
+fn modules_that_people_wrote_are_kept_and_an_edited_alias_is_noticed() {
+    let site = stack();
+    site.recipe("tool", "0", &format!("easyblock = 'ModuleRC'\n{NEEDS_TOOL}\ncheck_version = false"));
+    site.ebb(&["tool-0"]).ok();
+    site.sh("sed -i 's|tool/1|tool/7|' prefix/modules/all/tool/.modulerc.lua").ok();
+    site.ebb(&["--verify"]).exits(1).prints("the alias was edited");
+
+    site.write("prefix/modules/all/tool/1", "#%Module\nsetenv TWIN yes\n");
+    site.ebb(&["tool-1", "--rebuild"]).ok();
+    site.sh("echo '-- NOTE' >> prefix/modules/all/app/1.lua").ok();
+    site.ebb(&["--uninstall", "app/1"]).ok();
+    site.sh("cd prefix/modules/.ebb/kept; grep TWIN tool/1-*; grep NOTE app/1.lua-*").ok();
+}
+
+#[test]
+fn files_that_were_added_to_an_install_of_easybuilds_are_kept() {
+    let site = Site::new();
+    tool(&site, "new", "");
+    let theirs = "mkdir -p prefix/software/tool/1/easybuild; cd prefix/software/tool/1; echo a > built; sleep 0.02
+        echo done > easybuild/easybuild-tool-1.log; sleep 0.02; echo key > licence; touch -d 2020-01-01 licence";
+    site.sh(theirs).ok();
+    site.ebb(&["tool-1"]).ok().says("(licence) is kept in");
 }

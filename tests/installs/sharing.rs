@@ -96,6 +96,7 @@ fn a_damaged_journal_is_set_aside_and_the_old_install_comes_back() {
     let moved_aside = "cd prefix; mv software/tool/{1,.1.ebb-old~}; mkdir -p software/tool/1/half
         mv modules/all/tool/{1.lua,.1.lua.ebb-old~}; : > software/.ebb/journals/tool@1.json";
     site.sh(moved_aside).ok();
+    site.ebb(&["--verify"]).exits(1).says("tool/1 is moved aside");
     site.ebb(&["other-1"]).ok().says("tool@1.json is damaged").says("set aside");
     assert_serves(&site, "old");
     site.ebb(&["tool-1", "--rebuild"]).ok().lacks("damaged");
@@ -161,7 +162,23 @@ fn what_was_closed_stays_closed_through_failures_and_rebuilds() {
             assert!(!is_open(), "after {args:?}");
         }
         site.ebb(&["tool-1", "--rebuild", "--group=", "--umask=022"]).ok();
-        assert!(is_open());
+        site.sh("stat -c %a prefix/software/tool/1/data").ok().prints("644");
         site.ebb(&["--uninstall", "tool/1"]).ok();
     }
+}
+
+#[test]
+fn an_install_stays_closed_when_only_its_folder_or_only_its_record_tells() {
+    let site = Site::plain();
+    let access = || site.sh("stat -c '%a %G' prefix/software/tool/1").ok().stdout;
+    tool(&site, "old", "");
+    site.ebb(&["tool-1"]).ok();
+    site.ebb(&["tool-1", "--group=users"]).ok().prints("it is not closed to the group users");
+    site.sh("cd prefix/software/tool/1; chgrp -R apps .; chmod -R o= .").ok();
+    site.ebb(&["tool-1", "--rebuild", "--umask=022"]).ok();
+    assert_eq!(access(), "750 apps\n");
+    site.ebb(&["tool-1", "--rebuild", "--umask=077"]).ok();
+    site.sh("rm -r prefix/software/tool").ok();
+    site.ebb(&["--rebuild-stale"]).ok();
+    assert_eq!(access(), "700 apps\n");
 }

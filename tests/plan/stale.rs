@@ -182,6 +182,16 @@ fn a_recipe_that_is_put_first_is_seen_and_one_that_was_passed_over_is_not() {
     site.ebb(&["--list-installed", "--robot-paths=fixes:recipes"]).ok().prints("postinstallcmds added");
     site.ebb(&["--list-installed", "--robot-paths=recipes:fixes"]).ok().lacks("stale");
 
+    site.ebb(&["--rebuild-stale", "--robot-paths=fixes:recipes"]).ok();
+    for _ in 0..2 {
+        site.sh("rm -r prefix/software/aside; $EBB --rebuild-stale; test -e prefix/software/aside/1/mended").ok();
+    }
+
+    // A recipe of its own displaces one that was only tried.
+    site.ebb(&["aside-1", "--try-software-version=2"]).ok();
+    bundle(&site, "aside", "2", "", "postinstallcmds = { 'true' }");
+    site.ebb(&["--list-installed", "aside/2"]).ok().prints("postinstallcmds added");
+
     // Naming a file is a choice, which the usual folders must not undo.
     site.ebb(&["fixes/aside-1.lua", "--rebuild"]).ok();
     site.ebb(&["--rebuild-stale"]).ok();

@@ -50,9 +50,9 @@ pub struct BuildingArgs {
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub cuda_compute_capabilities: Vec<String>,
 
-    /// The language of the modules
-    #[arg(long, value_name = "SYNTAX", default_value = "Lua", ignore_case = true)]
-    pub module_syntax: ModuleSyntax,
+    /// The language of the modules [default: Lua]
+    #[arg(long, value_name = "SYNTAX", ignore_case = true)]
+    pub module_syntax: Option<ModuleSyntax>,
 
     /// The tool to ask about modules that ebb did not install [default: the one that is set up]
     #[arg(long, value_name = "TOOL", value_parser = ["Lmod", "EnvironmentModules"])]
@@ -175,7 +175,8 @@ impl BuildingArgs {
             sourcepath: folders.sources[0].clone(),
             easyblock_paths: folders.easyblocks.clone(),
             hooks: None,
-            module_syntax: self.module_syntax,
+            module_syntax: self.module_syntax.unwrap_or(ModuleSyntax::Lua),
+            module_syntax_is_given: self.module_syntax.is_some(),
             modules_tool: self.modules_tool.clone(),
             filter_env_vars: self.filter_env_vars.clone(),
             offline,

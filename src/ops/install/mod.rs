@@ -19,7 +19,12 @@ pub fn install(site: &Site, wanted: &Wanted, goal: &Goal) -> Result<Summary> {
     site.cancel.catch_signals()?;
     let Installed { work, reports, unpushed } = install_plan(site, &plan, goal)?;
     let left_stale = is_left_stale(site, wanted, goal, &reports);
-    Ok(Summary { unpushed, left_stale, ..summary(&plan, &work, &reports)? })
+    let mut summary = Summary { unpushed, left_stale, ..summary(&plan, &work, &reports)? };
+    if wanted.rebuild_stale && *goal == Goal::Install && reports.iter().all(|report| report.end.is_success()) {
+        // The plan tells of the time before the run, and what is still stale has been reported.
+        summary.entries.iter_mut().for_each(|entry| entry.stale.clear());
+    }
+    Ok(summary)
 }
 
 /// Whether `--rebuild-stale` has missed its goal although all its jobs succeeded. That is reported.
