@@ -1,6 +1,7 @@
-//! Loading a job's dependencies: from their records, or through a module tool for those that have none.
+//! Loading a job's dependencies as `module load` would: from their records, or through a module tool if those do not
+//! tell all.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -35,18 +36,13 @@ pub struct Dependencies {
 }
 
 pub fn load(task: &Task, base: &Env, caller: &Env) -> Result<Dependencies> {
-    let mut loader = Loader::new(task, base, caller);
-    loader.load(Edge::Toolchain)?;
-    let mut running = loader.clone();
-    running.load(Edge::Run)?;
     let builds = !matches!(task.goal, Goal::Restore { .. } | Goal::ModuleOnly | Goal::SanityCheckOnly);
-    if builds && task.job.dependencies.iter().any(|need| need.edge == Edge::Build) {
-        // Run-time dependencies come last, so that they are first on every search path.
-        loader.load(Edge::Build)?;
-        loader.load(Edge::Run)?;
-    } else {
-        loader = running.clone();
-    }
+    let mut running = Loader::load(task, base, caller, &[Edge::Toolchain, Edge::Run])?;
+    let mut loader = match builds && task.job.dependencies.iter().any(|need| need.edge == Edge::Build) {
+        // Run-time dependencies come last, so that they are first on every search path, and their versions stay.
+        true => Loader::load(task, base, caller, &[Edge::Toolchain, Edge::Build, Edge::Run])?,
+        false => running.clone(),
+    };
     for (name, loaded) in &mut loader.by_name {
         loaded.direct = task.job.dependencies.iter().any(|need| need.name == *name && need.edge != Edge::Toolchain);
         loaded.build_only = !running.by_name.contains_key(name);
@@ -85,41 +81,78 @@ struct Loader<'a> {
     caller: &'a Env,
     env: Env,
     by_name: BTreeMap<String, Loaded>,
-    seen: BTreeSet<ModuleName>,
     hashes: BTreeSet<String>,
 }
 
-impl<'a> Loader<'a> {
-    fn new(task: &'a Task, base: &Env, caller: &'a Env) -> Self {
-        let (by_name, seen, hashes) = Default::default();
-        Self { task, caller, env: base.clone(), by_name, seen, hashes }
-    }
+/// A module, as the dependency of kind `edge` that first brought it in. `found` is `None` where `look_up` gives that.
+struct Entry {
+    need: Need,
+    edge: Edge,
+    found: Option<Found>,
+}
 
-    fn load(&mut self, edge: Edge) -> Result<()> {
-        let (mut ours, mut foreign) = (Vec::new(), Vec::new());
-        let direct = self.task.job.dependencies.iter().filter(|need| need.edge == edge);
-        // Depth first without recursion, since chains can be thousands long. A module waits here for its own needs.
-        let mut pending: Vec<(Need, Option<Found>)> = direct.rev().map(|need| (need.clone(), None)).collect();
-        while let Some((need, found)) = pending.pop() {
-            if let Some(found) = found {
-                ours.push(found);
-            } else if self.seen.insert(need.module.clone()) {
-                match self.look_up(&need, edge)? {
-                    Some(found) if found.ours().is_some_and(tells_all) => {
-                        let needs = found.run_time_needs();
-                        pending.push((need, Some(found)));
-                        pending.extend(needs.into_iter().rev().map(|need| (need, None)));
-                    }
-                    None if need.install.is_some() => self.pretend(&need, edge),
-                    None if self.task.stand_ins.iter().any(|stand_in| stand_in.module == need.module.short) => {}
-                    _ => foreign.push(need.module.short),
+impl<'a> Loader<'a> {
+    /// Loads the direct dependencies of these kinds, in this order.
+    fn load(task: &'a Task, base: &Env, caller: &'a Env, edges: &[Edge]) -> Result<Self> {
+        let mut loader = Self { task, caller, env: base.clone(), by_name: BTreeMap::new(), hashes: BTreeSet::new() };
+        let mut entries = Vec::new();
+        edges.iter().try_for_each(|edge| loader.add_entries(*edge, &mut entries))?;
+        let is_stand_in = |need: &Need| task.stand_ins.iter().any(|stand_in| stand_in.module == need.module.short);
+        let is_absent =
+            |entry: &Entry| entry.found.is_none() && (entry.need.install.is_some() || is_stand_in(&entry.need));
+        let (absent, present): (Vec<_>, Vec<_>) = entries.into_iter().partition(is_absent);
+        if present.iter().all(|entry| entry.found.as_ref().and_then(Found::ours).is_some_and(tells_all)) {
+            for (entry, record) in present.iter().filter_map(|entry| Some((entry, entry.found.as_ref()?.record()?))) {
+                if record.alias_of.is_none() {
+                    loader.env.apply(&record.environment);
+                    loader.note(&record.name, &record.module.short, entry.edge);
                 }
             }
+        } else {
+            // The tool has to load them all, or it would not know which are loaded and in which order.
+            for edge in edges {
+                let direct = task.job.dependencies.iter().filter(|need| need.edge == *edge);
+                let wanted = direct.filter(|need| absent.iter().all(|entry| entry.need.module != need.module));
+                loader.ask_tool(wanted.map(|need| need.module.short.clone()).collect(), *edge, &present)?;
+            }
         }
-        self.ask_tool(&foreign, edge)?;
-        for record in ours.iter().filter_map(Found::record).filter(|record| record.alias_of.is_none()) {
-            self.env.apply(&record.environment);
-            self.note(&record.name, &record.module.short, edge);
+        absent
+            .iter()
+            .filter(|entry| entry.need.install.is_some())
+            .for_each(|entry| loader.pretend(&entry.need, entry.edge));
+        Ok(loader)
+    }
+
+    /// Appends the modules that are not loaded yet, each after those that it needs. Each takes the place of any other
+    /// version of its software.
+    fn add_entries(&mut self, edge: Edge, entries: &mut Vec<Entry>) -> Result<()> {
+        let software = |module: &ModuleName| module.short.rsplit_once('/').map(|(name, _)| name.to_owned());
+        let direct = self.task.job.dependencies.iter().filter(|need| need.edge == edge);
+        let mut loaded: HashSet<ModuleName> = entries.iter().map(|entry| entry.need.module.clone()).collect();
+        // Depth first without recursion, since chains can be thousands long. A module waits here for its own needs.
+        let mut pending: Vec<(Need, Option<Option<Found>>)> = direct.rev().map(|need| (need.clone(), None)).collect();
+        while let Some((need, looked_up)) = pending.pop() {
+            match looked_up {
+                Some(found) => {
+                    let is_alias = |found: &Option<Found>| {
+                        found.iter().filter_map(Found::record).any(|one| one.alias_of.is_some())
+                    };
+                    let own = software(&need.module).filter(|_| !is_alias(&found));
+                    let is_other_version = |entry: &mut Entry| {
+                        own.as_ref().is_some_and(|own| entry.need.module.short.starts_with(own))
+                            && software(&entry.need.module) == own
+                    };
+                    entries.extract_if(.., is_other_version).for_each(|entry| drop(loaded.remove(&entry.need.module)));
+                    entries.push(Entry { need, edge, found });
+                }
+                None if loaded.insert(need.module.clone()) => {
+                    let found = self.look_up(&need, edge)?;
+                    let needs: Vec<_> = found.iter().flat_map(Found::run_time_needs).collect();
+                    pending.push((need, Some(found)));
+                    pending.extend(needs.into_iter().rev().map(|need| (need, None)));
+                }
+                None => {}
+            }
         }
         Ok(())
     }
@@ -149,7 +182,8 @@ impl<'a> Loader<'a> {
         self.note(&need.name, &need.module.short, edge);
     }
 
-    fn ask_tool(&mut self, modules: &[String], edge: Edge) -> Result<()> {
+    fn ask_tool(&mut self, mut modules: Vec<String>, edge: Edge, known: &[Entry]) -> Result<()> {
+        modules.retain(|module| self.env.paths("LOADEDMODULES").all(|loaded| loaded != module));
         if modules.is_empty() {
             return Ok(());
         }
@@ -161,9 +195,15 @@ impl<'a> Loader<'a> {
             .exit(Exit::MissingDependency)
             .help("run ebb in a shell where `module` works")
         })?;
-        self.env = tool.load(modules, &module_folders(&self.task.job), &self.env)?;
+        self.env = tool.load(&modules, &module_folders(&self.task.job), &self.env)?;
         for module in self.env.paths("LOADEDMODULES").map(str::to_owned).collect::<Vec<_>>() {
-            self.note(module.split('/').next().unwrap_or_default(), &module, edge);
+            // A module need not be called as its software is.
+            let name = known.iter().find(|entry| entry.need.module.short == module && entry.need.install.is_some());
+            self.note(
+                name.map_or(module.split('/').next().unwrap_or_default(), |entry| &entry.need.name),
+                &module,
+                edge,
+            );
         }
         Ok(())
     }

@@ -164,3 +164,26 @@ fn a_variable_name_that_is_code_is_refused() {
     scripted(&site, "app", "", "modextravars = { ['A;touch pwned'] = 'x' }");
     site.ebb(&["app-1"]).exits(24).says("cannot be the name of a variable");
 }
+
+#[test]
+fn a_build_gets_the_versions_and_the_order_that_module_load_would_give() {
+    for footer in ["", "modluafooter = 'setenv(\"NOTE\", \"x\")'"] {
+        let site = Site::new();
+        let offer = |name: &str, version: &str, more: &str| {
+            let who = format!(
+                "mkdir %(installdir)s/bin; cd %(installdir)s/bin; echo 'echo {name}/{version}' > who; chmod +x who"
+            );
+            site.recipe(name, version, &format!("easyblock = 'Bundle'\npostinstallcmds = {{ [[{who}]] }}\n{more}"));
+        };
+        offer("lib", "1", "");
+        offer("lib", "2", "");
+        offer("new", "1", "dependencies = { { 'lib', '2' } }");
+        offer("old", "1", "dependencies = { { 'lib', '1' } }");
+        offer("last", "1", footer);
+        let needs = "builddependencies = { { 'new', '1' }, { 'old', '1' } }\ndependencies = { { 'lib', '2' }, { 'last', '1' } }";
+        let look = "echo $(who) $EBVERSIONLIB $(echo $PATH | grep -c /lib/1/) > \"$I/seen\"";
+        crate::support::scripted(&site, "app", look, needs);
+        site.ebb(&["app-1", "-r"]).ok();
+        assert_eq!(site.read("prefix/software/app/1/seen"), "last/1 2 0\n");
+    }
+}
