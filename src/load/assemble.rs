@@ -120,8 +120,8 @@ fn identify(assembly: &mut Assembly, params: &mut Params, cuda_in: CudaIn) -> Ch
     }
     expect_name("the full version", &recipe.full_version()).at("versionprefix")?;
     for dependency in &mut recipe.dependencies {
-        let list = if dependency.build_only { "builddependencies" } else { "dependencies" };
-        dependencies::expand(dependency, &templates).at(&dependency.name).at(list)?;
+        let list = if dependency.is_build_only() { "builddependencies" } else { "dependencies" };
+        dependencies::expand(dependency, &templates).at(dependency.name()).at(list)?;
     }
     Ok(())
 }

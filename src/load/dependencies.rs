@@ -5,7 +5,7 @@ use super::document::{
     string, take, wrong_type,
 };
 use crate::error::Error;
-use crate::recipe::{Dependency, Params, Templates, Toolchain, Value};
+use crate::recipe::{Dependency, Package, Params, Templates, Toolchain, Value};
 
 const EXTERNAL_MODULE: &str = "EXTERNAL_MODULE";
 
@@ -41,26 +41,27 @@ pub fn take_all(params: &mut Params, family: &str) -> Checked<(Vec<Dependency>, 
         build.extend(versions.items().iter().map(|version| Value::List(vec![name.as_str().into(), version.clone()])));
     }
     let read_all = |name: &str, entries: Vec<Value>| {
-        entries.into_iter().filter_map(|entry| read(entry, family).transpose()).collect::<Checked<Vec<_>>>().at(name)
+        let read = |entry| read(entry, name == "builddependencies", family).transpose();
+        entries.into_iter().filter_map(read).collect::<Checked<Vec<_>>>().at(name)
     };
     let mut all = read_all("dependencies", run)?;
-    let for_building = read_all("builddependencies", build)?;
-    all.extend(for_building.into_iter().map(|dependency| Dependency { build_only: true, ..dependency }));
+    all.extend(read_all("builddependencies", build)?);
     for hidden in read_all("hiddendependencies", hidden)? {
-        let is_same = |other: &Dependency| other.name == hidden.name && other.version == hidden.version;
+        let version = |dependency: &Dependency| dependency.package().map(|package| package.version.clone());
+        let is_same = |other: &Dependency| other.name() == hidden.name() && version(other) == version(&hidden);
         if !all.iter().any(is_same) {
             all.push(hidden.clone());
         }
-        all.iter_mut().filter(|other| is_same(other)).for_each(|other| other.hidden = true);
+        all.iter_mut().filter(|other| is_same(other)).for_each(Dependency::hide);
     }
     Ok((all, is_repeated))
 }
 
 /// `None` for a dependency that this CPU family does without.
-fn read(entry: Value, family: &str) -> Checked<Option<Dependency>> {
+fn read(entry: Value, build_only: bool, family: &str) -> Checked<Option<Dependency>> {
     let mut fields = fields(entry)?;
     let name = string("a dependency's name", take(&mut fields, "name"))?;
-    named(&name, fields, family).at(&name)
+    named(&name, fields, build_only, family).at(&name)
 }
 
 fn fields(entry: Value) -> Checked<Params> {
@@ -81,7 +82,7 @@ fn fields(entry: Value) -> Checked<Params> {
     }
 }
 
-fn named(name: &str, mut fields: Params, family: &str) -> Checked<Option<Dependency>> {
+fn named(name: &str, mut fields: Params, build_only: bool, family: &str) -> Checked<Option<Dependency>> {
     let mut field = |key: &str| take(&mut fields, key);
     let version = for_family(field("version"), family).ok_or_else(|| {
         Error::new(format!("{name} has no version for {family}"))
@@ -89,9 +90,9 @@ fn named(name: &str, mut fields: Params, family: &str) -> Checked<Option<Depende
     })?;
     if version.as_str() == Some(EXTERNAL_MODULE) || field("external_module").is_true() {
         let hidden = name.rsplit('/').next().is_some_and(|last| last.starts_with('.'));
-        return Ok(Some(Dependency { name: name.into(), hidden, external: true, ..Dependency::default() }));
+        return Ok(Some(Dependency::External { module: name.into(), build_only, hidden }));
     }
-    Ok(Some(Dependency {
+    Ok(Some(Dependency::Package(Package {
         name: name.into(),
         version: match version {
             Value::Bool(false) => return Ok(None),
@@ -104,21 +105,25 @@ fn named(name: &str, mut fields: Params, family: &str) -> Checked<Option<Depende
             given => Some(toolchain(given)?.0),
         },
         hidden: boolean("`hidden`", field("hidden"))?,
-        ..Dependency::default()
-    }))
+        build_only,
+    })))
 }
 
 pub fn expand(dependency: &mut Dependency, templates: &Templates) -> Result<(), Error> {
-    let Dependency { name, version, versionsuffix, toolchain, .. } = dependency;
+    let Package { name, version, versionsuffix, toolchain, .. } = match dependency {
+        Dependency::Package(package) => package,
+        Dependency::External { module, .. } => {
+            *module = templates.expand(module)?;
+            return expect_inner_path("the external module", module);
+        }
+    };
     let of_toolchain = toolchain.iter_mut().flat_map(|toolchain| [&mut toolchain.name, &mut toolchain.version]);
-    for text in [name, version, versionsuffix].into_iter().chain(of_toolchain).filter(|text| text.contains('%')) {
+    let texts = [&mut *name, &mut *version, &mut *versionsuffix].into_iter().chain(of_toolchain);
+    for text in texts.filter(|text| text.contains('%')) {
         *text = templates.expand(text)?;
     }
-    if dependency.external {
-        return expect_inner_path("the external module", &dependency.name);
-    }
-    expect_name("the dependency", &dependency.name)?;
-    expect_name("the version", &dependency.version)?;
-    expect_plain("the suffix", &dependency.versionsuffix)?;
-    dependency.toolchain.iter().try_for_each(|toolchain| expect_plain("the toolchain", &toolchain.label()))
+    expect_name("the dependency", name)?;
+    expect_name("the version", version)?;
+    expect_plain("the suffix", versionsuffix)?;
+    toolchain.iter().try_for_each(|toolchain| expect_plain("the toolchain", &toolchain.label()))
 }

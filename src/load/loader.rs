@@ -14,7 +14,7 @@ use crate::arch::Target;
 use crate::easyblock::{Library, ROOT};
 use crate::error::Result;
 use crate::limits;
-use crate::recipe::{Dependency, Origin, Recipe, Templates, Toolchain};
+use crate::recipe::{Dependency, Origin, Package, Recipe, Templates, Toolchain};
 use crate::toolchain::Families;
 
 const MOST_USED: [&str; 4] = ["Toolchain", "ConfigureMake", "CMakeMake", "Bundle"];
@@ -51,7 +51,7 @@ impl Loader {
         origin: &Origin,
         target: &Target,
         tweaks: &Tweaks,
-        move_dependency: impl Fn(&mut Dependency),
+        move_dependency: impl Fn(&mut Package),
     ) -> Result<Recipe> {
         let file = match &self.options.hooks {
             Some(hooks) => format!("{origin}, with the hooks in {}", hooks.display()),
@@ -65,7 +65,7 @@ impl Loader {
         origin: &Origin,
         target: &Target,
         tweaks: &Tweaks,
-        move_dependency: impl Fn(&mut Dependency),
+        move_dependency: impl Fn(&mut Package),
     ) -> Result<Recipe> {
         let bytes = text::read_bytes(origin)?;
         let text = Text::decode(origin, &bytes)?;
@@ -84,6 +84,7 @@ impl Loader {
         if let Some(mut params) = tried {
             let templates = recipe.templates(&recipe.main);
             for dependency in &mut recipe.dependencies {
+                let Dependency::Package(dependency) = dependency else { continue };
                 let old = dependency.clone();
                 move_dependency(dependency);
                 if *dependency != old {

@@ -7,7 +7,7 @@ use super::text::Text;
 use super::tweaks::Tweaks;
 use super::{lua, python};
 use crate::error::Result;
-use crate::recipe::{Dependency, Params, Templates, Value};
+use crate::recipe::{Package, Params, Templates, Value};
 
 /// `wanted` are the parameters with all changes made, and `evaluate` reads a text with none.
 pub fn rewrite(text: &Text, tweaks: &Tweaks, wanted: &Params, evaluate: impl Fn(&Text) -> Result<Document>) -> String {
@@ -59,7 +59,7 @@ fn assignment(name: &str, value: Option<&Value>, is_lua: bool) -> String {
 }
 
 /// Makes the entries that stand for `old` stand for `new`, which has a toolchain.
-pub fn replace_dependency(params: &mut Params, old: &Dependency, new: &Dependency, templates: &Templates) {
+pub fn replace_dependency(params: &mut Params, old: &Package, new: &Package, templates: &Templates) {
     let Some(toolchain) = &new.toolchain else { return };
     let toolchain = Value::List(vec![toolchain.name.as_str().into(), toolchain.version.as_str().into()]);
     let fields = [&new.name, &new.version, &new.versionsuffix].map(|text| Value::from(text.as_str()));

@@ -259,14 +259,25 @@ struct Dependency<'a> {
 
 impl<'a> Dependency<'a> {
     fn of(dependency: &'a recipe::Dependency) -> Self {
-        Self {
-            name: &dependency.name,
-            version: &dependency.version,
-            versionsuffix: &dependency.versionsuffix,
-            toolchain: dependency.toolchain.as_ref().map(Toolchain::of),
-            build_only: dependency.build_only,
-            hidden: dependency.hidden,
-            external: dependency.external,
+        match *dependency {
+            recipe::Dependency::Package(ref package) => Self {
+                name: &package.name,
+                version: &package.version,
+                versionsuffix: &package.versionsuffix,
+                toolchain: package.toolchain.as_ref().map(Toolchain::of),
+                build_only: package.build_only,
+                hidden: package.hidden,
+                external: false,
+            },
+            recipe::Dependency::External { ref module, build_only, hidden } => Self {
+                name: module,
+                version: "",
+                versionsuffix: "",
+                toolchain: None,
+                build_only,
+                hidden,
+                external: true,
+            },
         }
     }
 }

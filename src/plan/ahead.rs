@@ -45,9 +45,11 @@ impl Ahead<'_> {
     fn load_needs<'s>(&'s self, recipe: Arc<Recipe>, choices: &'s Choices, scope: &Scope<'s>) {
         let Ok(needs) = self.catalog.resolve(&recipe, choices) else { return };
         let mut started = self.started.lock().unwrap_or_else(PoisonError::into_inner);
-        for Resolved { install, dependency, toolchain, .. } in &needs {
-            if install.as_ref().is_some_and(|install| started.insert(install.clone())) {
-                let (name, version) = (dependency.name.clone(), full_version(dependency, toolchain));
+        for Resolved { install, package, toolchain, .. } in &needs {
+            if let (Some(install), Some(package)) = (install, package)
+                && started.insert(install.clone())
+            {
+                let (name, version) = (package.name.clone(), full_version(package, toolchain));
                 scope.spawn(move |scope| {
                     if let Ok(Some(recipe)) = self.catalog.recipe(&name, &version) {
                         self.load_needs(recipe, choices, scope);

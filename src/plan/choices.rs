@@ -83,7 +83,10 @@ impl Attempt {
 
 impl Choices {
     pub(super) fn filters_out(&self, dependency: &Dependency) -> bool {
-        self.filter_deps.iter().any(|filter| filter.matches(&dependency.name, &dependency.version))
+        self.filter_deps.iter().any(|filter| match dependency {
+            Dependency::Package(package) => filter.matches(&package.name, &package.version),
+            Dependency::External { module, .. } => *filter == Filter { name: module.clone(), lower: None, upper: None },
+        })
     }
 }
 

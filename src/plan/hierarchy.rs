@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::Catalog;
 use super::resolve::full_version;
-use crate::recipe::{Dependency, Recipe, Toolchain};
+use crate::recipe::{Dependency, Package, Recipe, Toolchain};
 
 impl Catalog<'_> {
     /// `toolchain`, then those below it, breadth first. SYSTEM is below none.
@@ -50,7 +50,7 @@ impl Catalog<'_> {
     }
 
     fn version_named_below(&self, recipe: &Recipe, name: &str) -> Option<String> {
-        recipe.dependencies.par_iter().filter(|member| !member.external).find_map_first(|member| {
+        recipe.dependencies.par_iter().filter_map(Dependency::package).find_map_first(|member| {
             let toolchain = member.toolchain.as_ref().unwrap_or(&recipe.toolchain);
             version_named_in(&*self.recipe(&member.name, &full_version(member, toolchain)).ok()??, name)
         })
@@ -59,7 +59,7 @@ impl Catalog<'_> {
 
 /// The version of the toolchain `name` that `recipe` depends on, or that one of its dependencies is built with.
 fn version_named_in(recipe: &Recipe, name: &str) -> Option<String> {
-    let version_in = |member: &Dependency| {
+    let version_in = |member: &Package| {
         let toolchain = member.toolchain.as_ref().unwrap_or(&recipe.toolchain);
         if member.name == name {
             Some(format!("{}{}", member.version, member.versionsuffix))
@@ -67,5 +67,5 @@ fn version_named_in(recipe: &Recipe, name: &str) -> Option<String> {
             (toolchain.name == name).then(|| toolchain.version.clone())
         }
     };
-    recipe.dependencies.iter().filter(|member| !member.external).find_map(version_in)
+    recipe.packages().find_map(version_in)
 }

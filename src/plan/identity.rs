@@ -104,7 +104,8 @@ impl Fingerprints {
             add(&mut identity.files, name, format!("{} {own}", part.version).trim().to_owned());
         }
         for dependency in &recipe.dependencies {
-            outline += &words([&dependency.name, &dependency.version, &dependency.versionsuffix]);
+            let (version, suffix) = dependency.package().map_or(("", ""), |one| (&one.version, &one.versionsuffix));
+            outline += &words([dependency.name(), version, suffix]);
         }
         identity.files.0.insert(Inputs::OUTLINE.to_owned(), sha256(outline));
         Ok(identity)
@@ -209,8 +210,8 @@ fn canonical(value: &Value) -> String {
 }
 
 /// Each quoted as in JSON, so that no two lists give the same text.
-fn words<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
-    words.into_iter().map(|word| serde_json::Value::from(word.as_str()).to_string()).collect()
+fn words(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    words.into_iter().map(|word| serde_json::Value::from(word.as_ref()).to_string()).collect()
 }
 
 /// The checksums that tell the content. A single SHA-256 is given as it is, like the hash of a file at hand.

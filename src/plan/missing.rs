@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::resolve::{Resolved, full_version};
 use super::{Catalog, Node, Plan};
 use crate::error::{Error, Exit};
-use crate::recipe::Toolchain;
+use crate::recipe::{Package, Toolchain};
 use crate::store::Edge;
 use crate::version;
 
@@ -13,8 +13,14 @@ const MOST_LISTED: usize = 5;
 
 impl Catalog<'_> {
     /// `damage` is what is wrong with its install, if it has a module.
-    pub(super) fn absent_recipe(&self, user: &Node, need: &Resolved, damage: Option<&str>) -> Error {
-        let (dependency, name) = (&need.dependency, &need.dependency.name);
+    pub(super) fn absent_recipe(
+        &self,
+        user: &Node,
+        need: &Resolved,
+        dependency: &Package,
+        damage: Option<&str>,
+    ) -> Error {
+        let name = &dependency.name;
         let parent = user.recipe.as_ref().map_or(&need.toolchain, |recipe| &recipe.toolchain);
         let candidates =
             dependency.toolchain.clone().map_or_else(|| self.levels(parent, &user.choices), |own| [own].into());

@@ -8,7 +8,7 @@ use super::resolve::full_version;
 use super::{Catalog, Choices};
 use crate::easyblock::Library;
 use crate::error::{Error, Exit, Result};
-use crate::recipe::{Dependency, ModuleName, Recipe, Toolchain, Value};
+use crate::recipe::{ModuleName, Package, Recipe, Toolchain, Value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 pub enum Naming {
@@ -111,7 +111,7 @@ impl Catalog<'_> {
     /// The name that a dependency has unless its recipe says otherwise.
     pub(super) fn dependency_module(
         &self,
-        dependency: &Dependency,
+        dependency: &Package,
         toolchain: &Toolchain,
         naming: Naming,
     ) -> Result<ModuleName> {
@@ -135,7 +135,7 @@ impl Catalog<'_> {
         let (rules, recipe) = (&self.source.naming, self.recipe(name, version)?);
         let mut known = Versions::new();
         rules.learn(&mut known, name, version);
-        for member in recipe.iter().flat_map(|recipe| &recipe.dependencies) {
+        for member in recipe.iter().flat_map(|recipe| recipe.packages()) {
             rules.learn(&mut known, &member.name, &full_version(member, &Toolchain::system()));
         }
         let member = |module: &String| Some(format!("{module}/{}", known.get(module)?));

@@ -10,7 +10,7 @@ use super::{Catalog, Choices, Node, Plan, Provenance, Standing};
 use crate::arch::Target;
 use crate::error::{Error, Result};
 use crate::files::is_same_folder;
-use crate::recipe::{InstallId, ModuleName, Recipe};
+use crate::recipe::{ModuleName, Package, Recipe};
 use crate::store::{Found, Layer, Tree};
 
 pub(super) enum Located {
@@ -124,11 +124,15 @@ impl Catalog<'_> {
             return Located::New(Box::new(on_record));
         }
         node = node.with(found);
-        if node.is_external() {
-            node.installed |= self.has_default_version(&node.name);
-            node.problem = (!node.installed).then(|| self.absent_external(&node.name));
-        } else if !node.installed && node.recipe.is_none() && node.problem.is_none() {
-            node.problem = Some(self.absent_recipe(user, need, node.damage()));
+        match &need.package {
+            None => {
+                node.installed |= self.has_default_version(&node.name);
+                node.problem = (!node.installed).then(|| self.absent_external(&node.name));
+            }
+            Some(package) if !node.installed && node.recipe.is_none() && node.problem.is_none() => {
+                node.problem = Some(self.absent_recipe(user, need, package, node.damage()));
+            }
+            Some(_) => {}
         }
         Located::New(Box::new(node))
     }
@@ -153,12 +157,13 @@ impl Catalog<'_> {
 
     /// It has not been looked up yet, since its recipe may hide or rename its module.
     fn node_needed_by(&self, user: &Node, need: &Resolved) -> Node {
-        let dependency = &need.dependency;
+        let package = need.package.as_ref();
         let attempt = need.borrowed.as_ref().map(|(_, attempt)| attempt.clone()).unwrap_or_default();
-        let choices = Choices { hidden: dependency.hidden, attempt, ..user.choices.clone() };
-        let loaded = match need.install.is_some() && user.standing != Standing::Borrowed {
-            true => self.recipe_needed(need),
-            false => Ok(None),
+        let choices =
+            Choices { hidden: package.is_some_and(|package| package.hidden), attempt, ..user.choices.clone() };
+        let loaded = match package.filter(|_| user.standing != Standing::Borrowed) {
+            Some(package) => self.recipe_needed(need, package),
+            None => Ok(None),
         };
         let node = loaded.and_then(|found| found.map(|recipe| self.node_for(recipe, choices.clone())).transpose());
         let problem = match node {
@@ -170,14 +175,13 @@ impl Catalog<'_> {
             other => other.err(),
         };
         let (target, tree) = (self.target.clone(), self.tree.clone());
-        let bare = Node::bare(&dependency.name, &dependency.version, need.module.clone(), target, tree);
+        let (name, version) = package.map_or((&need.module.short, ""), |package| (&package.name, &package.version));
+        let bare = Node::bare(name, version, need.module.clone(), target, tree);
         Node { install: need.install.clone(), standing: user.standing, choices, problem, ..bare }
     }
 
-    fn recipe_needed(&self, need: &Resolved) -> Result<Option<Arc<Recipe>>> {
-        let name = &need.dependency.name;
-        let version = need.install.as_ref().map(InstallId::full_version);
-        let version = version.map_or_else(|| full_version(&need.dependency, &need.toolchain), str::to_owned);
+    fn recipe_needed(&self, need: &Resolved, package: &Package) -> Result<Option<Arc<Recipe>>> {
+        let (name, version) = (&package.name, full_version(package, &need.toolchain));
         let found = match &need.borrowed {
             Some((origin, attempt)) => Some(self.load_as_tried(origin, attempt)?),
             None => self.recipe(name, &version)?,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Attempt, Catalog, Choices};
 use crate::error::Result;
-use crate::recipe::{Dependency, InstallId, ModuleName, Origin, Recipe, Toolchain};
+use crate::recipe::{InstallId, ModuleName, Origin, Package, Recipe, Toolchain};
 use crate::store::{Edge, Need};
 
 /// A dependency whose toolchain has been chosen.
@@ -14,7 +14,8 @@ pub struct Resolved {
     pub module: ModuleName,
     /// `None` for an external module.
     pub install: Option<InstallId>,
-    pub(super) dependency: Dependency,
+    /// `None` for an external module.
+    pub(super) package: Option<Package>,
     pub(super) toolchain: Toolchain,
     /// Under `--try-toolchain`, another toolchain's recipe that stands in for the one that is absent.
     pub(super) borrowed: Option<(Origin, Attempt)>,
@@ -23,21 +24,24 @@ pub struct Resolved {
 impl Resolved {
     /// A dependency as a record has it.
     pub(super) fn of(need: &Need) -> Self {
-        let (name, version, toolchain) = (need.name.clone(), need.version.clone(), Toolchain::system());
-        let version = need.install.as_ref().map_or(version, |install| install.full_version().to_owned());
-        let dependency = Dependency { name, version, toolchain: Some(toolchain.clone()), ..Dependency::default() };
+        let package = need.install.as_ref().map(|install| Package {
+            name: need.name.clone(),
+            version: install.full_version().to_owned(),
+            toolchain: Some(Toolchain::system()),
+            ..Package::default()
+        });
         let (module, install) = (need.module.clone(), need.install.clone());
-        Self { edge: need.edge, module, install, dependency, toolchain, borrowed: None }
+        Self { edge: need.edge, module, install, package, toolchain: Toolchain::system(), borrowed: None }
     }
 }
 
-fn install_of(dependency: &Dependency, toolchain: &Toolchain) -> InstallId {
+fn install_of(dependency: &Package, toolchain: &Toolchain) -> InstallId {
     InstallId::new(&dependency.name, &full_version(dependency, toolchain))
 }
 
 /// `VERSION[-TOOLCHAIN-TCVERSION][SUFFIX]`
-pub(super) fn full_version(dependency: &Dependency, toolchain: &Toolchain) -> String {
-    let Dependency { version, versionsuffix, .. } = dependency;
+pub(super) fn full_version(dependency: &Package, toolchain: &Toolchain) -> String {
+    let Package { version, versionsuffix, .. } = dependency;
     if toolchain.is_system() {
         [&**version, versionsuffix].concat()
     } else {
@@ -55,14 +59,13 @@ impl Catalog<'_> {
         let levels = self.levels(&recipe.toolchain, choices);
         let shift = self.shift(&recipe.origin, &choices.attempt)?;
         for dependency in recipe.dependencies.iter().filter(|dependency| !choices.filters_out(dependency)) {
-            let edge = if dependency.build_only { Edge::Build } else { Edge::Run };
-            let mut dependency = dependency.clone();
-            if dependency.external {
-                let module = ModuleName { short: dependency.name.clone(), subdir: String::new() };
+            let edge = if dependency.is_build_only() { Edge::Build } else { Edge::Run };
+            let Some(mut dependency) = dependency.package().cloned() else {
+                let module = ModuleName { short: dependency.name().to_owned(), subdir: String::new() };
                 let toolchain = Toolchain::system();
-                resolved.push(Resolved { edge, module, install: None, dependency, toolchain, borrowed: None });
+                resolved.push(Resolved { edge, module, install: None, package: None, toolchain, borrowed: None });
                 continue;
-            }
+            };
             dependency.hidden |= choices.hide_deps.contains(&dependency.name);
             let borrow = |toolchain: &Toolchain| self.borrow(&dependency, toolchain, shift.as_ref()?);
             let has_own = |toolchain: &Toolchain| self.has(&dependency.name, &full_version(&dependency, toolchain));
@@ -71,26 +74,25 @@ impl Catalog<'_> {
             let borrowed = borrow(&toolchain).filter(|_| !has_own(&toolchain));
             let module = self.dependency_module(&dependency, &toolchain, choices.naming)?;
             let install = Some(install_of(&dependency, &toolchain));
-            resolved.push(Resolved { edge, module, install, dependency, toolchain, borrowed });
+            resolved.push(Resolved { edge, module, install, package: Some(dependency), toolchain, borrowed });
         }
         Ok(resolved)
     }
 
     fn resolve_toolchain(&self, recipe: &Recipe, choices: &Choices) -> Result<Resolved> {
         let toolchain = &recipe.toolchain;
-        let dependency = Dependency {
+        let dependency = Package {
             name: toolchain.name.clone(),
             version: toolchain.version.clone(),
             versionsuffix: String::new(),
             toolchain: Some(Toolchain::system()),
             build_only: false,
             hidden: recipe.hidden_toolchain || choices.hide_toolchains.contains(&toolchain.name),
-            external: false,
         };
         let toolchain = Toolchain::system();
         let module = self.dependency_module(&dependency, &toolchain, choices.naming)?;
         let install = Some(install_of(&dependency, &toolchain));
-        Ok(Resolved { edge: Edge::Toolchain, module, install, dependency, toolchain, borrowed: None })
+        Ok(Resolved { edge: Edge::Toolchain, module, install, package: Some(dependency), toolchain, borrowed: None })
     }
 
     /// The toolchains for a dependency that names none, from `parent` down.
@@ -105,7 +107,7 @@ impl Catalog<'_> {
     /// The first level with a recipe wins, and an installed module is the fallback.
     fn choose_toolchain(
         &self,
-        dependency: &Dependency,
+        dependency: &Package,
         levels: &[Toolchain],
         choices: &Choices,
         has_recipe: impl Fn(&Toolchain) -> bool,

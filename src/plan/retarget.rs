@@ -6,7 +6,7 @@ use super::resolve::full_version;
 use super::{Attempt, Catalog};
 use crate::error::{Error, Result};
 use crate::load::Tweaks;
-use crate::recipe::{Dependency, Origin, Recipe, Toolchain};
+use crate::recipe::{Origin, Package, Recipe, Toolchain};
 use crate::toolchain::Family;
 
 /// A move from one hierarchy of toolchains to another.
@@ -32,8 +32,8 @@ impl Catalog<'_> {
         };
         let Attempt { name, version, amend, .. } = attempt.clone();
         let tweaks = Tweaks { toolchain, name, version, amend };
-        let follow = |dependency: &mut Dependency| {
-            if let Some(shift) = shift.as_ref().filter(|_| !dependency.external) {
+        let follow = |dependency: &mut Package| {
+            if let Some(shift) = &shift {
                 self.move_dependency(dependency, shift);
             }
         };
@@ -70,7 +70,7 @@ impl Catalog<'_> {
         (!lacking.is_empty()).then(|| format!("has no {}", lacking.join(" and no ")))
     }
 
-    fn move_dependency(&self, dependency: &mut Dependency, shift: &Shift) {
+    fn move_dependency(&self, dependency: &mut Package, shift: &Shift) {
         if let Some(named) = dependency.toolchain.as_ref().filter(|named| !named.is_system()) {
             let Some((_, new)) = shift.pairs.iter().find(|(old, _)| old.name == named.name) else { return };
             dependency.toolchain = Some(new.clone());
@@ -80,8 +80,8 @@ impl Catalog<'_> {
         }
         // Two versions of one package cannot be loaded at once, so the new toolchain's own wins.
         for recipe in self.hierarchy(&shift.pairs[0].1).iter().filter_map(|level| self.toolchain_recipe(level)) {
-            let same = |member: &&Dependency| member.name == dependency.name && !member.build_only;
-            if let Some(member) = recipe.dependencies.iter().find(same) {
+            let same = |member: &&Package| member.name == dependency.name && !member.build_only;
+            if let Some(member) = recipe.packages().find(same) {
                 dependency.version.clone_from(&member.version);
                 dependency.versionsuffix.clone_from(&member.versionsuffix);
                 dependency.toolchain = Some(member.toolchain.as_ref().unwrap_or(&recipe.toolchain).clone());
@@ -93,7 +93,7 @@ impl Catalog<'_> {
     /// A recipe of `dependency` for an old toolchain that becomes `toolchain`, and how to load it.
     pub(super) fn borrow(
         &self,
-        dependency: &Dependency,
+        dependency: &Package,
         toolchain: &Toolchain,
         shift: &Shift,
     ) -> Option<(Origin, Attempt)> {

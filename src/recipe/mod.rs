@@ -1,5 +1,6 @@
 //! The typed model of a recipe.
 
+mod dependency;
 mod fetched;
 mod file;
 mod module_name;
@@ -14,6 +15,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub use dependency::{Dependency, Package, Toolchain};
 pub use fetched::{Commit, Fetched, FetchedFile};
 pub use file::{CHECKSUMS_FILE, RecipeFile};
 pub use module_name::{InstallId, ModuleName};
@@ -48,6 +50,11 @@ impl Recipe {
     /// Everything that is installed into the prefix, in order.
     pub fn parts(&self) -> impl Iterator<Item = &Component> {
         std::iter::once(&self.main).chain(&self.components).chain(&self.extensions)
+    }
+
+    /// The dependencies, less the external modules.
+    pub fn packages(&self) -> impl Iterator<Item = &Package> {
+        self.dependencies.iter().filter_map(Dependency::package)
     }
 
     /// `1.3.1-GCC-13.2.0`, with the prefix and suffix.
@@ -127,49 +134,6 @@ impl Component {
     pub fn param(&self, name: &str) -> &Value {
         self.params.get(name).unwrap_or(&Value::None)
     }
-}
-
-/// SYSTEM is `system`, version `system`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Toolchain {
-    pub name: String,
-    pub version: String,
-}
-
-impl Toolchain {
-    /// `dummy` is the old name of SYSTEM.
-    pub fn new(name: &str, version: &str) -> Self {
-        match name {
-            "system" | "dummy" => Self::system(),
-            _ => Self { name: name.into(), version: version.into() },
-        }
-    }
-
-    pub fn system() -> Self {
-        Self { name: "system".into(), version: "system".into() }
-    }
-
-    pub fn is_system(&self) -> bool {
-        self.name == "system"
-    }
-
-    /// Its part of a full version: `-GCC-13.2.0`, or nothing for SYSTEM.
-    pub fn label(&self) -> String {
-        if self.is_system() { String::new() } else { format!("-{}-{}", self.name, self.version) }
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Dependency {
-    /// For an external module, the module's whole name.
-    pub name: String,
-    pub version: String,
-    pub versionsuffix: String,
-    /// `None` searches the recipe's toolchain and those below it.
-    pub toolchain: Option<Toolchain>,
-    pub build_only: bool,
-    pub hidden: bool,
-    pub external: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Dependency;
+use super::dependency::Dependency;
 use crate::error::{Error, Result, closest};
 
 /// Second spellings, each with the name that it stands for.
@@ -136,8 +136,8 @@ impl Templates {
     }
 
     /// Sets `pyver` and its kin. Of two dependencies with one prefix, the later counts.
-    pub fn set_dependencies<'a>(&mut self, dependencies: impl IntoIterator<Item = &'a Dependency>) {
-        for dependency in dependencies {
+    pub fn set_dependencies(&mut self, dependencies: &[Dependency]) {
+        for dependency in dependencies.iter().filter_map(Dependency::package) {
             let known = VERSION_PREFIXES.iter().find(|(name, _)| dependency.name.eq_ignore_ascii_case(name));
             if let Some((_, prefix)) = known {
                 let version = self.expand(&dependency.version).unwrap_or_else(|_| dependency.version.clone());

@@ -119,6 +119,7 @@ fn what_would_silently_mean_something_else_is_refused() {
     for (body, words) in [
         ("configopts = target.features.AVX2 and '-a' or ''", "did you mean `avx2`?"),
         ("configopts = target.features.avx512fp16 and '-a' or ''", "did you mean `avx512_fp16`?"),
+        ("dependencies = { { 'Python', EXTERNAL_MODULE } } versionsuffix = '-py%(pyver)s'", "%(pyver)s"),
         (r"configopts = 'caf\xe9'", "not valid UTF-8"),
     ] {
         inspect_lua(&site, body).exits(1).says("demo.lua:6: ").says(words);
