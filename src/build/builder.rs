@@ -65,6 +65,8 @@ pub struct Build {
     /// What programs have answered to `ctx:probe`.
     pub answers: Mutex<HashMap<String, Option<String>>>,
     pub verifier: crate::source::Verifier,
+    /// The top folder of each source that a component has unpacked, by the file and how it was unpacked.
+    pub unpacked: Mutex<HashMap<String, PathBuf>>,
     pub progress: Progress,
     pub rehearsal: Option<Rehearsal>,
     /// Of this run, and of the one that it resumes.
@@ -130,6 +132,7 @@ impl Build {
             parallel,
             answers,
             verifier: Default::default(),
+            unpacked: Mutex::default(),
             progress,
             rehearsal,
             sandbox,

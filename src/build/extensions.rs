@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use super::describe::{self, Exports};
 use super::part::Part;
-use super::postproc;
 use super::relay::Parent;
 use super::resume::{Relations, Work};
 use super::saved::Saved;
+use super::{postproc, unpack};
 use crate::env::EnvOp;
 use crate::error::{Error, Exit, Result};
 use crate::event::{Event, Reporter};
@@ -152,6 +152,7 @@ fn run_all(
                 && let Some(core) = build.cores.take()
                 && let Some(part) = pending.remove(&at)
             {
+                let part = part.and_then(|part| unpack::link_below_builddir(&part).map(|()| part));
                 let (sender, installed) = (sender.clone(), exports.current());
                 running += 1;
                 threads.spawn(move || {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::builder::Build;
+use super::describe::Exports;
 use super::part::Part;
 use super::relay::Parent;
 use super::{links, unpack};
@@ -20,6 +21,13 @@ pub fn run(main: &Part, adding: bool) -> Result<()> {
     if adding {
         fix_shebangs(main)?;
     } else {
+        if !build.task.job.recipe.components.is_empty() {
+            // The commands may use what the components have installed.
+            let mut env = main.env()?;
+            env.apply(&Exports::new(main)?.current()?.0);
+            build.wrappers.put_first(&mut env)?;
+            main.set_env(&env)?;
+        }
         main.call("steps.post_install")?;
         finish_part(main)?;
     }

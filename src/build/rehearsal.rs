@@ -11,6 +11,7 @@ use super::dependencies::{Dependencies, Loaded};
 use super::relay::Parent;
 use super::workspace::Workspace;
 use super::{Goal, Task};
+use crate::arch::{Compiler, CompilerFamily};
 use crate::description::Sanity;
 use crate::env::{Env, EnvOp, variable_suffix};
 use crate::event::{Event, Reporter};
@@ -115,6 +116,13 @@ fn add(dependencies: &mut Dependencies, stand_in: &StandIn) {
 impl Build {
     pub fn is_rehearsal(&self) -> bool {
         self.rehearsal.is_some()
+    }
+
+    /// The target's flags for a toolchain that is not installed, where this machine's compiler is too old to give them.
+    pub fn stand_in_flags(&self) -> Option<Vec<String>> {
+        let recent = Compiler { family: CompilerFamily::Gcc, version: "9999".to_owned() };
+        let is_absent = self.task.stand_ins.iter().any(|stand_in| stand_in.toolchain && stand_in.has_files);
+        self.task.job.target.flags(&recent).ok().filter(|_| is_absent)
     }
 
     /// Under `-x`, shows what would be done and gives true, so that the caller does not do it.

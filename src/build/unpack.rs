@@ -2,9 +2,11 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::PoisonError;
 
 use mlua::Table;
 
+use super::builder::Build;
 use super::context;
 use super::part::{Kind, Part, Scope};
 use crate::archive;
@@ -31,13 +33,28 @@ pub fn sources(scope: &Scope, ctx: &Table, chosen: Option<Vec<Table>>, into: Opt
         let first_top: Option<PathBuf> = all.first().map_or(Ok(None), |first| first.get("dir"))?;
         let work =
             || unpack(scope, ctx, &source, &path, &into, first_top).map_err(|error| error.or_exit(Exit::Extract));
-        let top = scope.build.verifier.unpacking(&scope.build.task.files, &path, work)?;
+        let verified = || scope.build.verifier.unpacking(&scope.build.task.files, &path, work);
+        let top = if scope.kind == Kind::Component && ctx.get::<usize>("iteration")? == 1 {
+            let how = (&path, &into, &source.extract_cmd, &source.extract_into, scope.raw("unpack_options"));
+            once(&scope.build, serde_json::json!(how).to_string(), verified)?
+        } else {
+            verified()?
+        };
         entry.set("dir", &*top)?;
         if position == Some(0) {
             ctx.set("srcdir", top)?;
         }
     }
     Ok(())
+}
+
+/// Components share a folder, where unpacking a source again would undo the patches of those before.
+fn once(build: &Build, how: String, unpack: impl FnOnce() -> Result<PathBuf>) -> Result<PathBuf> {
+    let mut unpacked = build.unpacked.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(top) = unpacked.get(&how).filter(|top| top.is_dir() || build.is_rehearsal()) {
+        return Ok(top.clone());
+    }
+    unpack().inspect(|top| _ = unpacked.insert(how, top.clone()))
 }
 
 fn unpack(
@@ -169,4 +186,19 @@ pub fn discard(part: &Part) -> Result<()> {
     // The build may have put a link in the place of a folder above them.
     let is_ours = |top: &PathBuf| top.parent().is_some_and(|folder| lies_within(folder, &builddir));
     tops.filter(is_ours).try_for_each(|top| remove_all(&top))
+}
+
+/// Recipes look for an extension's files in `%(builddir)s/NAME`, where EasyBuild unpacks them.
+pub fn link_below_builddir(extension: &Part) -> Result<()> {
+    let (workspace, own) = (&extension.shared().workspace, extension.ctx.get::<PathBuf>("builddir")?);
+    let name = extension.scope.component().name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "");
+    let link = workspace.builddir.join(&name);
+    // A real folder of that name is the main package's. A link is an earlier extension's, or an earlier run's.
+    let is_ours = || link.read_link().is_ok_and(|target| target.parent() == own.parent());
+    if name.is_empty() || workspace.builddir == workspace.installdir || is_present(&link) && !is_ours() {
+        return Ok(());
+    }
+    remove_all(&link)?;
+    crate::files::make_parent(&link)?;
+    std::os::unix::fs::symlink(&own, &link).on("create", &link)
 }

@@ -39,6 +39,25 @@ fn a_bundle_installs_components_that_use_each_other() {
 }
 
 #[test]
+fn a_bundles_commands_find_its_parts_where_easybuild_has_them() {
+    let site = Site::new();
+    site.tarball("both-1", &[("bin/tool", "#!/bin/sh\necho ran\n"), ("data", "old\n")]);
+    site.tarball("ext.one-1", &[("extra", "extra\n")]);
+    site.write("recipes/fix.patch", "--- a/data\n+++ b/data\n@@ -1 +1 @@\n-old\n+new\n");
+    let body = r#"
+        easyblock = "Bundle"
+        default_easyblock = "Tarball"
+        default_component_specs = { sources = { "both-1.tar.gz" }, start_dir = "both-1" }
+        components = { { "first", "1", { patches = { "fix.patch" } } }, { "second", "1" } }
+        exts_list = { { "ext.one", "1", { easyblock = "Tarball", install_type = "subdir" } } }
+        postinstallcmds = { "cd %(installdir)s; tool | cat - data %(builddir)s/extone/ext.one-1/extra > said" }
+    "#;
+    site.recipe("bundle", "1", body);
+    build(&site, "bundle").ok();
+    assert_eq!(site.read("prefix/software/bundle/1/said"), "ran\nnew\nextra\n");
+}
+
+#[test]
 fn a_toolchain_loads_its_parts_and_can_stand_for_one() {
     let site = Site::new();
     tool(&site, "part");

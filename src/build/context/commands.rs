@@ -28,7 +28,8 @@ pub(super) fn add(methods: &Methods) -> Result<()> {
     methods.add("probe", |scope, ctx, args: Table| probe(scope, ctx, arguments(ctx, &args)?))?;
     methods.add("which", |scope, ctx, program: String| Ok(scope.build.wrappers.which(&program, &env(ctx)?)))?;
     methods.add("target_flags", |scope, ctx, compiler: String| {
-        Ok(scope.build.wrappers.flags(&compiler, &env(ctx)?)?.join(" "))
+        let (build, env) = (&scope.build, env(ctx)?);
+        Ok(build.wrappers.flags(&compiler, &env).or_else(|error| build.stand_in_flags().ok_or(error))?.join(" "))
     })?;
     methods.add("with_cores", |scope, ctx, work: Function| {
         let most: usize = ctx.get("parallel")?;

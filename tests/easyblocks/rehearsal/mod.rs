@@ -118,3 +118,15 @@ fn a_passed_variable_is_not_shown() {
     let mut command = site.ebb_command(&["-x", "--json", "--pass-env-vars=TOKEN", "app-1"]);
     run(command.env("TOKEN", "made-up-word")).ok().prints("login ${TOKEN}").lacks("made-up-word");
 }
+
+#[test]
+fn a_toolchain_that_is_not_installed_is_not_held_to_the_age_of_this_machines_compiler() {
+    let site = Site::new();
+    site.write("old/gcc", "#!/bin/sh\necho 'gcc (GCC) 8.5.0'; echo 'Free Software Foundation'\n");
+    let rehearse = |toolchain: &str| {
+        site.recipe("app", "1", &format!("easyblock = 'Bundle'; postinstallcmds = {{ 'true' }}; {toolchain}"));
+        run(site.ebb_command(&["-x", "--arch=zen3", "recipes/app-1.lua"]).env("PATH", site.path("old")))
+    };
+    rehearse(samples::GCC).ok().prints("-march=znver3");
+    rehearse(samples::SYSTEM).exits(14).says("8.5.0");
+}
