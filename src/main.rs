@@ -1,6 +1,6 @@
 //! ebb builds software from source, once for each CPU, and writes modules for it.
 //!
-//! A module imports only from the groups above its own.
+//! docs/architecture.md says which module may import which.
 
 // Plain values.
 mod access;
@@ -26,10 +26,8 @@ mod process;
 mod recipe;
 
 // Services.
-mod audit;
 mod description;
 mod easyblock;
-mod emulate;
 mod modulefile;
 mod source;
 mod toolchain;
@@ -40,6 +38,10 @@ mod migration;
 
 // Install trees.
 mod store;
+
+// Whether an install runs on its CPU.
+mod audit;
+mod emulate;
 
 // From files to a plan, and from one job to an install.
 mod build;

@@ -250,7 +250,7 @@ fn wrapper_options(task: &Task, workspace: &Workspace, dependencies: &Dependenci
         prefix_maps: vec![
             (workspace.root.clone(), "/build".to_owned()),
             (workspace.tmp.clone(), "/build/tmp".to_owned()),
-            (environment::short_tmp(workspace), "/build/tmp".to_owned()),
+            (workspace.short_tmp(), "/build/tmp".to_owned()),
         ],
     })
 }

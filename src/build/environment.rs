@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use super::workspace::Workspace;
 use super::{Goal, Task};
-use crate::checksum::sha256;
 use crate::env::Env;
 
 /// Who builds, licence servers, and what the version managers on `PATH` need without the builder's home folder.
@@ -54,14 +53,9 @@ pub fn base(task: &Task, workspace: &Workspace, caller: &Env, network: bool) -> 
     env
 }
 
-/// Another name for the build's temporary folder. Programs put sockets there, whose paths may have 107 bytes.
-pub fn short_tmp(workspace: &Workspace) -> PathBuf {
-    format!("/tmp/ebb-{}", &sha256(workspace.tmp.as_os_str().as_encoded_bytes())[..12]).into()
-}
-
 /// The sandbox has mounted the folder at its short path. Without one, that is a link, unless someone else has the name.
 fn tmpdir(workspace: &Workspace) -> PathBuf {
-    let short = short_tmp(workspace);
+    let short = workspace.short_tmp();
     let _ = symlink(&workspace.tmp, &short);
     let identity = |path: &Path| path.metadata().ok().map(|meta| (meta.dev(), meta.ino()));
     let is_ours = short.symlink_metadata().is_ok_and(|meta| meta.uid() == rustix::process::geteuid().as_raw());

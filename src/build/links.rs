@@ -4,7 +4,6 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use super::environment::short_tmp;
 use super::workspace::Workspace;
 use crate::error::{OnPath, Result};
 use crate::files::{copy_all, list};
@@ -39,7 +38,7 @@ struct Replacer<'a> {
 
 impl<'a> Replacer<'a> {
     fn new(workspace: &'a Workspace) -> Self {
-        let folders = [workspace.root.clone(), workspace.tmp.clone(), short_tmp(workspace)];
+        let folders = [workspace.root.clone(), workspace.tmp.clone(), workspace.short_tmp()];
         let passing = folders.iter().flat_map(|folder| folder.canonicalize()).chain(folders.clone()).collect();
         Self { workspace, passing, copies: Vec::new() }
     }

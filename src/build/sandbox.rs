@@ -72,7 +72,7 @@ impl Isolation {
         let real: Vec<_> = paths.flat_map(|path| [path.to_owned(), path.canonicalize().unwrap_or_default()]).collect();
         let mentions = serde_json::to_string(&(task, env, real)).on("write", "the job")?;
         let network = wants_network || options.sandbox_network || recipe.param("sandbox").as_str() == Some("network");
-        let tmp = (workspace.tmp.clone(), super::environment::short_tmp(workspace));
+        let tmp = (workspace.tmp.clone(), workspace.short_tmp());
         let confinement = Confinement { network, writable, tmp, visible: mentioned_temporaries(&mentions) };
         Ok(Some(Self { install: install.filter(|_| !makes_own_folder), confinement: Some(confinement) }))
     }

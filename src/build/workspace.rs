@@ -21,7 +21,7 @@ pub struct Workspace {
     pub root: PathBuf,
     /// Where the main package and bundle components are unpacked.
     pub builddir: PathBuf,
-    /// Commands know it by the name that `environment::short_tmp` gives.
+    /// Commands know it by the name that `short_tmp` gives.
     pub tmp: PathBuf,
     pub log: PathBuf,
     pub installdir: PathBuf,
@@ -29,6 +29,11 @@ pub struct Workspace {
 }
 
 impl Workspace {
+    /// Another name for the temporary folder. Programs put sockets there, whose paths may have 107 bytes.
+    pub fn short_tmp(&self) -> PathBuf {
+        format!("/tmp/ebb-{}", &sha256(self.tmp.as_os_str().as_encoded_bytes())[..12]).into()
+    }
+
     pub fn of(task: &Task) -> Self {
         let (job, name) = (&task.job, &task.job.recipe.main.name);
         let installdir = job.installdir();
@@ -151,7 +156,7 @@ impl Workspace {
 
     pub fn remove(&self) -> Result<()> {
         // Only a build without a sandbox leaves this link.
-        let _ = std::fs::remove_file(super::environment::short_tmp(self));
+        let _ = std::fs::remove_file(self.short_tmp());
         remove_all(&self.tmp).and_then(|()| remove_all(&self.root))
     }
 }

@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::ahead::{Known, load_ahead};
 use super::nodes::Located;
 use super::resolve::Resolved;
-use super::{Catalog, Choices, Node, Plan, Standing};
+use super::{Catalog, NamedRecipe, Node, Plan, Standing};
 use crate::arch::Target;
 use crate::error::{Error, Result};
 use crate::recipe::Recipe;
@@ -20,15 +20,6 @@ use crate::store::{Edge, Found, Tree};
 
 /// Most recipes are loaded by the time of the walk, so waking a thread pays only for this many modules.
 const WORTH_A_THREAD: usize = 32;
-
-/// A recipe that the user named, with the options that apply to it.
-#[derive(Clone)]
-pub struct NamedRecipe {
-    pub recipe: Arc<Recipe>,
-    pub choices: Choices,
-    pub robot: bool,
-    pub rebuild: bool,
-}
 
 impl Plan {
     /// Adds the graph for one target. It is walked to its end even without `--robot`, because a change far down makes

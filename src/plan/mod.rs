@@ -10,6 +10,7 @@ mod inputs;
 mod job;
 mod missing;
 mod naming;
+mod naming_rules;
 mod nodes;
 mod order;
 mod rehearsal;
@@ -28,16 +29,24 @@ use rustc_hash::FxHashMap;
 
 pub use catalog::{Catalog, RecipeSource};
 pub use choices::{Attempt, Choices, Filter, Provenance};
-pub use graph::NamedRecipe;
 pub use identity::{Fingerprints, Settings, concealed};
 pub use job::{Job, Previous, Work};
-pub use naming::{Naming, NamingRules};
+pub use naming_rules::{Naming, NamingRules};
 pub use work::Select;
 
 use crate::arch::Target;
 use crate::error::{Error, Result};
 use crate::recipe::{InstallId, ModuleName, Origin, Recipe};
 use crate::store::{Edge, Found, Inputs, Need, Tree};
+
+/// A recipe that the user named, with the options that apply to it.
+#[derive(Clone)]
+pub struct NamedRecipe {
+    pub recipe: Arc<Recipe>,
+    pub choices: Choices,
+    pub robot: bool,
+    pub rebuild: bool,
+}
 
 /// What a command knows of how a node's install should be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

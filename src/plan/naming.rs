@@ -1,69 +1,10 @@
-//! Module naming schemes.
+//! The name and place of a module under each naming scheme.
 
-use std::collections::BTreeMap;
-
-use serde::{Deserialize, Serialize};
-
+use super::naming_rules::{Combination, Naming, Versions};
 use super::resolve::full_version;
 use super::{Catalog, Choices};
-use crate::easyblock::Library;
 use crate::error::{Error, Exit, Result};
 use crate::recipe::{ModuleName, Package, Recipe, Toolchain, Value};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-pub enum Naming {
-    #[default]
-    #[value(name = "EasyBuildMNS")]
-    #[serde(rename = "EasyBuildMNS")]
-    Flat,
-    #[value(name = "HierarchicalMNS")]
-    #[serde(rename = "HierarchicalMNS")]
-    Hierarchical,
-}
-
-/// `easyblocks/toolchains/naming.lua`, which explains each field.
-#[derive(Deserialize)]
-pub struct NamingRules {
-    pub(super) core_compiler: String,
-    core_counts_as: String,
-    combined_compilers: Vec<Combination>,
-    stands_for: BTreeMap<String, Vec<String>>,
-    compiler_additions: Vec<String>,
-    brings_mpi: BTreeMap<String, String>,
-}
-
-#[derive(Deserialize)]
-struct Combination {
-    modules: Vec<String>,
-    name: String,
-    versions: Vec<String>,
-}
-
-/// Versions by module name.
-type Versions = BTreeMap<String, String>;
-
-impl Combination {
-    /// `NAME/VERSION`
-    fn folder(&self, known: &Versions) -> Option<String> {
-        let versions: Option<Vec<_>> = self.versions.iter().map(|module| known.get(module).cloned()).collect();
-        Some(format!("{}/{}", self.name, versions?.join("-")))
-    }
-}
-
-impl NamingRules {
-    pub fn load(library: &Library) -> Result<Self> {
-        serde_json::to_value(library.data("toolchains/naming")?)
-            .and_then(serde_json::from_value)
-            .map_err(|cause| Error::new(format!("easyblocks/toolchains/naming.lua: {cause}")))
-    }
-
-    fn learn(&self, known: &mut Versions, module: &str, version: &str) {
-        for implied in self.stands_for.get(module).into_iter().flatten() {
-            known.entry(implied.clone()).or_insert_with(|| version.to_owned());
-        }
-        known.insert(module.to_owned(), version.to_owned());
-    }
-}
 
 /// A toolchain's place in the hierarchy. Each part is `NAME/VERSION`.
 enum Level {

@@ -3,6 +3,8 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod layers;
+
 use common::{Site, run};
 
 /// Each action that writes something, as a command that succeeds on `site()`.
