@@ -142,7 +142,9 @@ impl<'a> Loader<'a> {
                         own.as_ref().is_some_and(|own| entry.need.module.short.starts_with(own))
                             && software(&entry.need.module) == own
                     };
-                    entries.extract_if(.., is_other_version).for_each(|entry| drop(loaded.remove(&entry.need.module)));
+                    for entry in entries.extract_if(.., is_other_version) {
+                        loaded.remove(&entry.need.module);
+                    }
                     entries.push(Entry { need, edge, found });
                 }
                 None if loaded.insert(need.module.clone()) => {
