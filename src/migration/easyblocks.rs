@@ -26,8 +26,20 @@ fn unpack() -> std::io::Result<HashMap<String, Vec<u8>>> {
     Ok(files)
 }
 
-/// Of an easyblock with its ancestors. Ours are followed to the parents that they had then.
 pub fn fingerprint(library: &Library, schema: &Schema) -> String {
+    with_libraries(library, chain(library, schema))
+}
+
+/// Whether the easyblock changed this parameter. Format 1 then built the first item of a list in place of the others.
+pub fn assigns_to(library: &Library, schema: &Schema, parameter: &str) -> bool {
+    let name = regex::escape(parameter);
+    let pattern =
+        regex::bytes::Regex::new(&format!(r#"(?-u)options\.add\(\s*ctx,\s*["']{name}["']|params\.{name}\s*=[^=]"#));
+    pattern.is_ok_and(|pattern| chain(library, schema).into_iter().any(|text| pattern.is_match(text)))
+}
+
+/// The texts of an easyblock and its ancestors. Ours are followed to the parents that they had then.
+fn chain<'a>(library: &'a Library, schema: &Schema) -> Vec<&'a [u8]> {
     let (mut chain, mut name, mut depth) = (Vec::new(), schema.name.clone(), 0);
     // Today's chain cannot be a circle, but one that mixes two releases' parents might.
     while chain.len() < 100 {
@@ -46,7 +58,7 @@ pub fn fingerprint(library: &Library, schema: &Schema) -> String {
         depth = if parent == name { depth + 1 } else { 0 };
         name = parent;
     }
-    with_libraries(library, chain)
+    chain
 }
 
 pub fn toolchain_fingerprint(library: &Library) -> String {

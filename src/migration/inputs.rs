@@ -51,6 +51,16 @@ fn has_risen(name: &str, value: &str) -> bool {
     (name.starts_with("easyblock ") || name == "toolchain environment") && value != FIRST_REVISION
 }
 
+/// Whether the release of format 1 is known to have built this recipe wrongly, whatever the revisions say.
+pub fn was_built_wrongly(recipe: &Recipe, library: &Library) -> bool {
+    recipe.parts().any(|part| {
+        let Ok(Some(schema)) = library.get(&part.easyblock) else { return false };
+        let repeats = |name: &String| schema.parameters.get(name).is_some_and(|parameter| parameter.iterate);
+        let lists = part.params.iter().filter(|(name, value)| value.items().len() > 1 && repeats(name));
+        lists.into_iter().any(|(name, _)| easyblocks::assigns_to(library, schema, name))
+    })
+}
+
 /// Remembers the hashes of easyblocks.
 #[derive(Default)]
 pub struct EarlierInputs(Mutex<HashMap<Option<String>, String>>);

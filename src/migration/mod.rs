@@ -7,5 +7,5 @@ mod easyblocks;
 mod inputs;
 mod records;
 
-pub use inputs::{EarlierInputs, dependency_input, earlier_settings, had_same_rules};
+pub use inputs::{EarlierInputs, dependency_input, earlier_settings, had_same_rules, was_built_wrongly};
 pub use records::{journal, receipt};

@@ -106,7 +106,9 @@ impl Plan {
 
     fn gather_earlier_inputs(&self, node: &Node) -> Result<Option<Inputs>> {
         let Some(recipe) = &node.recipe else { return Ok(None) };
-        if !migration::had_same_rules(&self.identity(node)?.files.0) {
+        if !migration::had_same_rules(&self.identity(node)?.files.0)
+            || migration::was_built_wrongly(recipe, &self.fingerprints.library)
+        {
             return Ok(None);
         }
         let mut inputs = self.earlier_of_recipe(node, recipe)?;
@@ -139,6 +141,9 @@ impl Plan {
             let uses_cuda = self.fingerprints.uses_cuda(recipe, &|name| self.loads(node, name))?;
             let both = (&receipt.inputs.0, &self.earlier_of_recipe(node, recipe)?.0);
             EarlierInputs::restate(both, recipe, uses_cuda, &mut then.files.0, &mut then.environment.0);
+            if migration::was_built_wrongly(recipe, &self.fingerprints.library) {
+                then.files.0.insert("an earlier ebb's fault in repeated builds".to_owned(), String::new());
+            }
             for (edge, needed) in self.needs(node) {
                 if !receipt.dependencies.iter().any(|need| needed.is(need)) {
                     then.files.0.remove(&self.need(node, edge, needed)?.input_name());
