@@ -31,7 +31,6 @@ mod easyblock;
 mod modulefile;
 mod source;
 mod toolchain;
-mod wrapper;
 
 // What earlier releases stored.
 mod migration;
@@ -39,9 +38,10 @@ mod migration;
 // Install trees.
 mod store;
 
-// Whether an install runs on its CPU.
+// Keeping an install to its CPU.
 mod audit;
 mod emulate;
+mod wrapper;
 
 // From files to a plan, and from one job to an install.
 mod build;
