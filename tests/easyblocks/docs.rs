@@ -41,7 +41,7 @@ fn a_site_adds_an_easyblock_extends_one_and_hooks_in() {
     let files = [("configure", "#!/bin/sh\nmkdir \"${1#*=}/bin\"; echo \"$2\" > \"${1#*=}/bin/options\"\n")];
     package(&site, "OpenMPI", "ConfigureMake", &files, &format!("skipsteps = {{ 'build', 'install' }}\n{HAS_BIN}"));
 
-    build(&site, "tool").exits(17).says("Waf");
+    build(&site, "tool").exits(1).says("Waf");
     site.ebb(&["--include-easyblocks=site", "--hooks=hooks.lua", "tool-1", "cmade-1", "OpenMPI-1"]).ok();
     using(&site, "tool", "tool; module help tool 2>&1").prints("--fast\nbuild -j").prints("help@example.org");
     assert_eq!(site.read("prefix/software/cmade/1/bin/testing"), "OFF");

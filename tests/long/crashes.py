@@ -1,4 +1,4 @@
-"""Usage: crashes.py EBB [SEED [KILLS]], in an empty folder.
+"""Usage: crashes.py EBB EMPTY_FOLDER [SEED [KILLS]]
 
 Half of the kills hit the process group of the command, as a shell or a batch system does; the worker must then leave
 the old state or the new by itself. The others hit every process at once, as a power cut does; then nothing may be half
@@ -16,10 +16,10 @@ import time
 from pathlib import Path
 
 EBB = str(Path(sys.argv[1]).resolve())
-SEED = int(sys.argv[2]) if sys.argv[2:] else 1
-KILLS = int(sys.argv[3]) if sys.argv[3:] else 200
+SEED = int(sys.argv[3]) if sys.argv[3:] else 1
+KILLS = int(sys.argv[4]) if sys.argv[4:] else 200
 FILES = 150
-PREFIX = Path("prefix").resolve()
+PREFIX = Path(sys.argv[2]) / "prefix"
 MODULE = PREFIX / "modules/all/tool/1.lua"
 INSTALL = PREFIX / "software/tool/1"
 HEAD = 'version = "1"\nhomepage = "https://example.org"\ndescription = "x"\ntoolchain = SYSTEM\neasyblock = "Bundle"\n'
@@ -88,12 +88,16 @@ def installed_word():
 
 def settled_state():
     assert not [path for path in PREFIX.glob("[sm]o[fd]*/**/.*~") if ".ebb/" not in str(path)], "a transaction was left"
+    assert not list(PREFIX.glob("*/.ebb/journals/*")), "a journal was left"
+    assert not list(PREFIX.glob("software/tool/.*kept*")), "ebb took its own files for a user's"
     if not MODULE.exists():
         assert not INSTALL.exists() and not (PREFIX / "modules/base/tool/1.lua").is_symlink(), "half published"
+        assert "tool/1" not in ebb("--list-installed"), "a record outlived its module"
         return None
     word = installed_word()
     assert f'"WORD", "{word}"' in (PREFIX / "modules/base/tool/1.lua").read_text(), "the module is another build's"
     ebb("--verify", "tool/1")
+    assert "damaged" not in ebb("--list-installed"), "the records are another build's"
     return word
 
 
@@ -142,23 +146,23 @@ def kill_at_random_moments():
     print(f"{kills} kills with seed {SEED}: nothing lost or half published")
 
 
-def race(locking):
+def race():
     graph = {"a": "", "b": "a", "c": "a", "d": "bc", "e": "a", "f": "de"}
-    tally = Path(f"tally-{locking}").resolve()
+    tally = Path("tally").resolve()
     for name, needs in graph.items():
         dependencies = ", ".join(f'{{ "{need}", "1" }}' for need in needs)
         Path(f"{name}-1.lua").write_text(
             f'name = "{name}"\n{HEAD}dependencies = {{ {dependencies} }}\n'
             f'postinstallcmds = {{ "echo {name} >> {tally}/built; sleep 0.2" }}\n'
         )
-    options = ["-r", f"--locking={locking}", f"--installpath=race-{locking}", f"--sandbox-writable={tally}"]
+    options = ["-r", "--installpath=race", f"--sandbox-writable={tally}"]
     for process in [start("f-1.lua", *options) for _ in range(8)]:
         output = process.communicate()[0]
         assert process.returncode == 0, output
     assert sorted((tally / "built").read_text().split()) == sorted(graph), (tally / "built").read_text()
-    print(f"8 runs at once with --locking={locking}: each of {len(graph)} packages was built once")
+    print(f"8 runs at once: each of {len(graph)} packages was built once")
 
 
+os.chdir(sys.argv[2])
 kill_at_random_moments()
-race("auto")
-race("files")
+race()

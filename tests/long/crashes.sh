@@ -2,15 +2,9 @@
 # Kills installs, rebuilds and uninstalls at 200 seeded moments, then races eight runs on one graph.
 # shellcheck source=tests/lib.sh
 source "$(dirname "$0")/../lib.sh"
-need_packages lmod python3 util-linux
+need_packages lmod python3
 need_ebb
 need_scratch
+need_site
 
-cp "$EBB" "$REPO/tests/long/crashes.py" "$SCRATCH"
-as_user=()
-if [ "$(id -u)" = 0 ]; then
-    chown -R 65534:65534 "$SCRATCH"
-    as_user=(setpriv --reuid=65534 --regid=65534 --clear-groups)
-fi
-cd "$SCRATCH"
-"${as_user[@]}" env -i PATH=/usr/bin:/bin HOME="$SCRATCH" python3 crashes.py "./$(basename "$EBB")" "$@"
+at_site python3 "$REPO/tests/long/crashes.py" "$EBB" "$SITE" "$@"
