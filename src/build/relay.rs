@@ -61,7 +61,7 @@ pub fn call<A: DeserializeOwned + Send + 'static>(
     let lines =
         child.stdout.take().map(BufReader::new).into_iter().flat_map(BufRead::lines).map_while(|line| line.ok());
     std::thread::spawn(move || {
-        lines.filter_map(|line| serde_json::from_str(&line).ok()).try_for_each(|message| sender.send(message))
+        lines.filter_map(|line| serde_json::from_str(&line).ok()).try_for_each(|message| sender.send(message).ok())
     });
     let answer = loop {
         match messages.recv_timeout(TICK) {

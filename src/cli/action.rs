@@ -162,12 +162,9 @@ impl Action {
     /// Whether it only reads and answers.
     fn is_query(&self) -> bool {
         use Action::*;
-        match self {
-            Completions(_) | ManPage | ShowConfig { .. } | PrintArch | Audit(_) | Search { .. } => true,
-            ListEasyblocks { .. } | ListToolchains | ListParameters | ListBlockers | Inspect | MissingModules => true,
-            ListInstalled | Verify | ContainerEnvironment | JobStatus => true,
-            _ => false,
-        }
+        matches!(self, Completions(_) | ManPage | ShowConfig { .. } | PrintArch | Audit(_) | Search { .. })
+            || matches!(self, ListEasyblocks { .. } | ListToolchains | ListParameters | ListBlockers | Inspect)
+            || matches!(self, MissingModules | ListInstalled | Verify | ContainerEnvironment | JobStatus)
     }
 }
 

@@ -235,7 +235,8 @@ fn origin(source: &Source) -> String {
         facts.extend([git.recursive, git.keep_git_dir].map(|switch| switch.to_string()));
         facts.extend([&git.recurse_submodules, &git.extra_config_params].map(|list| list.join("\n")));
     }
-    sha256(words(&facts.iter().map(|fact| redact(fact)).collect::<Vec<_>>()))
+    let facts: Vec<String> = facts.iter().map(|fact| redact(fact)).collect();
+    sha256(words(&facts))
 }
 
 fn with_options<const N: usize>(content: String, options: [(&str, &Option<String>); N]) -> String {
