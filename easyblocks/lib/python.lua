@@ -154,6 +154,14 @@ function python.check_identity(ctx, site)
   end
 end
 
+--- The command that runs this code, blind to the builder's own packages and writing no bytecode.
+---@param ctx Context
+---@param code string
+---@return string[]
+function python.command(ctx, code)
+  return { python.find(ctx).program, "-s", "-B", "-c", code }
+end
+
 --- The `import_check` of Python easyblocks.
 ---@param ctx Context
 ---@param super fun(): Command?
@@ -169,7 +177,7 @@ function python.import_check(ctx, super)
   if filter and (found.from_module or ctx:which("python") or not extension.filter_starts_with(ctx, "python ")) then
     return filter
   end
-  return { found.program, "-s", "-B", "-c", "import " .. table.concat(names, ", ") }
+  return python.command(ctx, "import " .. table.concat(names, ", "))
 end
 
 --- The `sanity` of Python easyblocks.

@@ -210,10 +210,7 @@ return {
     return {
       libraries = { "mxnet" },
       headers = { "mxnet/c_api.h" },
-      always = {
-        { python.find(ctx).program, "-s", "-B", "-c", PYTHON_PRODUCT },
-        with_r(ctx) and { "Rscript", "-e", R_PRODUCT },
-      },
+      always = { python.command(ctx, PYTHON_PRODUCT), with_r(ctx) and { "Rscript", "-e", R_PRODUCT } },
     }
   end,
 

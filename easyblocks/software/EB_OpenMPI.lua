@@ -1,4 +1,5 @@
 local checks = require("lib.checks")
+local shell = require("lib.shell")
 
 local SUM_OF_RANKS = [[
 #include <mpi.h>
@@ -22,21 +23,26 @@ return {
 
   configure_options = function(ctx)
     local five = ctx:version_is(">=5")
+    -- A recipe that gives an option such as --with-pmix-libdir has chosen that library itself.
+    local function with(library, value)
+      local option = "--with-" .. library
+      return value and not shell.mentions(ctx.params.configopts, option .. "-") and option .. "=" .. value
+    end
     return {
       "--enable-shared",
       "--disable-dependency-tracking",
       five and "--enable-prte-prefix-by-default" or "--enable-mpirun-prefix-by-default",
       -- UCX drives InfiniBand better than the older code, and the two get in each other's way.
-      ctx:has("UCX") and not five and "--without-verbs",
-      ["--with-hwloc"] = ctx:root("hwloc") or "internal",
-      ["--with-libevent"] = ctx:root("libevent") or "internal",
-      ["--with-pmix"] = ctx:root("PMIx") or "internal",
-      ["--with-prrte"] = five and (ctx:root("PRRTE") or "internal") or nil,
+      with("verbs", ctx:has("UCX") and not five and "no"),
+      with("hwloc", ctx:root("hwloc") or "internal"),
+      with("libevent", ctx:root("libevent") or "internal"),
+      with("pmix", ctx:root("PMIx") or "internal"),
+      with("prrte", five and (ctx:root("PRRTE") or "internal")),
       -- Without these dependencies, it uses the system's if there is one.
-      ["--with-cuda"] = ctx:root("CUDA"),
-      ["--with-ofi"] = ctx:root("libfabric"),
-      ["--with-ucc"] = ctx:root("UCC"),
-      ["--with-ucx"] = ctx:root("UCX"),
+      with("cuda", ctx:root("CUDA")),
+      with("ofi", ctx:root("libfabric")),
+      with("ucc", ctx:root("UCC")),
+      with("ucx", ctx:root("UCX")),
     }
   end,
 

@@ -276,7 +276,6 @@ return {
   module = python.module,
 
   sanity = function(ctx, super)
-    local product = { python.find(ctx).program, "-s", "-B", "-c", MATRIX_PRODUCT }
-    return tables.extended(python.sanity(ctx, super), { always = { product } })
+    return tables.extended(python.sanity(ctx, super), { always = { python.command(ctx, MATRIX_PRODUCT) } })
   end,
 }

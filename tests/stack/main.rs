@@ -4,6 +4,7 @@
 mod common;
 mod maths;
 mod mxnet;
+mod options;
 mod recipes;
 
 use common::Site;
