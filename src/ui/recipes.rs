@@ -75,7 +75,7 @@ impl Answer for Families {
     }
 }
 
-/// An easyblock's parameters.
+/// An easyblock's parameters and settings.
 impl Answer for Schema {
     fn print(&self) {
         let mut owners: Vec<&String> = self.chain.iter().collect();
@@ -92,6 +92,10 @@ impl Answer for Schema {
                 };
                 [format!("  {name}"), parameter.kind.clone(), format!("{}{default}", parameter.doc)]
             }));
+        }
+        if !self.settings.is_empty() {
+            print("Settings of the site that it reads");
+            print_columns(self.settings.iter().map(|(name, setting)| [format!("  {name}"), setting.doc.clone()]));
         }
     }
 

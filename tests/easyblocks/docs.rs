@@ -101,3 +101,8 @@ fn every_function_that_is_promised_to_sites_exists() {
 
     site.ebb(&["--offline", "--include-easyblocks=site", "app-1"]).ok();
 }
+
+#[test]
+fn an_easyblocks_settings_are_listed_with_its_parameters() {
+    Site::new().ebb(&["-a", "-e", "EB_TensorFlow"]).ok().prints("bazel.disk_cache").prints("The GPUs to build for");
+}
