@@ -9,7 +9,7 @@ NONE = nil
 ---@class Parameter
 ---@field type string  `string`, `boolean`, `integer`, `number`, `list`, `table` or `any`; several are joined by `|`
 ---@field doc string
----@field default? any
+---@field default? any  Of that type
 ---@field aliases? string[]  Older names
 ---@field own? boolean  Extensions and bundle components do not inherit it from the main package
 ---@field iterate? boolean  A list means one build for each item, and steps see that item
@@ -166,7 +166,7 @@ NONE = nil
 ---@field target Target
 ---@field toolchain Toolchain
 ---@field deps table<string, Dependency>  Every loaded dependency by name, indirect ones and the toolchain's too
----@field env table<string, string?>  The environment of commands. Changes last until this component is done
+---@field env table<string, string?>  The environment of commands, until this component is done. Nil or false unsets
 ---@field parallel integer  The most cores that this build may use
 ---@field memory? integer  The bytes that it may use
 ---@field jobserver boolean  Whether `RunOptions.jobserver` can be used
@@ -198,12 +198,14 @@ function Context:root(name, below) end
 function Context:version_is(range) end
 
 --- Has the part built once for each item, and gives this build's. All lists of one part must have the same length.
+--- A nil in the list is an error, and so is a call from what is not repeated, such as `post_install` or `sanity`.
 ---@generic T
 ---@param items T[]
 ---@return T
 function Context:each(items) end
 
---- Whether the easyblock has this parameter. Reading or assigning one that it lacks is an error, except in a hook.
+--- Whether the easyblock has this parameter. Reading or assigning one that it lacks is an error. A hook may read any,
+--- and assign those that some easyblock has.
 ---@param parameter string
 ---@return boolean
 function Context:declares(parameter) end
@@ -336,6 +338,7 @@ function Context:realpath(path) end
 function Context:sha256(path) end
 
 --- Replaces every match of a regular expression (Rust's syntax; `^` and `$` match at lines; `${1}` in `replacement`).
+--- In `replacement`, `$$` is a dollar sign, and a group that the expression lacks is an error.
 ---@param path string
 ---@param regex string
 ---@param replacement string

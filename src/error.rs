@@ -50,6 +50,9 @@ pub struct Error {
     /// The ways out.
     pub help: Vec<String>,
     pub ran_out_of: Option<Shortage>,
+    /// A command failed or an easyblock gave up on purpose: the fault is the software's, and no slip in the Lua.
+    #[serde(skip)]
+    pub is_verdict: bool,
 }
 
 /// What a build had too little of, for the code that acts on that.
@@ -62,7 +65,8 @@ pub enum Shortage {
 
 impl Error {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { exit: Exit::Other, message: message.into(), details: Vec::new(), help: Vec::new(), ran_out_of: None }
+        let (details, help) = (Vec::new(), Vec::new());
+        Self { exit: Exit::Other, message: message.into(), details, help, ran_out_of: None, is_verdict: false }
     }
 
     pub fn bad_option(message: impl Into<String>) -> Self {
@@ -85,6 +89,11 @@ impl Error {
 
     pub fn for_lack_of(mut self, shortage: Shortage) -> Self {
         self.ran_out_of = Some(shortage);
+        self
+    }
+
+    pub fn verdict(mut self) -> Self {
+        self.is_verdict = true;
         self
     }
 

@@ -17,7 +17,9 @@ local options = {}
 ---@field separator string  Joins the items of a list
 ---@field switch fun(key: string, on: boolean): string?, string?  The word for a boolean, or else nil and what is wrong
 ---@field name fun(word: string): string  The same for two words that set the same thing
+---@field shared? string  The parameter whose value for one of our options holds in every command of the tool
 
+local BEFORE_OPERATOR = [=[(?s)\A(?:"(?:\\.|[^"\\])*"|'[^']*'|`[^`]*`|\$\([^)]*\)|\\.|[^&|;<>])*]=]
 local OPPOSITES = { ["--enable"] = "--disable", ["--with"] = "--without" }
 
 ---@type OptionStyle
@@ -60,6 +62,8 @@ end)
 local MAKE = assignments("make_options", "", " ", { [true] = "1", [false] = "0" }, function(word)
   return word:match("^[^=]*")
 end)
+-- A make that tests or installs with other variables than the one that built may build again.
+MAKE.shared = "buildopts"
 -- Bazel's options add up, as two `--config` do.
 local BAZEL = assignments("bazel_options", "--", ",", { [true] = "true", [false] = "false" }, function(word)
   return word
@@ -129,18 +133,19 @@ local function spell(style, at, values)
   return found
 end
 
---- The options that the recipe's shell text sets, up to the end of the command.
+--- The options that the recipe's shell text sets, up to the end of the command, each with its word.
 ---@param style OptionStyle
 ---@param given string?
----@return table<string, boolean>
+---@return table<string, string>
 local function names_in(style, given)
   local names = {}
   for _, word in ipairs(shell.split(((given or ""):gsub("%f[%S]%-D%s+", "-D")))) do
     if word:find("^[&|;]") then
       break
     end
-    names[style.name((word:gsub("[\"'\\]", "")))] = true
-    if word:find("[&|;]$") then
+    local own = ebb.match(word, BEFORE_OPERATOR) or ""
+    names[style.name((own:gsub("[\"'\\]", "")))] = own
+    if word:find("[&|;]$") or word:find("^[&|;]", #own + 1) then
       break
     end
   end
@@ -157,13 +162,14 @@ local function renderer(style)
       layers[#layers + 1] = spell(style, definition.at, values_of(definition))
     end
     local text, taken = given, names_in(style, given)
+    local shared = names_in(style, style.shared and ctx.params[style.shared])
     for index = #layers, 1, -1 do
       local words = {}
       for _, option in ipairs(layers[index]) do
-        words[#words + 1] = not taken[option.name] and option.text or nil
+        words[#words + 1] = not taken[option.name] and option.text and (shared[option.name] or option.text) or nil
       end
       for _, option in ipairs(layers[index]) do
-        taken[option.name] = true
+        taken[option.name] = option.text or ""
       end
       text = shell.join(table.concat(words, " "), text)
     end

@@ -73,7 +73,8 @@ return {
       with_mpi(ctx, precision) and "--enable-mpi",
     }
     for name, feature in ebb.sorted_pairs((precision == "single" or precision == "double") and KERNELS or {}) do
-      local wanted, possible = params["use_" .. name], ctx.target.features[feature]
+      -- No target lists vsx, so asking for it in the usual way would be an error.
+      local wanted, possible = params["use_" .. name], rawget(ctx.target.features, feature)
       if possible and (wanted or wanted == nil and params.auto_detect_cpu_features) then
         values["--enable-" .. (RENAMED[name] or name)] = true
       elseif wanted and ctx.iteration == 1 then

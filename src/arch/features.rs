@@ -145,7 +145,15 @@ pub fn enabled_by(option: &str) -> Vec<&'static str> {
     [&LADDER[..below], also, &[feature]].concat()
 }
 
-/// What a recipe may ask `target.features` for.
-pub fn names_for_recipes() -> BTreeSet<&'static str> {
-    known().iter().copied().chain(ALIASES).collect()
+/// Refuses a name in `target.features` that no CPU has: that mistake would turn code off for all.
+pub fn expect_feature(name: &str) -> crate::error::Result<()> {
+    let names = known().iter().copied().chain(ALIASES);
+    if names.clone().any(|known| known == name) {
+        return Ok(());
+    }
+    let help = match crate::error::closest(name, names) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => "use archspec's names, such as avx2, avx512f, fma or sve".into(),
+    };
+    Err(crate::error::Error::new(format!("no CPU that ebb knows has the feature `{name}`")).help(help))
 }

@@ -11,7 +11,7 @@ use archspec::schema::{Microarchitecture, MicroarchitecturesSchema};
 use serde::{Deserialize, Serialize};
 
 pub use compiler::{Compiler, CompilerFamily, is_native};
-pub use features::{generated_features, is_generated, names_for_recipes};
+pub use features::{expect_feature, generated_features, is_generated};
 pub use host::host;
 pub use optarch::Optarch;
 

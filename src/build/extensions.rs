@@ -40,7 +40,13 @@ pub fn install(main: &Part, adding: bool) -> Result<Vec<usize>> {
     }
     if build.is_rehearsal() {
         let (installed, _) = exports.current()?;
-        return wanted.iter().try_for_each(|at| build_one(&unpack(main, *at)?, &installed)).map(|()| wanted);
+        for at in &wanted {
+            let part = unpack(main, *at)?;
+            requirements(&part)?;
+            owned_paths(&part)?;
+            build_one(&part, &installed)?;
+        }
+        return Ok(wanted);
     }
     if !progress.is_resumed() {
         postproc::link_library_folders(&build.workspace.installdir)?;
@@ -187,6 +193,7 @@ fn build_one(part: &Part, installed: &[EnvOp]) -> Result<()> {
         part.hook(PRE_HOOK)?;
         let fresh = Saved::of(part, &["params"])?;
         part.prepare(installed)?;
+        part.rehearse_prefetch()?;
         part.compile_and_install()?;
         let between = part.texts("between_installs")?;
         if between.is_empty() {

@@ -19,6 +19,8 @@ use crate::recipe::{Component, Value};
 
 /// These go to one particular tool, so only a part that is built the same way as the main package inherits them.
 const TOOL_ARGUMENTS: [&str; 5] = ["configopts", "buildopts", "testopts", "installopts", "runtest"];
+const REPEATED: [&str; 9] =
+    ["ready", "extract", "patch", "prefetch", "prepare", "configure", "build", "test", "install"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -177,7 +179,9 @@ impl Part {
 
     pub fn set_env(&self, env: &Env) -> Result<()> {
         let variables = env.0.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        Ok(self.ctx.set("env", self.runtime.lua.create_table_from(variables)?)?)
+        let table = self.runtime.lua.create_table_from(variables)?;
+        context::guard_env(&self.runtime.lua, &table)?;
+        Ok(self.ctx.set("env", table)?)
     }
 
     pub fn srcdir(&self) -> Result<PathBuf> {
@@ -213,12 +217,23 @@ impl Part {
 
     /// Calls a function of the easyblock, such as `steps.build` or `sanity`.
     pub fn call(&self, function: &str) -> Result<Value> {
-        let result = self.runtime.call(&self.chain, function, &self.ctx)?;
+        let result = self.running(function, || self.runtime.call(&self.chain, function, &self.ctx))?;
         if function.starts_with("steps.") {
             return Ok(Value::None);
         }
         command_fields_as_table(&result)?;
         from_lua(&result).map_err(|cause| Error::new(format!("`{function}` of {}: {cause}", self.scope.schema.name)))
+    }
+
+    /// Only the steps up to the install, and their hooks, are called for each of a part's builds.
+    fn running<T>(&self, function: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let step = ["steps.", "pre_", "post_"].iter().find_map(|start| function.strip_prefix(start));
+        let is_repeated = step.is_some_and(|step| REPEATED.contains(&step.trim_end_matches("_hook")));
+        if is_repeated || function == "pre_single_extension_hook" {
+            work()
+        } else {
+            context::once(&self.ctx, function, work)
+        }
     }
 
     pub fn apply_environment(&self) -> Result<()> {
@@ -231,8 +246,8 @@ impl Part {
 
     /// Calls the site's hook of this name, if there is one.
     pub fn hook(&self, name: &str) -> Result<()> {
-        self.hook_function(name)?
-            .map_or(Ok(()), |hook| hook.call(&self.ctx).map_err(|cause| Error::from(cause).within(name)))
+        let Some(hook) = self.hook_function(name)? else { return Ok(()) };
+        self.running(name, || hook.call(&self.ctx).map_err(|cause| Error::from(cause).within(name)))
     }
 
     pub fn has_hook(&self, name: &str) -> Result<bool> {
@@ -240,13 +255,14 @@ impl Part {
     }
 
     pub fn module_write_hook(&self, path: &Path, text: &str) -> Result<String> {
-        let changed =
-            self.hook_function("module_write_hook")?.map(|hook| hook.call::<Option<String>>((&self.ctx, path, text)));
+        let name = "module_write_hook";
+        let call = |hook: Function| self.running(name, || Ok(hook.call::<Option<String>>((&self.ctx, path, text))?));
+        let changed = self.hook_function(name)?.map(call);
         Ok(changed.transpose()?.flatten().unwrap_or_else(|| text.to_owned()))
     }
 
     fn hook_function(&self, name: &str) -> Result<Option<Function>> {
-        Ok(self.runtime.lua.globals().get(name)?)
+        Ok(self.runtime.lua.globals().raw_get(name)?)
     }
 }
 

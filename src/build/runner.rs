@@ -83,6 +83,7 @@ impl Build {
         // Before long lines are cut, which could leave half of a secret.
         let output = redact(&self.log.secrets().hide(&output));
         let mut error = Error::new(format!("a command failed ({})", finished.status))
+            .verdict()
             .detail(format!("command: {}", redact(&cmd.line.to_string())))
             .details(shown_input(cmd))
             .details(cmd.cwd.iter().map(|folder| format!("in: {}", folder.display())))

@@ -100,6 +100,7 @@ impl Part {
         self.for_each_round(|_| {
             self.get_ready()?;
             self.unpack_and_prepare(installed)?;
+            self.rehearse_prefetch()?;
             self.compile_and_install()
         })
     }
@@ -192,8 +193,22 @@ impl Part {
     }
 
     pub fn prefetch(&self) -> Result<()> {
-        Parent.report(Event::Step { step: "prefetch".to_owned(), detail: self.scope.label() });
+        let (step, label) = ("prefetch".to_owned(), self.scope.label());
+        if !self.shared().shows(|_| Shown::Step { step: step.clone(), part: label.clone() }) {
+            Parent.report(Event::Step { step, detail: label });
+        }
         self.call("steps.prefetch").map(drop).map_err(|error| error.within("prefetch step").or_exit(Exit::Download))
+    }
+
+    /// A real prefetch is a run of its own, so the build sees nothing of what it changes in the context.
+    pub fn rehearse_prefetch(&self) -> Result<()> {
+        let is_due = self.shared().is_rehearsal() && self.scope.schema.has_prefetch && self.reaches(Step::Prepare);
+        if !is_due || self.ctx.get::<usize>("iteration")? > 1 {
+            return Ok(());
+        }
+        let before = Saved::of(self, &["params", "state", "env", "srcdir"])?;
+        self.prefetch()?;
+        before.restore()
     }
 
     fn call_with_retry(&self, step: Step) -> Result<()> {
@@ -223,7 +238,7 @@ impl Part {
         let result = self.call("steps.test");
         variables.set(GPUS, usual)?;
         match result {
-            Err(error) if build.task.options.ignore_test_failure => {
+            Err(error) if error.is_verdict && build.task.options.ignore_test_failure => {
                 let name = &self.scope.component().name;
                 build.note_shortcut(crate::store::shortcut::TESTS_FORGIVEN.to_owned());
                 build.warn(format!("going on although the tests of {name} failed: {}", error.message));

@@ -3,6 +3,7 @@
 use mlua::{Lua, Table, Value};
 
 use super::slips::{Slip, expect_keys, expect_one_of};
+use crate::error::Error;
 
 type Checked<T> = Result<T, Slip>;
 
@@ -20,21 +21,36 @@ const MODULE: [&str; 7] = ["paths", "appended", "vars", "without", "root", "vers
 /// `function` is a field of an easyblock, such as `sanity`. What other functions return passes unchanged.
 pub fn check(lua: &Lua, function: &str, answer: Value) -> Checked<Value> {
     match function {
-        "sanity" => Ok(Value::Table(sanity(lua, &fields(lua, function, &answer, &SANITY)?)?)),
-        "module" => Ok(Value::Table(module(lua, fields(lua, function, &answer, &MODULE)?)?)),
+        "sanity" => Ok(Value::Table(sanity(lua, &fields(function, &answer, &SANITY)?)?)),
+        "module" => Ok(Value::Table(module(lua, fields(function, &answer, &MODULE)?)?)),
         "environment" => Ok(Value::Table(environment(lua, &answer)?)),
-        "access" => fields(lua, function, &answer, &["network", "writable"]).map(|_| answer),
+        "access" if !answer.is_nil() => access(&fields(function, &answer, &["network", "writable"])?).map(|()| answer),
         "import_check" if is_given(&answer) => command(function, &answer).map(|()| answer),
         "requires" | "owns" if is_given(&answer) => texts(function, &answer).map(|_| answer),
         _ => Ok(answer),
     }
 }
 
-fn fields(lua: &Lua, function: &str, answer: &Value, known: &[&str]) -> Checked<Table> {
+fn fields(function: &str, answer: &Value, known: &[&str]) -> Checked<Table> {
     match answer {
-        Value::Nil => Ok(lua.create_table()?),
+        Value::Nil => {
+            let error = Error::new(format!("`{function}` returns nothing"));
+            let help = "end it with `return` and its table; `return {}` leaves out all that its parent gives";
+            Err(Slip { word: function.to_owned(), error: error.help(help) })
+        }
         Value::Table(table) => expect_keys(table, &format!("a field of `{function}`"), known).map(|()| table.clone()),
         other => Err(Slip::new("return", format!("`{function}` must return a table, not a {}", other.type_name()))),
+    }
+}
+
+fn access(given: &Table) -> Checked<()> {
+    if !matches!(given.get("network")?, Value::Nil | Value::Boolean(_)) {
+        return Err(Slip::new("network", "`network` must be true or false".into()));
+    }
+    match given.get("writable")? {
+        Value::Nil => Ok(()),
+        list @ Value::Table(_) => texts("writable", &list).map(drop),
+        _ => Err(Slip::new("writable", "`writable` must be a list of folders".into())),
     }
 }
 

@@ -101,6 +101,28 @@ impl Code {
         used
     }
 
+    /// Whether a statement assigns to this name, as opposed to a `local`, a loop or a table's field of that name.
+    pub fn assigns_global(&self, name: &str) -> bool {
+        // For each bracket or block that is open, whether it is a table.
+        let mut open = Vec::new();
+        self.0.iter().enumerate().any(|(at, token)| {
+            if ["{", "function", "do", "if", "repeat"].iter().any(|word| token.is(word)) {
+                open.push(token.is("{"));
+            } else if ["}", "end", "until"].iter().any(|word| token.is(word)) {
+                open.pop();
+            }
+            if !token.is(name) || open.last() == Some(&true) {
+                return false;
+            }
+            // Every second token passes over the other names of `a, b, c = ...`.
+            let before = self.0[..at].iter().rev().step_by(2).find(|token| !token.is(","));
+            let after = self.0[at + 1..].iter().step_by(2).find(|token| !token.is(","));
+            after.is_some_and(|token| token.is("="))
+                && !before.is_some_and(|token| token.is("local") || token.is("for"))
+                && !self.follows_a_dot(at)
+        })
+    }
+
     fn follows_a_dot(&self, at: usize) -> bool {
         self.0[..at].last().is_some_and(|before| before.is("."))
     }

@@ -2,6 +2,7 @@
 
 use mlua::{Lua, LuaString, Table, Variadic};
 
+use super::slips::function;
 use crate::lua::{from_lua, to_lua};
 
 const SORTED_PAIRS: &str = "
@@ -12,21 +13,25 @@ const SORTED_PAIRS: &str = "
 
 pub fn table(lua: &Lua) -> mlua::Result<Table> {
     let ebb = lua.create_table()?;
-    ebb.set("quote", lua.create_function(|_, text: String| Ok(crate::process::quote(&text).into_owned()))?)?;
+    ebb.set("quote", function(lua, "ebb.quote", |_, text: String| Ok(crate::process::quote(&text).into_owned()))?)?;
     let words = |_: &Lua, text: String| {
         shlex::split(&text).ok_or_else(|| mlua::Error::runtime(format!("unbalanced quotes in: {text}")))
     };
-    ebb.set("words", lua.create_function(words)?)?;
-    ebb.set("sorted_pairs", lua.load(SORTED_PAIRS).set_name("=ebb.sorted_pairs").into_function()?)?;
+    ebb.set("words", function(lua, "ebb.words", words)?)?;
+    let sorted = lua.load(SORTED_PAIRS).set_name("=ebb.sorted_pairs").into_function()?;
+    ebb.set(
+        "sorted_pairs",
+        function(lua, "ebb.sorted_pairs", move |_, map: Table| sorted.call::<mlua::Function>(map))?,
+    )?;
     let compare = |_: &Lua, (a, b): (String, String)| Ok(crate::version::compare(&a, &b) as i32);
-    ebb.set("compare_versions", lua.create_function(compare)?)?;
-    ebb.set("match", lua.create_function(first_match)?)?;
+    ebb.set("compare_versions", function(lua, "ebb.compare_versions", compare)?)?;
+    ebb.set("match", function(lua, "ebb.match", first_match)?)?;
     let to_json = |_: &Lua, value: mlua::Value| {
         serde_json::to_string(&from_lua(&value).map_err(mlua::Error::runtime)?).map_err(mlua::Error::runtime)
     };
-    ebb.set("to_json", lua.create_function(to_json)?)?;
+    ebb.set("to_json", function(lua, "ebb.to_json", to_json)?)?;
     let from_json = |lua: &Lua, text: String| to_lua(lua, &serde_json::from_str(&text).map_err(mlua::Error::runtime)?);
-    ebb.set("from_json", lua.create_function(from_json)?)?;
+    ebb.set("from_json", function(lua, "ebb.from_json", from_json)?)?;
     Ok(ebb)
 }
 

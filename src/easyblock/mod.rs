@@ -139,7 +139,7 @@ impl Library {
                     None => Err(slips::at_caller(lua, schema.unknown_parameter(&name)).into()),
                 })?;
             params.set_metatable(Some(lua.create_table_from([("__index", default)])?))?;
-            let entries = function.call(params)?;
+            let entries = slips::strictly(lua, || function.call(params))?;
             let entries = from_lua(&entries).map_err(|cause| Error::new(format!("`sources` of {name}: {cause}")))?;
             Ok(if let Value::List(entries) = entries { entries } else { entries.items().to_vec() })
         })

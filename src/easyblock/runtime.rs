@@ -7,8 +7,9 @@ use mlua::{Function, Lua, LuaOptions, StdLib, Table};
 
 use super::ROOT;
 use super::answers;
+use super::code::Code;
 use super::files::{File, Files};
-use super::slips::{Slip, strictly};
+use super::slips::{self, Slip, strictly};
 use crate::error::{Error, Result};
 
 pub struct Runtime {
@@ -66,6 +67,7 @@ impl Runtime {
         globals.for_each(|name: mlua::Value, value: mlua::Value| loader.built_in_globals.raw_set(name, value))?;
         loader.add_functions(&lua, &globals, Files::resource)?;
         loader.add_functions(&lua, &loader.built_in_globals, Files::built_in_resource)?;
+        refuse_undefined_globals(&lua, loader.files.clone())?;
         Ok(Self { lua, loader })
     }
 
@@ -128,6 +130,20 @@ impl Runtime {
     }
 }
 
+/// For a site's easyblocks. A global that the file assigns somewhere may be nil, as in `seen = seen or {}`.
+fn refuse_undefined_globals(lua: &Lua, files: Arc<Files>) -> mlua::Result<()> {
+    let index = lua.create_function(move |lua, (_, name): (Table, String)| {
+        let label = lua.inspect_stack(1, |frame| Some(frame.source().source?.strip_prefix('@')?.to_owned())).flatten();
+        let file = label.filter(|_| slips::called_by_easyblock(lua)).and_then(|label| files.labelled(&label));
+        if file.is_none_or(|file| Code::read(&file.text).assigns_global(&name)) {
+            return Ok(());
+        }
+        let error = Error::new(format!("`{name}` is not defined"));
+        Err(slips::at_caller(lua, error.help("declare it with `local`, or put it in quotes if it is text")).into())
+    })?;
+    lua.globals().set_metatable(Some(lua.create_table_from([("__index", index)])?))
+}
+
 fn in_function(files: &Files, function: &Function, slip: Slip) -> Error {
     let info = function.info();
     match info.source.as_deref().and_then(|source| files.labelled(source.strip_prefix('@')?)) {
@@ -152,13 +168,13 @@ impl Loader {
             Some(file) => lua.create_string(&*file.text),
             None => Err(mlua::Error::runtime(format!("there is no file {path}"))),
         };
-        ebb.set("resource", lua.create_function(resource)?)?;
+        ebb.set("resource", slips::function(lua, "ebb.resource", resource)?)?;
         globals.set("ebb", ebb)?;
         let require = move |lua: &Lua, name: String| match find(&loader.files, &(name.replace('.', "/") + ".lua")) {
             Some(file) => loader.evaluate_once(lua, file),
             None => Err(mlua::Error::runtime(format!("there is no library {name}"))),
         };
-        globals.set("require", lua.create_function(require)?)
+        globals.set("require", slips::function(lua, "require", require)?)
     }
 
     fn evaluate_once(&self, lua: &Lua, file: &File) -> mlua::Result<mlua::Value> {
@@ -170,7 +186,7 @@ impl Loader {
                 (Some(code), Purpose::Building) => compiled(code.whole),
                 (None, _) => lua.load(&*file.text).set_name(format!("@{}", file.label)).set_mode(ChunkMode::Text),
             };
-            self.loaded.set(&*file.label, chunk.call::<mlua::Value>(())?)?;
+            self.loaded.set(&*file.label, strictly(lua, || chunk.call::<mlua::Value>(()))?)?;
         }
         self.loaded.get(&*file.label)
     }

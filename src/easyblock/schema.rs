@@ -78,6 +78,13 @@ impl Parameter {
         if self.default == Value::None && matches!(&*self.kind, "list" | "table") { &EMPTY } else { &self.default }
     }
 
+    fn expect_default(&self, name: &str, default: &Value) -> Result<()> {
+        if self.accepts(default) {
+            return Ok(());
+        }
+        Err(Slip::new(name, format!("the default of {name} is not of its type, {}", self.kind)))
+    }
+
     fn read(name: &str, declaration: &Value, easyblock: &str) -> Result<Self> {
         let incomplete = || Slip::new(name, format!("parameter {name} needs a `type` and a `doc`"));
         let fields = declaration.as_dict().ok_or_else(incomplete)?;
@@ -154,16 +161,20 @@ impl Schema {
         }
         for (name, declaration) in entries(block, "parameters")? {
             let parameter = Parameter::read(&name, &declaration, &block.name)?;
+            parameter.expect_default(&name, &parameter.default)?;
             self.parameters.insert(name, Arc::new(parameter));
         }
         for (name, default) in entries(block, "defaults")? {
             let unknown = || Slip::new(&name, format!("`defaults` names {name}, which is no parameter"));
-            Arc::make_mut(self.parameters.get_mut(&name).ok_or_else(unknown)?).default = default;
+            let parameter = self.parameters.get_mut(&name).ok_or_else(unknown)?;
+            parameter.expect_default(&name, &default)?;
+            Arc::make_mut(parameter).default = default;
         }
         for (name, default) in entries(block, "extension_defaults")? {
             if !self.parameters.contains_key(&name) {
                 return Err(Slip { error: self.unknown_parameter(&name), word: name });
             }
+            self.parameters[&name].expect_default(&name, &default)?;
             self.extension_defaults.insert(name, default);
         }
         self.has_prefetch |= block.function("steps.prefetch").is_some();

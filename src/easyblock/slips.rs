@@ -1,6 +1,6 @@
 //! Mistakes in an easyblock, reported with their file and line.
 
-use mlua::{Lua, Table};
+use mlua::{FromLuaMulti, Function, IntoLuaMulti, Lua, MultiValue, Table};
 
 use crate::error::{Error, Result, closest};
 
@@ -22,16 +22,47 @@ pub fn called_by_easyblock(lua: &Lua) -> bool {
         && lua.inspect_stack(1, |frame| frame.source().what != "C").unwrap_or(false)
 }
 
-/// Puts the Lua line that led here in front of an error. Our libraries only pass on what an easyblock gave them.
+/// Whether the line that led here is a site's, in an easyblock or a hook.
+pub fn called_by_site(lua: &Lua) -> bool {
+    caller(lua).is_some_and(|place| !place.starts_with("easyblocks/"))
+}
+
+/// Puts the Lua line that led here in front of an error.
 pub fn at_caller(lua: &Lua, error: Error) -> Error {
+    match caller(lua) {
+        Some(place) => error.within(place),
+        None => error,
+    }
+}
+
+/// Our libraries only pass on what an easyblock gave them, so their lines come last.
+fn caller(lua: &Lua) -> Option<String> {
     let place = |frame: &mlua::debug::Debug| {
         Some(format!("{}:{}", frame.source().source?.strip_prefix('@')?, frame.current_line()?))
     };
     let places: Vec<String> = (1..).map_while(|level| lua.inspect_stack(level, place)).flatten().collect();
-    match places.iter().find(|place| !place.starts_with("easyblocks/lib/")).or(places.first()) {
-        Some(place) => error.within(place),
-        None => error,
-    }
+    places.iter().find(|place| !place.starts_with("easyblocks/lib/")).or(places.first()).cloned()
+}
+
+/// Makes one of ebb's functions for Lua, whose errors name the line that called it.
+pub fn function<A: FromLuaMulti, R: IntoLuaMulti>(
+    lua: &Lua,
+    name: &'static str,
+    work: impl Fn(&Lua, A) -> mlua::Result<R> + Send + 'static,
+) -> mlua::Result<Function> {
+    lua.create_function(move |lua, given: MultiValue| {
+        arguments(lua, name, given).and_then(|given| work(lua, given)).map_err(|cause| {
+            // Where a built-in easyblock meets a missing file, its line is of no use to anyone.
+            let is_wanted = cause.downcast_ref::<Error>().is_none() || called_by_site(lua);
+            let error = Error::from(cause);
+            let has_place = error.message.contains(".lua:");
+            mlua::Error::from(if is_wanted && !has_place && !error.is_verdict { at_caller(lua, error) } else { error })
+        })
+    })
+}
+
+pub fn arguments<A: FromLuaMulti>(lua: &Lua, function: &str, given: MultiValue) -> mlua::Result<A> {
+    A::from_lua_args(given, 1, Some(function), lua)
 }
 
 /// "`comands` is not a field of `sanity`", with the name that was probably meant.

@@ -103,6 +103,10 @@ impl<'a> Easyblock<'a> {
     pub fn misspelt(&self, name: &str) -> Result<Option<&str>> {
         let ours = self.schema.parameters.keys().map(String::as_str).chain(OF_THE_RECIPE).chain(OF_ANY_PART);
         let name = name.to_lowercase();
+        // To pass over one of these would install a file unverified that its author took for pinned.
+        if ["md5", "sha1", "sha256", "sha512"].iter().any(|kind| name.starts_with(kind)) {
+            return Ok(Some("checksums"));
+        }
         let likeness = |other: &str| match other.strip_prefix(&name) {
             Some("s" | "es") => 1.0,
             _ => strsim::normalized_damerau_levenshtein(&name, other),

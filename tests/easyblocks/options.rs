@@ -121,3 +121,24 @@ fn a_sites_library_serves_its_own_easyblocks_and_not_the_built_in_ones() {
     assert_eq!(site.read("prefix/software/app/1/bin/said"), "[--from-the-site]\n");
     site.ebb(&["--include-easyblocks=site", "--list-easyblocks"]).ok().prints("Mine").lacks("_Mine").lacks("#Mine");
 }
+
+#[test]
+fn what_buildopts_sets_replaces_ours_in_every_make() {
+    let site = Site::new();
+    let values = "function(ctx) return { MPI = true, CC = 'ours', TO = ctx.installdir } end";
+    site.write("site/Make.lua", format!("return {{ parent = 'ConfigureMake', make_options = {values} }}"));
+    let makefile = "all check install:\n\tmkdir -p $(TO)/bin; echo '$@|$(MPI)|$(CC)|$(OWN)' >> $(TO)/bin/said\n";
+    let body = "skipsteps = { 'configure' }; runtest = 'check'; testopts = 'MPI=2'\n\
+        buildopts = [[OWN=x CC='my; cc' MPI=0&& true CC=other]]";
+    package(&site, "app", "Make", &[("Makefile", makefile)], &format!("{body}\n{HAS_BIN}"));
+
+    install(&site, "app").ok();
+
+    assert_eq!(site.read("prefix/software/app/1/bin/said"), "all|0|my; cc|x\ncheck|2|my; cc|\ninstall|0|my; cc|\n");
+    for (name, ours, own) in [("GCC", "BOOT_CFLAGS=-O2", "BOOT_CFLAGS=-O0"), ("bzip2", " CC=gcc", "CC=clang")] {
+        site.recipe(name, "12.2.0", &format!("sources = {{ SOURCE_TAR_GZ }}; buildopts = '{own}'"));
+        let shown = site.ebb(&["-x", &format!("recipes/{name}-12.2.0.lua")]).ok();
+        let line = shown.stdout.lines().find(|line| line.contains("make install")).unwrap();
+        assert!(line.contains(own) && !line.contains(ours), "{line}");
+    }
+}

@@ -5,7 +5,7 @@ use std::sync::PoisonError;
 
 use mlua::{Function, MultiValue, Table};
 
-use super::{Methods, change_env, env, resolve, slip};
+use super::{Methods, change_env, env, resolve, slip, strict};
 use crate::build::part::Scope;
 use crate::build::runner::Jobserver;
 use crate::error::{Error, Result};
@@ -18,6 +18,7 @@ pub(super) fn add(methods: &Methods) -> Result<()> {
         let lua = lua.upgrade();
         let result = lua.create_table_from([("code", code)])?;
         result.set("output", lua.create_string(output)?)?;
+        strict::only_fields(&lua, [result.clone()], "a command's result", &["code", "output"])?;
         Ok(result)
     };
     let run_text = run.clone();
@@ -80,7 +81,7 @@ fn run_with_options(scope: &Scope, ctx: &Table, line: CommandLine, options: Opti
     if ctx.get::<Table>("env")?.get::<Option<String>>("PATH")?.as_deref() == cmd.env.get("PATH") {
         scope.build.wrappers.put_first(&mut cmd.env)?;
     }
-    let finished = scope.build.execute(&cmd, jobserver, &scope.log)?;
+    let finished = scope.build.execute(&cmd, jobserver, &scope.log).map_err(Error::verdict)?;
     if check && !finished.status.success() {
         return Err(scope.build.failure(&cmd, &finished));
     }

@@ -90,6 +90,7 @@ fn add_writers(methods: &Methods) -> Result<()> {
     })?;
     methods.add("substitute", |scope, ctx, (path, pattern, replacement, options): (PathBuf, String, BString, _)| {
         let (path, regex) = (resolve(ctx, path)?, crate::easyblock::regex(&pattern)?);
+        expect_groups(&regex, &replacement).map_err(|error| slip(ctx, error))?;
         let [optional] = switches(ctx, options, ["optional"])?;
         change(scope, &[&path], format!("in {}, replace {pattern} with {replacement}", path.display()), || {
             let text = fs::read(&path).on("read", &path)?;
@@ -103,6 +104,20 @@ fn add_writers(methods: &Methods) -> Result<()> {
             Ok(matches)
         })
     })
+}
+
+/// A reference to a group that the pattern lacks, such as `$ORIGIN`, would be replaced with nothing.
+fn expect_groups(pattern: &regex::bytes::Regex, replacement: &[u8]) -> Result<()> {
+    for reference in crate::easyblock::regex(r"\$(?:\$|\{([^}]*)\}|(\w+))")?.captures_iter(replacement) {
+        let Some(name) = reference.get(1).or(reference.get(2)) else { continue };
+        let name = String::from_utf8_lossy(name.as_bytes());
+        let is_numbered = name.parse::<usize>().is_ok_and(|number| number < pattern.captures_len());
+        if !is_numbered && !pattern.capture_names().flatten().any(|group| group == name) {
+            return Err(Error::new(format!("the replacement names the group `{name}`, which the pattern lacks"))
+                .help("write $$ for a dollar sign, and ${1} for a group that letters, digits or _ follow"));
+        }
+    }
+    Ok(())
 }
 
 /// Logs a change to these paths and makes it, or only shows it under `-x`.

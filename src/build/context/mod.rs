@@ -11,8 +11,9 @@ use std::sync::atomic::Ordering;
 
 pub use commands::{probe, run};
 use mlua::{FromLuaMulti, IntoLuaMulti, Lua, Table};
-pub use questions::next_variant;
+pub use questions::{next_variant, once};
 use serde_json::json;
+pub use strict::guard_env;
 
 use super::part::{Kind, Scope};
 use super::{Task, templates, unpack};
@@ -32,12 +33,14 @@ struct Methods<'a> {
 impl Methods<'_> {
     fn add<A: FromLuaMulti, R: IntoLuaMulti>(
         &self,
-        name: &str,
+        name: &'static str,
         method: impl Fn(&Scope, &Table, A) -> Result<R> + Send + Sync + 'static,
     ) -> Result<()> {
         let scope = self.scope.clone();
-        let function =
-            self.lua.create_function(move |_, (ctx, arguments): (Table, A)| Ok(method(&scope, &ctx, arguments)?))?;
+        let function = slips::function(self.lua, name, move |lua, (ctx, given): (mlua::Value, mlua::MultiValue)| {
+            let no_colon = || mlua::Error::runtime(format!("`{name}` is called with a colon, as in ctx:{name}(...)"));
+            Ok(method(&scope, ctx.as_table().ok_or_else(no_colon)?, slips::arguments(lua, name, given)?)?)
+        })?;
         Ok(self.ctx.set(name, function)?)
     }
 }
@@ -52,7 +55,10 @@ pub fn create(runtime: &Runtime, scope: &Arc<Scope>) -> Result<Table> {
     on_missing(lua, &recipe, move |lua, name| {
         let extensions = owner.build.task.job.recipe.extensions.iter();
         let list = || extensions.map(|part| json!({ "name": part.name, "version": part.version })).collect();
-        Ok(if name == "extensions" { mlua::Value::Table(table(lua, list())?) } else { mlua::Nil })
+        match name {
+            "extensions" => Ok(mlua::Value::Table(table(lua, list())?)),
+            _ => strict::expect_field(lua, name, "ctx.recipe", &strict::RECIPE).map(|()| mlua::Nil),
+        }
     })?;
 
     let methods = Methods { lua, ctx: &ctx, scope };
@@ -83,7 +89,7 @@ pub fn create(runtime: &Runtime, scope: &Arc<Scope>) -> Result<Table> {
 }
 
 fn failure(message: &mlua::LuaString, help: Option<String>) -> Error {
-    Error { help: help.into_iter().collect(), ..Error::new(message.to_string_lossy()) }
+    Error { help: help.into_iter().collect(), ..Error::new(message.to_string_lossy()).verdict() }
 }
 
 /// An error that is the easyblock's or hook's own mistake, and so names its file and line.
@@ -200,13 +206,25 @@ pub fn env(ctx: &Table) -> mlua::Result<Env> {
 }
 
 fn change_env(env: &mut Env, changes: &Table) -> mlua::Result<()> {
-    changes.for_each(|name: String, value: mlua::Either<String, bool>| {
-        match value {
-            mlua::Either::Left(value) => env.set(name, value),
-            mlua::Either::Right(_) => env.remove(&name),
+    changes.for_each(|name: String, value: mlua::Value| {
+        match variable_text(&name, &value)? {
+            Some(text) => env.set(name, text),
+            None => env.remove(&name),
         }
         Ok(())
     })
+}
+
+/// `None` unsets the variable.
+fn variable_text(name: &str, value: &mlua::Value) -> Result<Option<String>> {
+    match value {
+        mlua::Value::String(_) | mlua::Value::Integer(_) => Ok(Some(value.to_string()?)),
+        // As in Lua, 1.0 keeps its point.
+        mlua::Value::Number(number) => Ok(Some(format!("{number:?}"))),
+        mlua::Value::Nil | mlua::Value::Boolean(false) | mlua::Value::LightUserData(_) => Ok(None),
+        other => Err(Error::new(format!("the variable {name} is given a {}, where text is needed", other.type_name()))
+            .help("give text such as \"1\", or false to unset it")),
+    }
 }
 
 /// A path as easyblocks give it: absolute, or from `ctx.srcdir`.

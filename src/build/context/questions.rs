@@ -3,7 +3,7 @@
 use mlua::{Table, Value};
 
 use super::{Methods, slip};
-use crate::easyblock::Runtime;
+use crate::easyblock::{Runtime, slips};
 use crate::error::{Error, Result};
 use crate::version;
 
@@ -21,7 +21,16 @@ pub(super) fn add(methods: &Methods, runtime: &Runtime) -> Result<()> {
     })?;
     methods.add("version_is", |_, ctx, range: String| is_within(ctx, &ctx.get::<String>("version")?, &range))?;
     methods.add("declares", |scope, _, name: String| Ok(scope.schema.parameters.contains_key(&name)))?;
-    methods.add("each", |_, ctx, items: Vec<Value>| {
+    methods.add("each", |_, ctx, list: Table| {
+        if let Some(function) = ctx.raw_get::<Option<String>>(ONCE)? {
+            let error = Error::new(format!("ctx:each has no item in `{function}`, which is not repeated"));
+            return Err(slip(ctx, error.help("loop over the list there")));
+        }
+        let items: Vec<Value> = list.sequence_values().collect::<mlua::Result<_>>()?;
+        if items.len() != list.pairs::<Value, Value>().count() {
+            let error = Error::new("ctx:each needs a list with no nil and no named field");
+            return Err(slip(ctx, error.help("`items` of lib.tables leaves out what is nil or false")));
+        }
         let count = ctx.raw_get::<Option<usize>>(VARIANTS)?.unwrap_or(items.len());
         if items.is_empty() {
             return Err(slip(ctx, Error::new("ctx:each got an empty list, so there is nothing to build")));
@@ -48,6 +57,16 @@ pub(super) fn add(methods: &Methods, runtime: &Runtime) -> Result<()> {
 /// Fields of the context for `ctx:each`: how many builds it has asked for, and which of them this is, from 0.
 const VARIANTS: &str = "_variants";
 const VARIANT: &str = "_variant";
+/// The name of the running function, if that is not called for each build.
+const ONCE: &str = "_once";
+
+/// Runs an easyblock's function or a hook that is not called for each build, and so may not use `ctx:each`.
+pub fn once<T>(ctx: &Table, function: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    ctx.raw_set(ONCE, function)?;
+    let result = work();
+    ctx.raw_set(ONCE, Value::Nil)?;
+    result
+}
 
 /// Moves on to the next item of `ctx:each`. After the last, gives false and starts afresh.
 pub fn next_variant(ctx: &Table) -> Result<bool> {
@@ -59,7 +78,16 @@ pub fn next_variant(ctx: &Table) -> Result<bool> {
 }
 
 fn dependency<T: mlua::FromLua>(ctx: &Table, name: &str, field: &str) -> Result<Option<T>> {
-    let dependency: Option<Table> = ctx.get::<Table>("deps")?.get(name)?;
+    let all: Table = ctx.get("deps")?;
+    let dependency: Option<Table> = all.get(name)?;
+    // A built-in easyblock must serve a site whose own module differs only in case from the one that it means.
+    if dependency.is_none()
+        && let Some((meant, _)) = all.pairs::<String, Value>().flatten().find(|(own, _)| own.eq_ignore_ascii_case(name))
+        && slips::called_by_site(&ctx.weak_lua().upgrade())
+    {
+        let error = Error::new(format!("the dependency is called {meant}, not {name}"));
+        return Err(slip(ctx, error.help(format!("if they are two packages, ask ctx.deps[\"{name}\"]"))));
+    }
     Ok(dependency.map(|dependency| dependency.get(field)).transpose()?)
 }
 

@@ -1,15 +1,18 @@
-//! Makes a misspelt name an error where Lua would give nil: in `ctx`, its parameters and the toolchain's options.
+//! Makes a misspelt name an error where Lua would give nil: in `ctx` and the tables that it gives.
 
 use std::sync::Arc;
 
 use mlua::{Function, Lua, Table, Value};
 
 use crate::build::part::Scope;
-use crate::easyblock::slips::{at_caller, called_by_easyblock, unknown};
+use crate::easyblock::slips::{at_caller, called_by_easyblock, called_by_site, unknown};
 use crate::error::Result;
 
 /// The fields of the context that may be nil.
 const OPTIONAL: [&str; 2] = ["start_dir", "memory"];
+pub(super) const RECIPE: [&str; 4] = ["name", "version", "versionsuffix", "extensions"];
+const SOURCE: [&str; 5] = ["filename", "path", "sha256", "generated", "dir"];
+const DEPENDENCY: [&str; 6] = ["root", "version", "module", "direct", "build_only", "toolchain"];
 
 pub(super) fn add(lua: &Lua, ctx: &Table, scope: &Arc<Scope>) -> Result<()> {
     let owner = scope.clone();
@@ -27,9 +30,21 @@ pub(super) fn add(lua: &Lua, ctx: &Table, scope: &Arc<Scope>) -> Result<()> {
         },
     )?;
 
+    let target: Table = ctx.get("target")?;
+    on_access(lua, &target.get("features")?, |lua, _, name| {
+        crate::arch::expect_feature(name).map_err(|error| at_caller(lua, error))
+    })?;
+    only_fields(lua, [target], "ctx.target", &["name", "family", "features"])?;
+    only_fields(lua, [ctx.get::<Table>("toolchain")?], "ctx.toolchain", &["name", "version", "options"])?;
+    only_fields(lua, ctx.get::<Vec<Table>>("sources")?, "a source", &SOURCE)?;
+    let dependencies: Table = ctx.get("deps")?;
+    only_fields(lua, dependencies.pairs::<Value, Table>().flatten().map(|(_, one)| one), "a dependency", &DEPENDENCY)?;
+    guard_env(lua, &ctx.get("env")?)?;
+
     let (params, owner) = (ctx.get::<Table>("params")?, scope.clone());
     let assign = lua.create_function(move |lua, (params, name, value): (Table, String, Value)| {
         expect_parameter(lua, &owner, &name)?;
+        expect_parameter_of_any(lua, &owner, &name)?;
         params.raw_set(name, value)
     })?;
     Ok(params.metatable().map_or(Ok(()), |metatable| metatable.set("__newindex", assign))?)
@@ -41,6 +56,44 @@ pub(super) fn expect_parameter(lua: &Lua, scope: &Scope, name: &str) -> Result<(
         return Ok(());
     }
     Err(at_caller(lua, schema.unknown_parameter(name)))
+}
+
+/// A hook serves all easyblocks, but what none of them declares cannot have any effect.
+fn expect_parameter_of_any(lua: &Lua, scope: &Scope, name: &str) -> Result<()> {
+    let library = &scope.build.library;
+    let declares = |other: &String| matches!(library.get(other), Ok(Some(one)) if one.parameters.contains_key(name));
+    if scope.schema.parameters.contains_key(name) || !called_by_site(lua) || library.names().iter().any(declares) {
+        return Ok(());
+    }
+    let error = unknown(name, "a parameter of any easyblock", scope.schema.parameters.keys().map(String::as_str));
+    Err(at_caller(lua, error))
+}
+
+/// Refuses a new variable of the wrong type on the line that sets it. Any other is refused when it is next used.
+pub fn guard_env(lua: &Lua, env: &Table) -> Result<()> {
+    let assign = lua.create_function(|lua, (env, name, value): (Table, String, Value)| {
+        super::variable_text(&name, &value).map_err(|error| at_caller(lua, error))?;
+        env.raw_set(name, value)
+    })?;
+    Ok(env.set_metatable(Some(lua.create_table_from([("__newindex", assign)])?))?)
+}
+
+/// Lets an easyblock read only these fields of the tables. One that a table lacks gives nil.
+pub(super) fn only_fields(
+    lua: &Lua,
+    tables: impl IntoIterator<Item = Table>,
+    owner: &'static str,
+    fields: &'static [&'static str],
+) -> Result<()> {
+    let metatable = checker(lua, move |lua, _, name| expect_field(lua, name, owner, fields))?;
+    Ok(tables.into_iter().try_for_each(|table| table.set_metatable(Some(metatable.clone())))?)
+}
+
+pub(super) fn expect_field(lua: &Lua, name: &str, owner: &str, fields: &[&str]) -> Result<()> {
+    if fields.contains(&name) || !called_by_easyblock(lua) {
+        return Ok(());
+    }
+    Err(at_caller(lua, unknown(name, &format!("a field of {owner}"), fields.iter().copied())))
 }
 
 fn expect_key(lua: &Lua, known: &Table, name: &str, what: &str) -> Result<()> {
@@ -57,9 +110,13 @@ fn on_access(
     table: &Table,
     check: impl Fn(&Lua, &Table, &str) -> Result<()> + Send + Sync + 'static,
 ) -> Result<()> {
+    Ok(table.set_metatable(Some(checker(lua, check)?))?)
+}
+
+fn checker(lua: &Lua, check: impl Fn(&Lua, &Table, &str) -> Result<()> + Send + Sync + 'static) -> Result<Table> {
     let index = lua.create_function(move |lua, (table, name): (Table, Value)| match name {
         Value::String(name) if called_by_easyblock(lua) => Ok(check(lua, &table, &name.to_string_lossy())?),
         _ => Ok(()),
     })?;
-    Ok(table.set_metatable(Some(lua.create_table_from([("__index", index)])?))?)
+    Ok(lua.create_table_from([("__index", index)])?)
 }

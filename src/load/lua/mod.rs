@@ -106,17 +106,9 @@ fn builtins(lua: &Lua, target: &Target) -> mlua::Result<Table> {
     Ok(builtins)
 }
 
-/// A feature that the target lacks reads as nil. One that no CPU has is a mistake, which would turn code off for all.
+/// A feature that the target lacks reads as nil.
 fn lacking_feature(_: &Lua, (_, name): (mlua::Value, String)) -> mlua::Result<()> {
-    let known = arch::names_for_recipes();
-    if known.contains(name.as_str()) {
-        return Ok(());
-    }
-    let help = match closest(&name, known.iter().copied()) {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None => "use archspec's names, such as avx2, avx512f, fma or sve".into(),
-    };
-    Err(Error::new(format!("no CPU that ebb knows has the feature `{name}`")).help(help).into())
+    Ok(arch::expect_feature(&name)?)
 }
 
 fn reader(
