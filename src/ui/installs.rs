@@ -11,13 +11,15 @@ use crate::ops::maintaining::{Installs, Listed, Removed, Verified};
 impl Answer for Installs<Listed> {
     fn print(&self) {
         let width = self.rows.iter().map(|row| row.module.full().len()).max().unwrap_or(0);
-        for Listed { module, target, damage, reasons, .. } in &self.rows {
+        for Listed { module, target, damage, reasons, receipt, .. } in &self.rows {
             let state = match damage {
                 Some(why) => format!("  damaged: {why}"),
                 None if reasons.is_empty() => String::new(),
                 None => format!("  stale: {}", reasons.join(", ")),
             };
-            print(format_args!("{:width$}  {target}{state}", module.full()));
+            let shortcuts: String =
+                receipt.iter().flat_map(|one| &one.shortcuts).map(|one| format!("  ({one})")).collect();
+            print(format_args!("{:width$}  {target}{state}{shortcuts}", module.full()));
         }
     }
 
@@ -33,6 +35,7 @@ impl Answer for Installs<Listed> {
                 "installed_at": receipt.map(|receipt| &receipt.installed_at),
                 "hash": receipt.map(|receipt| &receipt.hash),
                 "requested": receipt.map(|receipt| receipt.requested),
+                "shortcuts": receipt.map(|receipt| &receipt.shortcuts),
                 "damaged": damage,
                 "stale": !reasons.is_empty(),
                 "reasons": reasons,

@@ -13,7 +13,7 @@ fn checks_run_without_the_builders_own_python_packages() {
     let refused = site.sh("PATH=$PWD/venv/bin:$PATH $EBB app-1").exits(45);
     refused.says("No module named 'mine'").says("the checks run without your own").says("venv/bin");
     let passed = "PYTHONPATH=$HOME/packages $EBB app-1 --pass-env-vars=PYTHONPATH";
-    site.sh(passed).exits(45).says("No module named 'mine'").says("home/packages");
+    site.sh(passed).exits(45).says("No module named 'mine'").says("without your own ${PYTHONPATH}");
 
     package(&site, "app", &[], "", "sanity_check_commands = { 'python3 -c \"import json\"' }");
     site.sh("PATH=$PWD/venv/bin:$PATH $EBB app-1").ok();

@@ -122,11 +122,13 @@ fn the_builders_own_packages_do_not_leak_in() {
 fn a_python_without_pip_still_installs_and_checks() {
     let site = Site::new();
     crate::sample::python_without_pip(&site);
+    // Checks leave a venv on PATH out, and this one is to stand for the system's Python.
+    site.write("system/python3", format!("#!/bin/sh\nexec '{}' \"$@\"\n", site.at("bare/bin/python3")));
     let build = |metadata: &str| {
         let file = wheel(&site, "pkg", "def main(): print('tool ran')", metadata);
         site.recipe("pkg", "1", &format!("easyblock = 'PythonPackage'\nsources = {{ '{file}' }}"));
         common::run(
-            site.ebb_command(&["--offline", "pkg-1"]).env("PATH", format!("{}:{}", site.at("bare/bin"), common::PATH)),
+            site.ebb_command(&["--offline", "pkg-1"]).env("PATH", format!("{}:{}", site.at("system"), common::PATH)),
         )
     };
     build("Requires-Dist: lacking (>=1)").exits(45).says("pkg requires lacking");

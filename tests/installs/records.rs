@@ -217,6 +217,10 @@ fn the_receipt_says_who_built_it_how_and_whether_it_was_asked_for() {
     assert_eq!(app["built_by"]["user"], "ada");
     assert!(app["built_by"]["command"].as_str().unwrap().contains("app-1 -r") && !app.to_string().contains("secret"));
     assert!(app["platform"]["libc"].as_str().unwrap().starts_with("glibc"));
+    site.write("blocks/Tested.lua", "return { parent = 'Bundle', steps = { test = function() end } }");
+    site.recipe("tested", "1", "easyblock = 'Tested'");
+    site.ebb(&["tested-1", "--skip-test-step", "--include-easyblocks=blocks"]).ok();
+    site.ebb(&["--list-installed", "tested"]).ok().prints("(--skip-test-step skipped its tests)");
     assert_ne!(app["components"][0]["hash"], needed["components"][0]["hash"]);
 }
 
