@@ -191,7 +191,9 @@ fn become_other_node() {
 
 /// Ends every process of a run as a power cut would: all are stopped first, so that none tidies up after another.
 pub fn cut_power(run: Child) -> Run {
-    let send = |pid: i32, signal| drop(kill_process(Pid::from_raw(pid).unwrap(), signal));
+    let send = |pid: i32, signal| {
+        let _ = kill_process(Pid::from_raw(pid).unwrap(), signal);
+    };
     let tasks = |pid: i32| {
         let tasks = procfs::process::Process::new(pid).and_then(|process| process.tasks());
         tasks.into_iter().flatten().flatten()
