@@ -100,6 +100,8 @@ NONE = nil
 --- The extensions that this one needs, by its own unpacked metadata; names that the recipe lacks are passed over.
 --- With a list, it is built beside others once those are done. With nil, it waits for all before it.
 ---@field requires? fun(ctx: Context, super: fun(): string[]?): string[]?
+--- The name that its own metadata gives this extension, by which later ones may require it.
+---@field provides? fun(ctx: Context, super: fun(): string?): string?
 --- The only paths in the install, absolute, that this extension's commands write. What it writes through `ctx` need not
 --- be listed. A resumed build can then keep the extensions that were built beside one that failed.
 ---@field owns? fun(ctx: Context, super: fun(): string[]?): string[]?
@@ -142,7 +144,8 @@ NONE = nil
 ---@field stdin? string
 ---@field check? boolean  With false, a failure is returned instead of raised
 --- Puts the run's shared cores into MAKEFLAGS. Only where `ctx.jobserver` is true, and in place of `-j`.
----@field jobserver? "pipe"|"fifo"
+--- "cargo" puts them into CARGO_MAKEFLAGS instead.
+---@field jobserver? "pipe"|"fifo"|"cargo"
 
 ---@class RunResult
 ---@field code integer

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -13,9 +15,86 @@ pub struct Env(pub BTreeMap<String, String>);
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "op", rename_all = "lowercase")]
 pub enum EnvOp {
-    Set { name: String, value: String },
-    Prepend { name: String, value: String, separator: String },
-    Append { name: String, value: String, separator: String },
+    Set {
+        name: String,
+        value: String,
+        /// `value` is read by [`pieces`], and the variables that it names are looked up at each load.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        resolves: bool,
+        /// Unloading gives back the value from before.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pushes: bool,
+    },
+    Prepend {
+        name: String,
+        value: String,
+        separator: String,
+    },
+    Append {
+        name: String,
+        value: String,
+        separator: String,
+    },
+}
+
+/// Search paths that stand for these folders while they are unset, so that setting them would hide the folders.
+const IMPLIED: [(&str, &[&str]); 2] =
+    [("XDG_CONFIG_DIRS", &["/etc/xdg"]), ("XDG_DATA_DIRS", &["/usr/local/share", "/usr/share"])];
+
+impl EnvOp {
+    pub fn set(name: impl Into<String>, value: impl Into<String>) -> Self {
+        Self::Set { name: name.into(), value: value.into(), resolves: false, pushes: false }
+    }
+
+    /// `operations`, and then those that keep the system's folders on the search paths that they add to.
+    pub fn keeping_system_folders(operations: &[Self]) -> impl Iterator<Item = Self> {
+        let adds_to = |variable: &str| {
+            operations
+                .iter()
+                .any(|one| matches!(one, Self::Prepend { name, .. } | Self::Append { name, .. } if name == variable))
+        };
+        let appended = IMPLIED.into_iter().filter(move |(name, _)| adds_to(name)).flat_map(|(name, folders)| {
+            folders.iter().map(move |folder| Self::Append {
+                name: name.to_owned(),
+                value: (*folder).to_owned(),
+                separator: ":".to_owned(),
+            })
+        });
+        operations.iter().cloned().chain(appended)
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Piece<'a> {
+    Text(&'a str),
+    Variable(&'a str),
+}
+
+/// If the value `resolves`, `$NAME` and `${NAME}` are variables and `$$` is a dollar sign. All else is text.
+pub fn pieces(value: &str, resolves: bool) -> Vec<Piece<'_>> {
+    static REFERENCE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?-u)\$(?:\$|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})").expect("the pattern is valid"));
+    if !resolves {
+        return vec![Piece::Text(value)];
+    }
+    let (mut pieces, mut done) = (Vec::new(), 0);
+    for found in REFERENCE.captures_iter(value) {
+        let whole = found.get_match();
+        pieces.extend((whole.start() > done).then(|| Piece::Text(&value[done..whole.start()])));
+        pieces.push(found.get(1).or(found.get(2)).map_or(Piece::Text("$"), |name| Piece::Variable(name.as_str())));
+        done = whole.end();
+    }
+    pieces.extend((done < value.len() || done == 0).then(|| Piece::Text(&value[done..])));
+    pieces
+}
+
+/// A value as one word for a POSIX shell.
+pub fn shell_word(pieces: &[Piece]) -> String {
+    let spell = |piece: &Piece| match piece {
+        Piece::Text(text) => format!("'{}'", text.replace('\'', r"'\''")),
+        Piece::Variable(name) => format!("\"${{{name}-}}\""),
+    };
+    pieces.iter().map(spell).collect()
 }
 
 impl Env {
@@ -53,10 +132,16 @@ impl Env {
         self.insert_entry(name, &path.to_string_lossy(), ":", true);
     }
 
-    pub fn apply<'a>(&mut self, operations: impl IntoIterator<Item = &'a EnvOp>) {
-        for operation in operations {
-            match operation {
-                EnvOp::Set { name, value } => self.set(name, value),
+    pub fn apply(&mut self, operations: &[EnvOp]) {
+        for operation in EnvOp::keeping_system_folders(operations) {
+            match &operation {
+                EnvOp::Set { name, value, resolves, .. } => {
+                    let text = |piece| match piece {
+                        Piece::Text(text) => text,
+                        Piece::Variable(name) => self.get(name).unwrap_or_default(),
+                    };
+                    self.set(name, pieces(value, *resolves).into_iter().map(text).collect::<String>());
+                }
                 EnvOp::Prepend { name, value, separator } => self.insert_entry(name, value, separator, true),
                 EnvOp::Append { name, value, separator } => self.insert_entry(name, value, separator, false),
             }

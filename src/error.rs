@@ -61,6 +61,8 @@ pub enum Shortage {
     /// Fewer jobs at once may succeed.
     Memory,
     Time,
+    /// It made code that its target cannot run.
+    Instructions,
 }
 
 impl Error {

@@ -41,10 +41,16 @@ return {
       if ctx.params.extract_sources then
         return super()
       end
+      -- A bundle has unpacked its components' archives, and has copied their other files.
+      local is_unpacked = ctx.kind == "component" and not ctx.given.extract_sources
       for _, source in ipairs(ctx.sources) do
         local copy = ctx.builddir .. "/" .. paths.name(source.filename)
-        ctx:copy(source.path, copy, { follow_links = true })
-        ctx:make_executable(copy)
+        if not is_unpacked then
+          ctx:copy(source.path, copy, { follow_links = true })
+        end
+        if not is_unpacked or ctx:stat(copy) == "file" then
+          ctx:make_executable(copy)
+        end
         source.dir = ctx.builddir
       end
       ctx.srcdir = ctx.builddir

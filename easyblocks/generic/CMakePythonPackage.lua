@@ -6,6 +6,7 @@ return {
   parent = "CMakeMake",
   revision = 1,
   parameters = python.parameters,
+  defaults = { fix_python_shebang_for = { "bin/*" } },
   steps = {
     prepare = function(ctx, super)
       super()

@@ -46,7 +46,7 @@ declare({ own = true }, {
   download_instructions = { "string", "What to tell the user when a source cannot be downloaded" },
   github_account = { "string", "The account in GITHUB_SOURCE and its kin; by default the lower-case name" },
   bitbucket_account = { "string", "The account in BITBUCKET_SOURCE and its kin; by default the lower-case name" },
-  start_dir = { "string", "Where the build starts, relative to the source's top folder" },
+  start_dir = { "string", "Where the build starts, from the source's top folder; a component's, from builddir" },
   unpack_options = { "string", "More options for tar or unzip, such as --strip-components=1", "" },
   buildininstalldir = { "boolean", "Unpack and build in the install folder", false },
 })
@@ -67,7 +67,7 @@ declare({}, {
   maxparallel = { "integer|boolean", "The most cores that the build can use" },
   parallel = { "integer|boolean", "The older name of maxparallel" },
   keepsymlinks = { "boolean", "Copy links as links", true },
-  unwanted_env_vars = { "list", "Variables to unset for the build", {} },
+  unwanted_env_vars = { "list", "Variables of the user's that the build must not see", {} },
   cuda_compute_capabilities = { "list", "CUDA compute capabilities, unless the site sets them", {} },
   amdgcn_capabilities = { "list", "AMD GPU architectures, for the amdgcn templates", {} },
 })
@@ -78,7 +78,7 @@ declare({ own = true }, {
   build_info_msg = { "string", "A message to show before building" },
   dontcreateinstalldir = { "boolean", "The installer wants to make the install folder itself", false },
   keeppreviousinstall = { "boolean", "Start from a copy of the previous install", false },
-  cleanupoldinstall = { "boolean", "With false, the same as keeppreviousinstall", true },
+  cleanupoldinstall = { "boolean", "False keeps the install that a rebuild replaces beside the new one", true },
   fix_bash_shebang_for = { "list|string", "Patterns of installed scripts that should use the bash on PATH" },
   fix_perl_shebang_for = { "list|string", "Patterns of installed scripts that should use the perl on PATH" },
   fix_python_shebang_for = { "list|string", "Patterns of installed scripts that should use the python on PATH" },

@@ -7,7 +7,11 @@ return {
   parent = "Bundle",
   revision = 1,
   parameters = pip.shared_parameters,
-  defaults = { exts_defaultclass = "PythonPackage", default_easyblock = "PythonPackage" },
+  defaults = {
+    exts_defaultclass = "PythonPackage",
+    default_easyblock = "PythonPackage",
+    fix_python_shebang_for = { "bin/*" },
+  },
   sanity = python.sanity,
   module = python.module,
 }

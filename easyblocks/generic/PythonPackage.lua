@@ -30,7 +30,7 @@ return {
     buildcmd = { type = "string", own = true, doc = "A command that builds; without pip, one given to setup.py" },
     install_src = { type = "string", own = true, doc = "What pip installs, in place of the source's folder" },
   }),
-  defaults = { source_urls = { "pypi://%(name)s" } },
+  defaults = { source_urls = { "pypi://%(name)s" }, fix_python_shebang_for = { "bin/*" } },
   steps = {
     extract = function(ctx, super)
       if not packed_source(ctx) then
@@ -79,12 +79,17 @@ return {
 
   requires = function(ctx)
     local source = packed_source(ctx)
-    return requirements(ctx, source and source.path)
+    return requirements.of(ctx, source and source.path)
+  end,
+
+  provides = function(ctx)
+    local source = packed_source(ctx)
+    return requirements.own_name(ctx, source and source.path)
   end,
 
   -- pip installs into a folder of its own, which is merged into the install through `ctx`.
-  owns = function()
-    return {}
+  owns = function(ctx)
+    return ctx.params.use_pip ~= false and {} or nil
   end,
 
   import_check = function(ctx, super)

@@ -26,8 +26,11 @@ return {
     end
   end,
 
+  provides = r.own_name,
+
   owns = function(ctx)
-    return { r.library(ctx) .. "/" .. ctx.name, r.library(ctx) .. "/00LOCK-" .. ctx.name }
+    local name = r.own_name(ctx)
+    return { r.library(ctx) .. "/" .. name, r.library(ctx) .. "/00LOCK-" .. name }
   end,
 
   import_check = function(ctx, super)

@@ -88,7 +88,7 @@ local function toolchain_options(ctx)
     -- ebb's sandbox is around Bazel already, and in Bazel's own the wrappers could not write their log.
     "--spawn_strategy=local",
   }
-  for _, flag in ipairs(ebb.words(ctx.env.CFLAGS or "")) do
+  for _, flag in ipairs(ebb.words(ctx.env.CFLAGS or toolchain.cpu_flags(ctx))) do
     words[#words + 1] = (flag:find("^%-std=") and "--conlyopt=" or "--copt=") .. flag
   end
   for _, flag in ipairs(ebb.words(ctx.env.CXXFLAGS or "")) do

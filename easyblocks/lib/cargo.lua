@@ -127,7 +127,7 @@ end
 ---@param ctx Context
 ---@return string?
 local function target_cpu(ctx)
-  local flags = ctx.env.OPTFLAGS or ""
+  local flags = toolchain.cpu_flags(ctx)
   return flags:match("%-mcpu=([%w_.-]+)") or ctx.target.family == "x86_64" and flags:match("%-march=([%w_.-]+)") or nil
 end
 
@@ -148,7 +148,7 @@ end
 ---@param text string
 function cargo.run(ctx, text)
   if ctx.jobserver then
-    ctx:sh(text, { jobserver = "pipe" })
+    ctx:sh(text, { jobserver = "cargo" })
   else
     ctx:with_cores(function(cores)
       ctx:sh(text, { env = { CARGO_BUILD_JOBS = tostring(cores) } })

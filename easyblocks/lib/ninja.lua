@@ -25,7 +25,7 @@ end
 ---@param after string?
 ---@return RunResult
 function ninja.parallel(ctx, before, program, after)
-  if program:match("^ninja%f[%s\0]") and not shell.mentions(before, "make") and can_share(ctx) then
+  if program:match("^ninja%f[%s\0]") and shell.runs_alone(before, shell.join(program, after)) and can_share(ctx) then
     return ctx:sh(shell.join(before, program, after), { jobserver = "fifo" })
   end
   return ctx:with_cores(function(cores)

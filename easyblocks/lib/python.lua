@@ -124,29 +124,30 @@ function python.prepare(ctx)
   end
 end
 
---- Checks the name and version that the package gave itself, among the metadata in `site`.
+--- Checks the names and versions that the package gave itself, among the metadata in `site`.
 ---@param ctx Context
 ---@param site string
 function python.check_identity(ctx, site)
-  local own, unversioned = python.canonical(ctx.name), {}
-  for _, name in ipairs(own_params(ctx).unversioned_packages or {}) do
+  local params, unversioned = own_params(ctx), {}
+  for _, name in ipairs(params.unversioned_packages or {}) do
     unversioned[python.canonical(name)] = true
   end
-  local version
-  for _, path in ipairs(ctx:glob("*.*-info", site)) do
-    local name, rest = path:match("([^/-]+)%-([^/]+)%.%a+%-info$")
-    if name and python.canonical(name) == own then
-      version = rest:match("^[^-]+")
+  local own, version = python.canonical(ctx.params.extension_name or ctx.name), nil
+  if unversioned[own] or unversioned[python.canonical(ctx.name)] or ctx.rehearsal then
+    return
+  end
+  for _, path in ipairs(ctx:glob("*", site)) do
+    local _, name, found = ebb.match(path, [[/([^/-]+)-([^/-]+?)(?:-py[^/]*)?\.(?:dist-info|egg-info|egg)$]])
+    name = name and python.canonical(name)
+    version = name == own and found or version
+    if found == "0.0.0" and found ~= ctx.version and not unversioned[name] and params.sanity_pip_check ~= false then
+      ctx:fail(
+        ("%s %s installed %s as version 0.0.0"):format(ctx.name, ctx.version, name == own and "itself" or name),
+        "its build backend may lack a plugin, such as setuptools-scm; if 0.0.0 is right, list it in unversioned_packages"
+      )
     end
   end
-  if unversioned[own] or version == ctx.version or ctx.rehearsal then
-    return
-  elseif version == "0.0.0" and own_params(ctx).sanity_pip_check ~= false then
-    ctx:fail(
-      ("%s %s installed itself as version 0.0.0"):format(ctx.name, ctx.version),
-      "its build backend may lack a plugin, such as setuptools-scm; if 0.0.0 is right, list it in unversioned_packages"
-    )
-  elseif own_params(ctx).sanity_check_pip_list then
+  if version ~= ctx.version and params.sanity_check_pip_list then
     ctx:fail(
       ("%s %s installed itself %s"):format(ctx.name, ctx.version, version and "as " .. version or "by another name"),
       "correct the recipe, or set sanity_check_pip_list = false"

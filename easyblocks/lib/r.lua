@@ -112,6 +112,13 @@ function r.requirements(ctx)
   return names
 end
 
+--- The name that the package is installed under.
+---@param ctx Context
+---@return string
+function r.own_name(ctx)
+  return ("\n" .. (ctx:read("DESCRIPTION") or "")):match("\nPackage:%s*([%w.]+)") or ctx.name
+end
+
 --- The `module` of R easyblocks.
 ---@param ctx Context
 ---@param super fun(): Module

@@ -5,6 +5,9 @@ local tables = require("lib.tables")
 local shell = {}
 
 local FIRST_WORD = [=[(?s)\A(?:\s|\\\n)*((?:"(?:\\.|[^"\\])*"|'[^']*'|`[^`]*`|\$\([^)]*\)|\\.|\S)+)]=]
+local WORD = [=[(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|[^\s;&|"'\\])]=]
+-- Any number of `cd`, `export` and `unset` commands, and then of assignments.
+local ONLY_SETS_UP = ([=[\s*(?:(?:cd|export|unset)(?:[ \t]+%s+)+\s*(?:&&|;)\s*)*(?:\w+=%s*\s*)*]=]):format(WORD, WORD)
 
 --- Joins pieces of shell text with spaces, leaving out whatever is empty or no string.
 ---@param ... any
@@ -43,6 +46,17 @@ function shell.split(text)
     end
     words[#words + 1], text = word, text:sub(#whole + 1)
   end
+end
+
+--- Whether `before command` starts no program but that command's. A jobserver is handed over in the environment, where
+--- it would also reach a make that some script starts, and that may count on running alone.
+---@param before string?
+---@param command string
+---@return boolean
+function shell.runs_alone(before, command)
+  local text = shell.join(before, command)
+  local steps = ebb.match(before or "", ("(?s)\\A%s\\z"):format(ONLY_SETS_UP))
+  return steps ~= nil and not ebb.match(text, "`|\\$\\(") and not command:find("[;&|\n]")
 end
 
 --- A command parameter, or the usual command if it is empty or unset.

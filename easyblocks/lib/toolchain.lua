@@ -36,6 +36,19 @@ function toolchain.path(ctx, command)
   return command
 end
 
+--- The flags that choose the CPU: the recipe's `optarch`, or else the target's.
+---@param ctx Context
+---@param compiler? string  By default the toolchain's for C
+---@return string
+function toolchain.cpu_flags(ctx, compiler)
+  local optarch = ctx.toolchain.options.optarch
+  compiler = compiler or toolchain.serial(ctx, "CC")
+  if type(optarch) == "string" and optarch ~= "" then
+    return optarch:sub(1, 1) == "-" and optarch or "-" .. optarch
+  end
+  return optarch ~= false and optarch ~= "" and ctx:which(compiler) and ctx:target_flags(compiler) or ""
+end
+
 --- Whether a command is GCC's, and of this version or later.
 ---@param ctx Context
 ---@param command string

@@ -75,6 +75,13 @@ impl Target {
         self.features.contains(feature)
     }
 
+    /// Whether this compiler flag allows instructions that the target lacks.
+    pub fn is_exceeded_by(&self, flag: &str) -> bool {
+        let enabled = flag.strip_prefix("-m").map(features::enabled_by).unwrap_or_default();
+        let mut allowed = enabled.into_iter().chain(generated_features(&[flag.to_owned()]));
+        self.family == X86_64 && allowed.any(|feature| features::is_required(feature) && !self.has(feature))
+    }
+
     /// What a CPU must list to run this target's code.
     pub fn required_features(&self) -> impl Iterator<Item = &str> {
         self.features.iter().map(String::as_str).filter(|feature| features::is_required(feature))

@@ -1,4 +1,4 @@
-//! Writes an archive's entries into a folder, and nowhere else.
+//! Writes an archive's entries into a folder, and nowhere else. A link may lead out, but nothing is written through it.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File, Permissions};
@@ -32,9 +32,9 @@ pub enum Content<'a> {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Modes {
-    /// No set-id bits, the owner can enter every folder, and links stay inside.
+    /// No set-id bits, and the owner can enter every folder.
     Source,
-    /// As stored, and links may point anywhere. Nothing is written through those that lead out.
+    /// As stored.
     Exact,
 }
 
@@ -45,7 +45,6 @@ pub struct Destination {
     last_parent: Option<(PathBuf, PathBuf)>,
     /// Their modes and times are set last, because filling a folder changes the one and needs the other.
     folders: Vec<(PathBuf, u32, Option<FileTime>)>,
-    links: Vec<PathBuf>,
     top: TopFolder,
     buffer: Vec<u8>,
 }
@@ -56,8 +55,8 @@ pub type Visit<'a> = dyn FnMut(Entry<'_>) -> Result<()> + 'a;
 impl Destination {
     pub fn new(root: &Path, modes: Modes) -> Result<Self> {
         fs::create_dir_all(root).on("create", root)?;
-        let (folders, links, top) = Default::default();
-        Ok(Self { root: root.to_owned(), modes, last_parent: None, folders, links, top, buffer: vec![0; 1 << 16] })
+        let (folders, top) = Default::default();
+        Ok(Self { root: root.to_owned(), modes, last_parent: None, folders, top, buffer: vec![0; 1 << 16] })
     }
 
     pub fn add(&mut self, entry: Entry<'_>) -> Result<()> {
@@ -86,10 +85,7 @@ impl Destination {
                 // A time that the file system cannot hold is no reason to stop.
                 let _ = filetime::set_file_handle_times(&file, None, entry.modified);
             }
-            Content::Link(target) => {
-                self.replacing(&path, |path| std::os::unix::fs::symlink(target, path))?;
-                self.links.push(place);
-            }
+            Content::Link(target) => self.replacing(&path, |path| std::os::unix::fs::symlink(target, path))?,
             Content::HardLink(target) => {
                 let leads_out = || leads_out(format!("the hard link {name:?} to {target:?}"));
                 let original =
@@ -103,9 +99,6 @@ impl Destination {
                         }
                         linked => linked,
                     })?;
-                    if path.is_symlink() {
-                        self.links.push(place);
-                    }
                 }
             }
             Content::Folder => {}
@@ -115,10 +108,6 @@ impl Destination {
 
     /// Gives the top folder, relative to the root.
     pub fn finish(mut self) -> Result<PathBuf> {
-        // Where a link leads depends on the links that it passes, so they are judged once all are there.
-        if self.modes == Modes::Source {
-            refuse_escaping(&self.root, &self.links)?;
-        }
         self.folders.sort_by(|a, b| b.0.cmp(&a.0));
         for (folder, mode, modified) in &self.folders {
             let _ = modified.map(|time| filetime::set_file_mtime(folder, time));
@@ -173,22 +162,6 @@ impl Destination {
         }
         if ends_in_hole { file.set_len(offset).on("write", path) } else { Ok(()) }
     }
-}
-
-/// Refuses the links below `root` that lead out of it.
-pub fn check_links_below(root: &Path) -> Result<()> {
-    let entries = walkdir::WalkDir::new(root).into_iter().flatten().filter(|entry| entry.file_type().is_symlink());
-    refuse_escaping(root, &entries.map(|entry| entry.relative_path().to_owned()).collect::<Vec<_>>())
-}
-
-fn refuse_escaping(root: &Path, links: &[PathBuf]) -> Result<()> {
-    let escaping: Vec<&PathBuf> = links.iter().filter(|link| resolve(root, link).is_none()).collect();
-    let Some(first) = escaping.first() else { return Ok(()) };
-    let target = fs::read_link(root.join(first)).unwrap_or_default();
-    for link in &escaping {
-        let _ = fs::remove_file(root.join(link));
-    }
-    Err(leads_out(format!("the link {first:?} to {target:?}")))
 }
 
 /// An entry's name without `.` and `..`.
@@ -253,7 +226,7 @@ impl TopFolder {
     fn see(&mut self, path: &Path, is_folder: bool) {
         let depth = path.iter().count();
         for (level, name) in path.iter().enumerate() {
-            if name.as_bytes().starts_with(b".") || name == "__MACOSX" || name == "pax_global_header" {
+            if name.as_bytes().starts_with(b".") || name == "pax_global_header" {
                 return;
             }
             let is_file = level + 1 == depth && !is_folder;

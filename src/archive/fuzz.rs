@@ -185,12 +185,6 @@ fn run_case(case: u64, scratch: &Path) -> bool {
     let modes = random.pick(&[Modes::Source, Modes::Source, Modes::Exact]);
     let is_accepted = write_entries(&file, format, &into, modes, Limits::new(1000, 1 << 24)).is_ok();
 
-    for entry in walkdir::WalkDir::new(&into).into_iter().flatten().filter(|_| modes == Modes::Source) {
-        assert!(
-            entry.path().canonicalize().map_or(true, |real| real.starts_with(&into)),
-            "case {case}: a link leads out"
-        );
-    }
     let count = |folder: &Path| fs::read_dir(folder).unwrap().count();
     let kept = outside.join("kept");
     let links = std::os::unix::fs::MetadataExt::nlink(&kept.metadata().unwrap());

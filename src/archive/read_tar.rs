@@ -12,7 +12,8 @@ use tar::EntryType;
 use super::damage::damaged;
 use super::destination::{Content, Entry, Visit};
 use super::limits::{Exactly, Limits};
-use crate::error::{Error, Result};
+use super::sparse::Sparse;
+use crate::error::Result;
 
 /// The `tar` crate holds long names and pax headers in memory.
 const MAX_HEADER_BYTES: u64 = 8 << 20;
@@ -39,8 +40,7 @@ fn read_once(data: Box<dyn Read>, mut limits: Limits, visit: &mut Visit<'_>) -> 
     for entry in archive.entries().map_err(damaged)? {
         let mut entry = entry.map_err(damaged)?;
         allowance.set(u64::MAX);
-        limits.admit(entry.size())?;
-        visit_entry(&mut entry, visit)?;
+        visit_entry(&mut entry, &mut limits, visit)?;
         io::copy(&mut entry, &mut io::sink()).map_err(damaged)?;
         allowance.set(MAX_HEADER_BYTES);
     }
@@ -48,17 +48,18 @@ fn read_once(data: Box<dyn Read>, mut limits: Limits, visit: &mut Visit<'_>) -> 
     io::copy(&mut archive.into_inner().data.take(MAX_HEADER_BYTES), &mut io::sink()).map(drop).map_err(damaged)
 }
 
-fn visit_entry(entry: &mut tar::Entry<'_, impl Read>, visit: &mut Visit<'_>) -> Result<()> {
+fn visit_entry(entry: &mut tar::Entry<'_, impl Read>, limits: &mut Limits, visit: &mut Visit<'_>) -> Result<()> {
     let kind = entry.header().entry_type();
     if matches!(kind, EntryType::XGlobalHeader | EntryType::Char | EntryType::Block | EntryType::Fifo) {
-        return Ok(());
+        return limits.admit(entry.size());
     }
+    let (modified, mut sparse) = pax_fields(entry)?;
+    limits.admit(entry.size().max(sparse.size.unwrap_or_default()))?;
     let as_path = |bytes: &[u8]| PathBuf::from(OsStr::from_bytes(bytes));
-    let path = as_path(&entry.path_bytes());
+    let path = sparse.name.take().unwrap_or_else(|| as_path(&entry.path_bytes()));
     let target = as_path(&entry.link_name_bytes().unwrap_or_default());
     let mode = entry.header().mode().unwrap_or(0o644);
-    let modified = modification_time(entry, &path)?;
-    let mut data = Exactly { left: entry.size(), data: entry };
+    let (mut data, mut filled) = (Exactly { left: entry.size(), data: entry }, None);
     let content = match kind {
         EntryType::Directory => Content::Folder,
         EntryType::Symlink => Content::Link(&target),
@@ -67,13 +68,15 @@ fn visit_entry(entry: &mut tar::Entry<'_, impl Read>, visit: &mut Visit<'_>) -> 
         _ if path.as_os_str().as_bytes().ends_with(b"/") => Content::Folder,
         // A volume label.
         _ if kind.as_byte() == b'V' => return Ok(()),
+        _ if sparse.size.is_some() => Content::File(filled.insert(sparse.filled(data)?)),
         _ => Content::File(&mut data),
     };
     visit(Entry { path: &path, mode, modified, content })
 }
 
-/// Takes fractions of a second from the pax header, because make compares them.
-fn modification_time(entry: &mut tar::Entry<'_, impl Read>, path: &std::path::Path) -> Result<Option<FileTime>> {
+/// The time has its fractions of a second, because make compares them.
+fn pax_fields(entry: &mut tar::Entry<'_, impl Read>) -> Result<(Option<FileTime>, Sparse)> {
+    let mut sparse = Sparse::default();
     let seconds = entry.header().mtime().ok().and_then(|seconds| i64::try_from(seconds).ok());
     let mut time = seconds.map(|seconds| FileTime::from_unix_time(seconds, 0));
     if entry.header().entry_type().is_pax_local_extensions() {
@@ -82,14 +85,13 @@ fn modification_time(entry: &mut tar::Entry<'_, impl Read>, path: &std::path::Pa
     for field in entry.pax_extensions().map_err(damaged)?.into_iter().flatten().flatten() {
         match (field.key(), field.value()) {
             (Ok("mtime"), Ok(value)) => time = parse_time(value).or(time),
-            (Ok(key), _) if key.starts_with("GNU.sparse.") => {
-                return Err(Error::new(format!("{path:?} is a sparse file in pax format, which ebb does not read"))
-                    .help("give the source `extract_cmd = \"tar xf %s\"`"));
+            (Ok(key), _) if let Some(key) = key.strip_prefix("GNU.sparse.") => {
+                sparse.add_field(key, field.value_bytes())?
             }
             _ => {}
         }
     }
-    Ok(time)
+    Ok((time, sparse))
 }
 
 fn parse_time(text: &str) -> Option<FileTime> {

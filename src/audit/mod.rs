@@ -29,7 +29,7 @@ pub use report::{Report, abridged};
 use crate::arch::{Target, X86_64};
 use crate::elf;
 use crate::env::Env;
-use crate::error::{Error, Exit, OnPath, Result};
+use crate::error::{Error, Exit, OnPath, Result, Shortage};
 use file::Scanned;
 use instructions::Classes;
 use libraries::Survey;
@@ -78,7 +78,8 @@ pub fn check_install(install: &Install) -> Result<Report> {
     report.references = references::leading_out_of(&folder);
     report.newer_code = report.references.iter().filter_map(|one| survey.newer_code_behind(one)).collect();
     if !files.is_empty() {
-        let files = with_loaded(files, &scanner, &mut survey, &mut Loader::new(install.builddir), &mut report);
+        let files =
+            with_loaded(files, &scanner, &mut survey, &mut Loader::new(install.target, install.builddir), &mut report);
         add(&mut report, &files, &install, &folder)?;
     }
     refusal(&report).map_or(Ok(report), |error| Err(error.exit(Exit::SanityCheck)))
@@ -112,6 +113,7 @@ fn refusal(report: &Report) -> Option<Error> {
     let build_it_too = format!("build that library for {target} too, and name it among the dependencies");
     Some(if !inside.is_empty() {
         Error::new(format!("the install has instructions that {target} lacks"))
+            .for_lack_of(Shortage::Instructions)
             .details(shown(inside))
             .help("turn off the package's own CPU flags or assembly, with a configure option or a patch")
             .help("if that code runs only after a check of the CPU, say so: cpu_dispatch = { \"lib/libfoo*\" }")
@@ -163,7 +165,7 @@ pub fn examine(paths: &[PathBuf], target: &Target, recorded: impl Fn(&Path) -> R
         installs.entry(home.to_owned()).or_default().push(file);
     }
     let mut report = new_report(target);
-    let mut loader = Loader::new(None);
+    let mut loader = Loader::new(target, None);
     for (folder, files) in &installs {
         let known = recorded(folder);
         let install = Install {

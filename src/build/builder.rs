@@ -18,12 +18,12 @@ use super::relay::Parent;
 use super::resume::{Progress, Work};
 use super::sandbox::Isolation;
 use super::secrets::Secrets;
-use super::workspace::{Workspace, empty};
+use super::workspace::{FIXED_ROOT, FIXED_TMP, Workspace, empty};
 use super::{Goal, Step, Task, describe, environment, install, restore, tail};
 use crate::description::Description;
 use crate::easyblock::Library;
 use crate::env::Env;
-use crate::error::{OnPath, Result};
+use crate::error::{Error, OnPath, Result, Shortage};
 use crate::event::{Event, Reporter};
 use crate::recipe::Value;
 use crate::rehearsal::Shown;
@@ -47,6 +47,8 @@ pub enum Answer {
     /// There is nothing to publish.
     Finished,
     Built(Box<Product>),
+    /// The audit refused the install, whose build gave its compilers these flags by itself.
+    BeyondTarget(Error, BTreeSet<String>),
 }
 
 /// What all steps of one job share.
@@ -84,8 +86,12 @@ pub fn work(input: BuilderInput<Task>) -> Result<Answer> {
     let sandbox = Confined { writes_confined: network.is_some(), network: network.unwrap_or(true) };
     // A rehearsal's log is removed with its folder.
     let log = Some(workspace.log.clone()).filter(|_| task.goal != Goal::Rehearse);
-    let answer = Build::new(task, workspace, sandbox)
-        .and_then(|build| build.reach_goal().inspect_err(|error| build.log.line(format_args!("error: {error}"))));
+    let answer = Build::new(task, workspace, sandbox).and_then(|build| {
+        build.reach_goal().or_else(|error| {
+            build.log.line(format_args!("error: {error}"));
+            build.blame_flags(error)
+        })
+    });
     answer.map_err(|error| error.details(log.filter(|log| log.is_file()).map(|log| format!("log: {}", log.display()))))
 }
 
@@ -183,7 +189,22 @@ impl Build {
         if matches!(product.made, Made::Everything | Made::Extensions(_)) {
             product.findings.insert("sandbox".to_owned(), serde_json::json!(self.sandbox));
         }
+        if self.task.drops_cpu_flags {
+            product.findings.insert("dropped_flags".to_owned(), serde_json::json!(self.wrappers.flags_beyond_target()));
+        }
         Ok(Answer::Built(Box::new(product)))
+    }
+
+    /// A flag that the recipe itself gives is meant, so a build without it would not be the recipe's.
+    fn blame_flags(&self, error: Error) -> Result<Answer> {
+        let may_repeat = matches!(self.task.goal, Goal::Install | Goal::Trial { .. }) && !self.task.drops_cpu_flags;
+        if !may_repeat || error.ran_out_of != Some(Shortage::Instructions) {
+            return Err(error);
+        }
+        let flags = self.wrappers.flags_beyond_target();
+        let recipe = serde_json::json!(self.task.job.recipe.parts().map(|part| &part.params).collect::<Vec<_>>());
+        let is_recipes = flags.iter().any(|flag| recipe.to_string().contains(&flag[1..]));
+        if flags.is_empty() || is_recipes { Err(error) } else { Ok(Answer::BeyondTarget(error, flags)) }
     }
 
     fn main_part(self: &Arc<Self>) -> Result<Part> {
@@ -241,16 +262,19 @@ fn wrapper_options(task: &Task, workspace: &Workspace, dependencies: &Dependenci
         _ => (*task.job.target).clone(),
     };
     let own = ["lib", "lib64"].map(|folder| workspace.installdir.join(folder));
+    let beside = ["$ORIGIN", "$ORIGIN/../lib", "$ORIGIN/../lib64"].map(PathBuf::from);
     let others = dependencies.for_building.paths("LIBRARY_PATH").map(PathBuf::from);
     Ok(WrapperOptions {
         target,
-        rpath: uses_rpath(task).then(|| own.into_iter().chain(others).collect()),
+        rpath: uses_rpath(task).then(|| own.into_iter().chain(beside).chain(others).collect()),
         ccache: task.options.ccache.clone(),
         log: workspace.log.clone(),
         prefix_maps: vec![
-            (workspace.root.clone(), "/build".to_owned()),
-            (workspace.tmp.clone(), "/build/tmp".to_owned()),
-            (workspace.short_tmp(), "/build/tmp".to_owned()),
+            (workspace.root.clone(), FIXED_ROOT.to_owned()),
+            (workspace.tmp.clone(), FIXED_TMP.to_owned()),
+            (workspace.short_tmp(), FIXED_TMP.to_owned()),
         ],
+        mapped_names_exist: crate::files::is_same_folder(FIXED_ROOT.as_ref(), &workspace.root),
+        drops_cpu_flags: task.drops_cpu_flags,
     })
 }

@@ -176,8 +176,7 @@ impl<'a> Loader<'a> {
 
     /// Under `-x`, a dependency need not be installed yet.
     fn pretend(&mut self, need: &Need, edge: Edge) {
-        let set =
-            |kind: &str, value: String| EnvOp::Set { name: format!("{kind}{}", variable_suffix(&need.name)), value };
+        let set = |kind: &str, value: String| EnvOp::set(format!("{kind}{}", variable_suffix(&need.name)), value);
         let root = need.install.as_ref().map(|install| self.task.job.tree.installdir(install)).unwrap_or_default();
         let root = root.display().to_string();
         self.env.apply(&[set("EBROOT", root), set("EBVERSION", need.version.clone())]);

@@ -107,14 +107,7 @@ pub fn explain(output: &str, code: i32, folder: Option<&Path>, workspace: &Works
     ) {
         help.push("the build tried to download something, and a sandboxed build has no network: add the file to `sources`, or set sandbox = \"network\" in the recipe".to_owned());
     }
-    if output.contains(&format!("'{}': ", workspace.installdir.display()))
-        && shows("cannot (?:remove|move)|failed to remove")
-    {
-        help.push(
-            "the build tried to remove or rename the install folder: set dontcreateinstalldir = true in the recipe"
-                .to_owned(),
-        );
-    } else if shows("Read-only file system") {
+    if shows("Read-only file system") {
         help.push("the build tried to write outside its build and install folders, which the sandbox forbids: point it at %(installdir)s, or allow the folder with --sandbox-writable".to_owned());
     }
     if shows(r"(?:changing (?:group|ownership) of|chgrp|chown) .*Invalid argument") {

@@ -42,7 +42,7 @@ pub fn install(main: &Part, adding: bool) -> Result<Vec<usize>> {
         let (installed, _) = exports.current()?;
         for at in &wanted {
             let part = unpack(main, *at)?;
-            requirements(&part)?;
+            metadata(&part)?;
             owned_paths(&part)?;
             build_one(&part, &installed)?;
         }
@@ -52,7 +52,7 @@ pub fn install(main: &Part, adding: bool) -> Result<Vec<usize>> {
         postproc::link_library_folders(&build.workspace.installdir)?;
     }
 
-    let unpacked = build.cores.map(&wanted, |at| unpack(main, *at).and_then(|part| Ok((requirements(&part)?, part))));
+    let unpacked = build.cores.map(&wanted, |at| unpack(main, *at).and_then(|part| Ok((metadata(&part)?, part))));
     let (mut parts, mut requires) = (BTreeMap::new(), BTreeMap::new());
     for (at, result) in wanted.iter().copied().zip(unpacked) {
         // One that cannot be unpacked fails when its turn comes, so that those before it are not lost.
@@ -76,19 +76,24 @@ fn unpack(main: &Part, at: usize) -> Result<Part> {
     Ok(part)
 }
 
-/// The names that an extension needs, or `None` if it may need anything before it.
-type Requires = Option<BTreeSet<String>>;
+/// What an extension says of itself, or `None` if it may need anything before it.
+type Requires = Option<Relations>;
 
-fn requirements(part: &Part) -> Result<Requires> {
+fn metadata(part: &Part) -> Result<Requires> {
     // The recipe's own commands may use anything, and extensions from one source share its folders.
     let scripted = COMMAND_LISTS.iter().any(|name| part.scope.raw(name).is_true());
     if scripted || part.scope.component().sources.is_empty() || !part.shared().task.options.parallel_extensions {
         return Ok(None);
     }
-    Ok(match part.call("requires")? {
-        Value::None => None,
-        names => Some(names.items().iter().filter_map(Value::as_str).map(plain).collect()),
-    })
+    let (requires, Component { name, easyblock, .. }) = (part.call("requires")?, part.scope.component());
+    if requires == Value::None {
+        return Ok(None);
+    }
+    Ok(Some(Relations {
+        name: plain(part.call("provides")?.as_str().unwrap_or(name)),
+        easyblock: easyblock.clone(),
+        requires: requires.items().iter().filter_map(Value::as_str).map(plain).collect(),
+    }))
 }
 
 /// The only paths in the install that an extension's commands write, or `None` if they may write anywhere.
@@ -120,9 +125,9 @@ fn order(extensions: &[Component], requires: &BTreeMap<usize, Requires>) -> BTre
     let waits = |(at, needs): (&usize, &Requires)| {
         let must_wait = |(other, known): &(&usize, &Requires)| {
             let alike = extensions[**other].easyblock == extensions[*at].easyblock;
-            match needs {
-                Some(needs) if alike && known.is_some() && names[**other] != names[*at] => {
-                    needs.contains(&names[**other])
+            match needs.as_ref().zip(known.as_ref()) {
+                Some((own, theirs)) if alike && names[**other] != names[*at] && theirs.name != own.name => {
+                    own.requires.contains(&names[**other]) || *other < at && own.requires.contains(&theirs.name)
                 }
                 _ => *other < at,
             }
@@ -141,11 +146,9 @@ fn run_all(
     let (build, extensions) = (main.shared(), &main.shared().task.job.recipe.extensions);
     let waits_for = order(extensions, requires);
     let record = |at: usize| {
-        let (name, easyblock) = (plain(&extensions[at].name), extensions[at].easyblock.clone());
-        let relations = requires[&at].clone().map(|requires| Relations { name, easyblock, requires });
         let index = 1 + build.task.job.recipe.components.len() + at;
         build.verifier.check_in_place(build.task.files.get(index..=index).unwrap_or_default())?;
-        build.progress.end(Work::Extension(at), relations, build.shortcuts())
+        build.progress.end(Work::Extension(at), requires[&at].clone(), build.shortcuts())
     };
     let (mut done, mut running, mut failure) = (BTreeSet::new(), 0, None::<Error>);
     let (sender, results) = mpsc::channel();
@@ -208,6 +211,7 @@ fn build_one(part: &Part, installed: &[EnvOp]) -> Result<()> {
         part.compile_and_install()
     })?;
     postproc::finish_part(part).map_err(|error| error.within(format!("after installing {label}")))?;
+    unpack::note_end(part)?;
     part.hook(POST_HOOK)
 }
 

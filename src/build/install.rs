@@ -73,6 +73,7 @@ fn main_and_components(main: &Part) -> Result<()> {
         component.build(&exports.current()?.0)?;
         if component.reaches(Step::Install) {
             postproc::finish_part(&component).map_err(|error| error.or_exit(Exit::PostprocStep))?;
+            main.set_srcdir(&component.srcdir()?)?;
         }
     }
     Ok(())

@@ -32,6 +32,7 @@ mod runner;
 mod sandbox;
 mod saved;
 mod secrets;
+mod shebangs;
 mod steps;
 mod supervisor;
 mod tail;

@@ -6,7 +6,7 @@ use super::builder::Build;
 use super::describe::Exports;
 use super::part::Part;
 use super::relay::Parent;
-use super::{links, unpack};
+use super::{links, shebangs, unpack};
 use crate::error::{OnPath, Result};
 use crate::event::Reporter;
 use crate::files::{self, is_present};
@@ -19,7 +19,7 @@ pub fn run(main: &Part, adding: bool) -> Result<()> {
         link_library_folders(installdir)?;
     }
     if adding {
-        fix_shebangs(main)?;
+        shebangs::fix_listed(main)?;
     } else {
         if !build.task.job.recipe.components.is_empty() {
             // The commands may use what the components have installed.
@@ -29,8 +29,10 @@ pub fn run(main: &Part, adding: bool) -> Result<()> {
             main.set_env(&env)?;
         }
         main.call("steps.post_install")?;
+        unpack::follow_last_extension(main)?;
         finish_part(main)?;
     }
+    shebangs::fix_usual(main)?;
     if build.is_rehearsal() { Ok(()) } else { link_library_folders(installdir) }
 }
 
@@ -60,7 +62,7 @@ pub fn finish_part(part: &Part) -> Result<()> {
     part.texts("postinstallcmds")?.iter().try_for_each(|text| part.sh(text))?;
     unpack::apply_patches(part, true, &part.shared().workspace.installdir)?;
     part.texts("postinstallmsgs")?.into_iter().for_each(|text| Parent.note(text));
-    fix_shebangs(part)
+    shebangs::fix_listed(part)
 }
 
 /// GCC looks in `lib64` beside a folder before it looks in the host's, and so finds ours first.
@@ -72,45 +74,4 @@ pub fn link_library_folders(installdir: &Path) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn fix_shebangs(part: &Part) -> Result<()> {
-    let (build, installdir) = (part.shared(), &part.shared().workspace.installdir);
-    for language in ["bash", "perl", "python"] {
-        for pattern in part.texts(&format!("fix_{language}_shebang_for"))? {
-            if build.rehearses(|| format!("make {pattern} start with #!/usr/bin/env {language}")) {
-                continue;
-            }
-            // A link may lead to a dependency's script.
-            let own =
-                files::glob(installdir, &pattern)?.into_iter().filter(|path| files::lies_within(path, installdir));
-            for path in own.filter_map(|path| path.canonicalize().ok()).filter(|path| path.is_file()) {
-                let old = std::fs::read(&path).on("read", &path)?;
-                if let Some(new) = with_shebang(&old, language).filter(|new| *new != old) {
-                    part.scope.will_change(&path)?;
-                    build.progress.excuse(&path, || files::rewrite(&path, &new))?;
-                }
-            }
-        }
-    }
-    Ok(())
-}
-
-/// `None` for a binary, and for a script in another language.
-fn with_shebang(text: &[u8], language: &str) -> Option<Vec<u8>> {
-    let first = text.split(|byte| *byte == b'\n').next()?;
-    let rest = match first.starts_with(b"#!") {
-        _ if text.contains(&0) => return None,
-        true if !names_interpreter(first, language) => return None,
-        true => text.get(first.len() + 1..).unwrap_or_default(),
-        false => text,
-    };
-    Some([format!("#!/usr/bin/env {language}\n").as_bytes(), rest].concat())
-}
-
-/// Whether a script's first line starts a program of this language, itself or through `env`.
-fn names_interpreter(line: &[u8], language: &str) -> bool {
-    let line = String::from_utf8_lossy(&line[2..]);
-    // A path may hold spaces, so any word can be the program. A folder's name does not count.
-    line.split_whitespace().any(|word| word.rsplit('/').next().is_some_and(|name| name.starts_with(language)))
 }

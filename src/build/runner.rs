@@ -12,7 +12,6 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 
 use super::builder::Build;
 use super::log::Log;
-use super::sandbox::Isolation;
 use super::{Goal, diagnosis};
 use crate::error::{Error, OnPath, Result, Shortage};
 use crate::process::{Cmd, exit_code, own_binary, quote};
@@ -42,6 +41,8 @@ impl Finished {
 pub enum Jobserver {
     Pipe,
     Fifo,
+    /// A pipe, named in a variable that the makes which cargo's build scripts start do not read.
+    Cargo,
 }
 
 impl Build {
@@ -159,8 +160,7 @@ fn shown_input(cmd: &Cmd) -> Option<String> {
 pub fn open_shell(arguments: Vec<OsString>) -> ExitCode {
     let [stand_in, installdir, program, arguments @ ..] = &arguments[..] else { return ExitCode::FAILURE };
     if Path::new(installdir).is_dir() {
-        let isolation = Isolation { install: Some((stand_in.into(), installdir.into())), confinement: None };
-        match std::fs::create_dir_all(stand_in).map_err(|cause| cause.to_string()).and_then(|()| isolation.enter()) {
+        match super::sandbox::show_in_place_of(stand_in.as_ref(), installdir.as_ref()) {
             Ok(()) => eprintln!("In this shell, {} is a stand-in for the working install.", installdir.display()),
             Err(_) => {
                 eprintln!("warning: {} is the working install; take care not to install over it.", installdir.display())
@@ -177,7 +177,7 @@ fn share_cores(command: &mut std::process::Command, cmd: &Cmd, kind: Jobserver, 
     let descriptor = pipe.as_raw_fd();
     let auth = match kind {
         Jobserver::Fifo => format!("fifo:{}", fifo.display()),
-        Jobserver::Pipe => {
+        Jobserver::Pipe | Jobserver::Cargo => {
             // SAFETY: the closure only makes a system call, on a descriptor that is open until the child starts.
             unsafe {
                 command.pre_exec(move || {
@@ -192,7 +192,8 @@ fn share_cores(command: &mut std::process::Command, cmd: &Cmd, kind: Jobserver, 
             format!("{descriptor},{descriptor} --jobserver-fds={descriptor},{descriptor}")
         }
     };
-    command.env("MAKEFLAGS", format!("{} -j --jobserver-auth={auth}", cmd.env.get("MAKEFLAGS").unwrap_or_default()));
+    let variable = if matches!(kind, Jobserver::Cargo) { "CARGO_MAKEFLAGS" } else { "MAKEFLAGS" };
+    command.env(variable, format!("{} -j --jobserver-auth={auth}", cmd.env.get(variable).unwrap_or_default()));
     Ok(pipe)
 }
 

@@ -7,6 +7,7 @@ use std::ffi::CString;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
@@ -15,20 +16,21 @@ use rustix::process::{Pid, Signal, WaitOptions};
 use rustix::thread::UnshareFlags;
 use serde::{Deserialize, Serialize};
 
-use super::workspace::Workspace;
+use super::workspace::{FIXED_ROOT, FIXED_TMP, Workspace};
 use super::{Goal, Task};
 use crate::easyblock::Library;
 use crate::error::{OnPath, Result};
 use crate::recipe::Value;
+use crate::store::{Holder, make_places};
 
 /// Programs expect to write here, so each build gets empty ones of its own.
 const SHARED_TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Isolation {
-    /// A folder, and the path that it is to appear at.
-    pub install: Option<(PathBuf, PathBuf)>,
-    /// With `None`, only `install` is mounted and all else is as outside.
+    /// Shows the new install at its real path.
+    pub holder: Option<Holder>,
+    /// With `None`, only `holder` is mounted and all else is as outside.
     pub confinement: Option<Confinement>,
 }
 
@@ -38,6 +40,7 @@ pub struct Confinement {
     writable: Vec<PathBuf>,
     /// The build's own temporary folder, and the short path at which it appears too.
     tmp: (PathBuf, PathBuf),
+    root: PathBuf,
     /// What must stay in sight of the shared temporary folders, because the job or the environment mentions it.
     visible: BTreeSet<PathBuf>,
 }
@@ -47,21 +50,22 @@ impl Isolation {
         task.options.sandbox && *task.job.recipe.param("sandbox") != Value::Bool(false) && task.goal != Goal::Rehearse
     }
 
-    /// `folder` holds the new install, if there is to be one. `None` if no namespace is needed.
-    pub fn of(task: &Task, workspace: &Workspace, folder: Option<PathBuf>, binary: &Path) -> Result<Option<Self>> {
-        let install = folder.map(|folder| (folder, workspace.installdir.clone()));
+    /// `holder` is for the new install, if there is to be one. `None` if the build is not to be confined, and its
+    /// install is `in_place` already.
+    pub fn of(
+        task: &Task,
+        workspace: &Workspace,
+        holder: Option<Holder>,
+        in_place: bool,
+        binary: &Path,
+    ) -> Result<Option<Self>> {
         if !Self::is_wanted(task) || task.goal == Goal::Prefetch {
-            return Ok(install
-                .filter(|(from, to)| from != to)
-                .map(|install| Self { install: Some(install), confinement: None }));
+            return Ok((!in_place).then_some(Self { holder, confinement: None }));
         }
         let (options, recipe) = (&task.options, &task.job.recipe);
         let (wants_network, mut writable) = super::part::access(&Library::new(&options.easyblock_paths)?, task)?;
         writable.extend([workspace.root.clone(), workspace.tmp.clone()]);
         writable.extend(options.sandbox_writable.iter().chain(&options.ccache).cloned());
-        // A mount point cannot be removed and made again.
-        let makes_own_folder = install.is_some() && recipe.param("dontcreateinstalldir").is_true();
-        writable.extend(workspace.installdir.parent().filter(|_| makes_own_folder).map(Path::to_owned));
         writable.iter().try_for_each(|folder| fs::create_dir_all(folder).on("create", folder))?;
 
         let env = crate::env::Env::current();
@@ -73,8 +77,14 @@ impl Isolation {
         let mentions = serde_json::to_string(&(task, env, real)).on("write", "the job")?;
         let network = wants_network || options.sandbox_network || recipe.param("sandbox").as_str() == Some("network");
         let tmp = (workspace.tmp.clone(), workspace.short_tmp());
-        let confinement = Confinement { network, writable, tmp, visible: mentioned_temporaries(&mentions) };
-        Ok(Some(Self { install: install.filter(|_| !makes_own_folder), confinement: Some(confinement) }))
+        let confinement = Confinement {
+            network,
+            writable,
+            tmp,
+            root: workspace.root.clone(),
+            visible: mentioned_temporaries(&mentions),
+        };
+        Ok(Some(Self { holder, confinement: Some(confinement) }))
     }
 
     /// Moves this process, which must have one thread, into the namespaces. The error says what the kernel refused.
@@ -92,11 +102,15 @@ impl Isolation {
                 .try_for_each(|folder| bind(folder, folder))
                 .map_err(refused("mount the build folder"))?;
         }
-        if let Some((from, to)) = &self.install {
-            bind(from, to).map_err(refused("mount the install folder"))?;
+        if let Some(Holder { folder, covers, neighbours, .. }) = &self.holder {
+            cover(covers, |_| bind(folder, covers).map(|()| neighbours.clone()))
+                .map_err(refused("mount the install folder"))?;
         }
         if let Some(confinement) = &self.confinement {
-            let open = confinement.writable.iter().chain(self.install.iter().map(|(_, to)| to));
+            if Path::new(FIXED_ROOT).parent().is_some_and(Path::is_dir) {
+                confinement.give_fixed_names().map_err(refused("give the build folder its fixed name"))?;
+            }
+            let open = confinement.writable.iter().chain(self.holder.iter().map(|holder| &holder.covers));
             protect_all_but(open).map_err(refused("make the file system read-only"))?;
             confinement.shorten_tmp().map_err(refused("mount the build's temporary folder"))?;
             own_processes().map_err(refused("start the build's first process"))?;
@@ -148,7 +162,38 @@ fn bind(from: &Path, to: &Path) -> io::Result<()> {
     Ok(mount::mount_bind_recursive(from, to)?)
 }
 
+/// Shows `stand_in` at `path` to this process, which must have one thread.
+pub fn show_in_place_of(stand_in: &Path, path: &Path) -> io::Result<()> {
+    fs::create_dir_all(stand_in).and_then(|()| unshare_mounts())?;
+    let _ = super::unmapped::hide();
+    bind(stand_in, path)
+}
+
+/// Lets `mount` put another folder over this one, and keeps the entries whose names it gives in sight. It gets a path
+/// that still leads to the real folder.
+fn cover(folder: &Path, mount: impl FnOnce(&Path) -> io::Result<Vec<PathBuf>>) -> io::Result<()> {
+    let handle = rustix::fs::open(folder, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+    let real = PathBuf::from(format!("/proc/self/fd/{}", handle.as_raw_fd()));
+    for name in mount(&real)?.iter().filter(|name| !folder.join(name).is_symlink()) {
+        // It may have gone in the meantime.
+        bind(&real.join(name), &folder.join(name))
+            .or_else(|cause| if cause.kind() == ErrorKind::NotFound { Ok(()) } else { Err(cause) })?;
+    }
+    Ok(())
+}
+
 impl Confinement {
+    fn give_fixed_names(&self) -> io::Result<()> {
+        let folder = Path::new(FIXED_ROOT).parent().unwrap_or(Path::new("/"));
+        cover(folder, |real| {
+            mount::mount("tmpfs", folder, "tmpfs", MountFlags::NOSUID | MountFlags::NODEV, c"mode=755")?;
+            let names = make_places(real, folder).map_err(io::Error::other)?;
+            // Where the machine has such a name of its own, compilers are told to leave `__FILE__` alone.
+            let _ = symlink(&self.tmp.0, FIXED_TMP).and_then(|()| symlink(&self.root, FIXED_ROOT));
+            Ok(names)
+        })
+    }
+
     fn cut_off_network(&self) -> io::Result<()> {
         if self.network {
             return Ok(());

@@ -163,18 +163,26 @@ impl Part {
         self.set_env(&self.shared().dependencies.for_building)?;
         self.reset_folders()?;
         unpack::make_builddir(self)?;
-        self.step(Step::Extract, || self.call("steps.extract").map(drop))?;
-        self.step(Step::Patch, || unpack::apply_patches(self, false, &self.srcdir()?))?;
-        if !self.reaches(Step::Prepare) {
-            return Ok(());
+        self.step(Step::Extract, || self.call("steps.extract").and_then(|_| unpack::components(self)))?;
+        let enter = || {
+            unpack::enter_start_dir(self).map_err(|error| error.or_exit(Exit::PrepareStep))?;
+            self.set_start_dir(Some(&self.srcdir()?))
+        };
+        let patch = || self.step(Step::Patch, || unpack::apply_patches(self, false, &self.srcdir()?));
+        match self.scope.kind {
+            // A component's patches are written for the folder that its build starts in.
+            Kind::Component if self.reaches(Step::Patch) => enter().and_then(|()| patch()),
+            _ if self.reaches(Step::Prepare) => patch().and_then(|()| enter()),
+            _ => patch(),
         }
-        unpack::enter_start_dir(self).map_err(|error| error.or_exit(Exit::PrepareStep))?;
-        self.set_start_dir(Some(&self.srcdir()?))
     }
 
     pub fn prepare(&self, installed: &[EnvOp]) -> Result<()> {
         let build = self.shared();
         let mut env = build.dependencies.for_building.clone();
+        let unwanted = self.texts("unwanted_env_vars")?;
+        // Only what came from the user goes: a dependency's module or the toolchain may set it all the same.
+        env.0.retain(|name, value| !unwanted.contains(name) || build.caller.get(name) != Some(value));
         env.apply(installed);
         build.wrappers.put_first(&mut env)?;
         self.set_env(&env)?;
@@ -184,9 +192,6 @@ impl Part {
                 .as_function()
                 .ok_or_else(|| Error::new("toolchains/environment.lua must return a function"))?;
             toolchain.call::<()>(&self.ctx)?;
-            let mut env = self.env()?;
-            self.texts("unwanted_env_vars")?.iter().for_each(|name| env.remove(name));
-            self.set_env(&env)?;
             self.apply_environment()?;
             self.call("steps.prepare").map(drop)
         })

@@ -21,6 +21,9 @@ pub struct Task {
     /// Only for a rehearsal.
     #[serde(default)]
     pub stand_ins: Vec<crate::rehearsal::StandIn>,
+    /// Set by the worker for its second try at a package that chooses a newer CPU by itself.
+    #[serde(default)]
+    pub drops_cpu_flags: bool,
 }
 
 impl Task {

@@ -45,7 +45,9 @@ fn add(templates: &mut Templates, scope: &Scope, ctx: &Table, name: &str) -> Res
         "sysroot" | "software_commit" => Some(String::new()),
         "ext_name" => {
             let assigned = ctx.get::<Table>("params")?.raw_get::<Option<String>>("modulename").unwrap_or_default();
-            Some(assigned.or(scope.raw("modulename").as_str().map(str::to_owned)).unwrap_or_else(|| part.name.clone()))
+            let in_options = scope.raw("options").as_dict().and_then(|options| options.get("modulename")?.as_str());
+            let given = assigned.as_deref().or(scope.raw("modulename").as_str()).or(in_options);
+            Some(given.map_or_else(|| Ok(part.name.clone()), |name| templates.expand(name))?)
         }
         "ext_version" => Some(part.version.clone()),
         "src" => ctx.get::<Vec<Table>>("sources")?.first().map(|source| source.get("path")).transpose()?,

@@ -20,6 +20,22 @@ pub fn make_builddir(part: &Part) -> Result<()> {
     if part.shared().is_rehearsal() { Ok(()) } else { fs::create_dir_all(&builddir).on("create", &builddir) }
 }
 
+/// Unpacks the sources of all of a bundle's components, since the first may need those of the last.
+pub fn components(main: &Part) -> Result<()> {
+    let recipe = &main.shared().task.job.recipe;
+    for index in (1..=recipe.components.len()).filter(|_| main.scope.kind == Kind::Main) {
+        let component = main.sibling(index, main.scope.log.clone())?;
+        component.set_env(&main.env()?)?;
+        let mut listed: Vec<Table> = component.ctx.get("sources")?;
+        listed.retain(|source| source.get("generated").is_ok_and(|generated: bool| !generated));
+        sources(&component.scope, &component.ctx, Some(listed), None)?;
+        if index == 1 && recipe.main.sources.is_empty() {
+            main.set_srcdir(&component.srcdir()?)?;
+        }
+    }
+    Ok(())
+}
+
 /// `ctx:unpack_sources`.
 pub fn sources(scope: &Scope, ctx: &Table, chosen: Option<Vec<Table>>, into: Option<PathBuf>) -> Result<()> {
     let all: Vec<Table> = ctx.get("sources")?;
@@ -35,7 +51,7 @@ pub fn sources(scope: &Scope, ctx: &Table, chosen: Option<Vec<Table>>, into: Opt
             || unpack(scope, ctx, &source, &path, &into, first_top).map_err(|error| error.or_exit(Exit::Extract));
         let verified = || scope.build.verifier.unpacking(&scope.build.task.files, &path, work);
         let top = if scope.kind == Kind::Component && ctx.get::<usize>("iteration")? == 1 {
-            let how = (&path, &into, &source.extract_cmd, &source.extract_into, scope.raw("unpack_options"));
+            let how = (&path, &into, &source.extract_cmd, &source.extract_into, unpack_options(scope, ctx)?);
             once(&scope.build, serde_json::json!(how).to_string(), verified)?
         } else {
             verified()?
@@ -78,7 +94,7 @@ fn unpack(
     }
     scope.will_change(destination)?;
     fs::create_dir_all(destination).on("create", destination)?;
-    let options = context::param(ctx, "unpack_options")?.as_str().unwrap_or_default().trim().to_owned();
+    let options = unpack_options(scope, ctx)?;
     let quoted = quote(file.to_str().unwrap_or_default());
     let command = match (&source.extract_cmd, options.as_str()) {
         (Some(command), _) => {
@@ -95,6 +111,18 @@ fn unpack(
     let before = list(destination);
     context::run(scope, &Cmd::shell(command.trim(), &context::env(ctx)?).cwd(destination))?;
     Ok(top_folder(destination, &before, subfolder.is_some()))
+}
+
+/// A component that has none of its own takes the bundle's.
+fn unpack_options(scope: &Scope, ctx: &Table) -> Result<String> {
+    let own = context::param(ctx, "unpack_options")?;
+    let of_bundle =
+        scope.build.task.job.recipe.param("unpack_options").as_str().filter(|_| scope.kind == Kind::Component);
+    let text = match of_bundle.filter(|_| !own.is_true()) {
+        Some(text) => super::templates::expand(scope, ctx, text)?,
+        None => own.as_str().unwrap_or_default().to_owned(),
+    };
+    Ok(text.trim().to_owned())
 }
 
 /// The folder that a rehearsal takes a source to unpack to.
@@ -143,15 +171,24 @@ pub fn apply_patches(part: &Part, post_install: bool, top: &Path) -> Result<()> 
 }
 
 pub fn enter_start_dir(part: &Part) -> Result<()> {
-    let Some(start) = part.texts("start_dir")?.pop() else { return Ok(()) };
     let (top, builddir) = (part.srcdir()?, part.ctx.get::<PathBuf>("builddir")?);
-    // Recipes also name the top folder itself, or give the path from the build folder.
-    let candidates = [Some(top.join(&start)), top.ends_with(&start).then(|| top.clone()), Some(builddir.join(&start))];
-    let found = match candidates {
-        candidates if !part.shared().is_rehearsal() => candidates.into_iter().flatten().find(|folder| folder.is_dir()),
-        [_, _, from_builddir] if part.scope.kind == Kind::Component => from_builddir,
-        [from_top, top, _] => top.or(from_top),
+    let is_component = part.scope.kind == Kind::Component;
+    let Some(start) = part.texts("start_dir")?.pop() else {
+        return if is_component && !builds_in_its_source(part, &builddir)? {
+            part.set_srcdir(&builddir)
+        } else {
+            Ok(())
+        };
     };
+    // Recipes also name the top folder itself. A component's path usually starts at the build folder.
+    let mut candidates =
+        [Some(top.join(&start)), top.ends_with(&start).then(|| top.clone()), Some(builddir.join(&start))];
+    if is_component {
+        candidates.rotate_right(1);
+    } else if part.shared().is_rehearsal() {
+        candidates.swap(0, 1);
+    }
+    let found = candidates.into_iter().flatten().find(|folder| folder.is_dir() || part.shared().is_rehearsal());
     match found {
         Some(folder) => part.set_srcdir(&folder.components().collect::<PathBuf>()),
         None => {
@@ -167,6 +204,23 @@ pub fn enter_start_dir(part: &Part) -> Result<()> {
             .help("start_dir is relative to the source's top folder"))
         }
     }
+}
+
+/// Whether a component without a `start_dir` would find nothing to build in the build folder: it does more than copy,
+/// and none of its parameters or patches names what lies there.
+fn builds_in_its_source(part: &Part, builddir: &Path) -> Result<bool> {
+    let (component, entries) = (part.scope.component(), list(builddir));
+    let values = component.params.values().map(|value| super::templates::expand_value(&part.scope, &part.ctx, value));
+    let actions: Vec<_> = component.patches.iter().map(|patch| &patch.action).collect();
+    let text = serde_json::json!((values.flatten().collect::<Vec<_>>(), actions)).to_string();
+    let names_an_entry = |word: &str| {
+        let pattern = glob::Pattern::new(word.split('/').next().unwrap_or_default()).ok().filter(|_| word != "*");
+        let mut names = entries.iter().filter_map(|entry| entry.file_name()?.to_str());
+        pattern.is_some_and(|pattern| names.any(|name| pattern.matches(name)))
+    };
+    Ok(["steps.prepare", "steps.configure", "steps.build"].iter().any(|step| part.has(step))
+        && !part.shared().is_rehearsal()
+        && !text.split([' ', '"', '\'', '=', ';', '\\']).any(names_an_entry))
 }
 
 /// Removes the sources that one iteration built in, so that the next starts afresh.
@@ -201,4 +255,20 @@ pub fn link_below_builddir(extension: &Part) -> Result<()> {
     remove_all(&link)?;
     crate::files::make_parent(&link)?;
     std::os::unix::fs::symlink(&own, &link).on("create", &link)
+}
+
+/// Notes where an extension's build ended, also for a later run that resumes this one.
+pub fn note_end(extension: &Part) -> Result<()> {
+    let link = extension.shared().workspace.extension_end(extension.scope.component());
+    remove_all(&link)?;
+    crate::files::make_parent(&link)?;
+    std::os::unix::fs::symlink(extension.srcdir()?, &link).on("create", &link)
+}
+
+/// Moves to where the last extension ended, which is where recipes expect their `postinstallcmds` to run.
+pub fn follow_last_extension(main: &Part) -> Result<()> {
+    let build = main.shared();
+    let last = build.task.job.recipe.extensions.iter().rfind(|extension| !extension.version.is_empty());
+    let folder = last.and_then(|extension| build.workspace.extension_end(extension).read_link().ok());
+    folder.map_or(Ok(()), |folder| main.set_srcdir(&folder))
 }

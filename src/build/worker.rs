@@ -1,7 +1,7 @@
 //! The worker: takes the lease, opens the transaction, has the builder watched and publishes what it made.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rustix::process::{Signal, kill_process};
 use serde::{Deserialize, Serialize};
@@ -15,9 +15,10 @@ use super::supervisor::Supervisor;
 use super::workspace::Workspace;
 use super::{Done, Goal, Outcome, Swap, Task, footing, publish};
 use crate::access;
-use crate::error::{Error, Result};
+use crate::error::{Error, Exit, Result};
 use crate::event::{Cancel, Event, Reporter};
 use crate::files::{Modes, copy_all, is_present, remove_all};
+use crate::plan::Job;
 use crate::recipe::Value;
 use crate::store::{self, Claim, Found, Inputs, Lease, Manifest, Placement, Receipt, Transaction, Usage};
 
@@ -67,6 +68,7 @@ pub fn work(input: WorkerInput<Task>) -> Outcome {
         supervisor: Supervisor::new(binary, cancel),
         module_by_hand: Vec::new(),
         alias_lease: None,
+        blamed_flags: BTreeSet::new(),
     };
     Outcome { result: worker.work(), usage: worker.supervisor.usage }
 }
@@ -80,6 +82,8 @@ struct Worker {
     module_by_hand: Vec<(PathBuf, String)>,
     /// Held from the commit of an alias until the worker ends.
     alias_lease: Option<Lease>,
+    /// The compiler flags that made the last build too new for its target.
+    blamed_flags: BTreeSet<String>,
 }
 
 impl Worker {
@@ -117,7 +121,8 @@ impl Worker {
             _ => Workspace::of(&self.task),
         };
         workspace.take_over(&self.task)?;
-        let done = self.install(&workspace, lease);
+        let done =
+            self.install(&workspace, lease).or_else(|error| self.install_without_flags(&workspace, lease, error));
         match done {
             Ok(done) if done != Done::Stopped && self.task.options.cleanup_builddir => {
                 workspace.remove().unwrap_or_else(|error| Parent.warn(error.message));
@@ -126,6 +131,25 @@ impl Worker {
             _ => workspace.leave(),
         }
         done
+    }
+
+    /// Some packages probe the machine that builds them, and then give every compile its flags.
+    fn install_without_flags(&mut self, workspace: &Workspace, lease: &Lease, refusal: Error) -> Result<Done> {
+        if self.blamed_flags.is_empty() {
+            return Err(refusal);
+        }
+        let flags = Vec::from_iter(std::mem::take(&mut self.blamed_flags)).join(" ");
+        let Job { module, target, .. } = &self.task.job;
+        Parent.warn(format!(
+            "{module} compiles with {flags} by itself, which {} cannot run; building it once more without",
+            target.name
+        ));
+        (self.task.drops_cpu_flags, self.task.options.resume) = (true, false);
+        self.install(workspace, lease).or_else(|second| {
+            self.supervisor.check()?;
+            let first = refusal.detail(format!("a second build without {flags} failed too: {}", second.message));
+            Err(first.details(second.details))
+        })
     }
 
     fn prefetch(&mut self) -> Result<Done> {
@@ -205,7 +229,7 @@ impl Worker {
 
     /// For the goals that leave the tree alone.
     fn build_beside(&mut self, workspace: &Workspace, lease: Option<&Lease>) -> Result<Done> {
-        let isolation = Isolation::of(&self.task, workspace, None, &self.supervisor.binary)?;
+        let isolation = Isolation::of(&self.task, workspace, None, true, &self.supervisor.binary)?;
         if let Answer::NoSandbox(reason) = self.supervisor.run(&self.task, workspace, isolation, lease)? {
             warn_of_no_sandbox(&self.task, &reason);
             self.supervisor.run(&self.task, workspace, None, lease)?;
@@ -222,9 +246,7 @@ impl Worker {
         match (goal, is_present(&installdir)) {
             (Goal::ModuleOnly, true) => Placement::Existing,
             (_, true) if is_only_a_name => Placement::InPlace,
-            _ if options.swap == Swap::MoveAside || job.recipe.param("dontcreateinstalldir").is_true() => {
-                Placement::InPlace
-            }
+            _ if options.swap == Swap::MoveAside => Placement::InPlace,
             (_, had_install) if had_install || Isolation::is_wanted(&self.task) => Placement::Staged,
             _ => Placement::InPlace,
         }
@@ -255,9 +277,14 @@ impl Worker {
         let job = &self.task.job;
         let mut transaction = Transaction::begin(&job.tree, &job.install, &job.module, placement, self.modes)?;
         let result = self.open(&transaction, placement).and_then(|()| {
-            let folder = (placement != Placement::Existing).then(|| transaction.folder());
-            let isolation = Isolation::of(&self.task, workspace, folder, &self.supervisor.binary)?.filter(|_| isolated);
-            match self.supervisor.run(&self.task, workspace, isolation, Some(lease))? {
+            let holder = (placement != Placement::Existing).then(|| transaction.holder());
+            let in_place = placement != Placement::Staged;
+            let isolation = Isolation::of(&self.task, workspace, holder, in_place, &self.supervisor.binary)?;
+            match self.build(workspace, lease, &transaction.folder(), isolation.filter(|_| isolated))? {
+                Answer::BeyondTarget(refusal, flags) => {
+                    self.blamed_flags = flags;
+                    Err(refusal)
+                }
                 Answer::NoSandbox(reason) => Ok(Err(reason)),
                 Answer::Finished => Ok(Ok(Done::Stopped)),
                 Answer::Built(product) => self.deliver(&mut transaction, placement, workspace, lease, &product).map(Ok),
@@ -269,12 +296,40 @@ impl Worker {
         result.and_then(|done| settled.map(|()| done))
     }
 
+    /// Runs the builder on the new install in `folder`, which lies in the isolation's holder meanwhile.
+    fn build(
+        &mut self,
+        workspace: &Workspace,
+        lease: &Lease,
+        folder: &Path,
+        mut isolation: Option<Isolation>,
+    ) -> Result<Answer> {
+        let Some(holder) = isolation.as_mut().and_then(|isolation| isolation.holder.as_mut()) else {
+            return self.supervisor.run(&self.task, workspace, isolation, Some(lease));
+        };
+        holder.fill(folder)?;
+        let (holder, is_restricted) = (holder.clone(), self.task.permissions().is_restricted());
+        // The build may make its install folder anew, and so undo what closed that.
+        let close = |path: &Path| match is_restricted && path.is_dir() && !path.is_symlink() {
+            true => store::make_private(path),
+            false => Ok(()),
+        };
+        close(&holder.folder)?;
+        let answer = self.supervisor.run(&self.task, workspace, isolation, Some(lease));
+        lease.prove().and_then(|()| close(&holder.install)).and_then(|()| holder.give_back(folder))?;
+        match holder.stray() {
+            Some(path) if answer.is_ok() => {
+                Err(Error::new(format!("the build wrote {}, outside its install", path.display()))
+                    .exit(Exit::InstallStep)
+                    .help("it was not kept; make the build write below %(installdir)s"))
+            }
+            _ => answer,
+        }
+    }
+
     fn adds_to_previous(&self) -> bool {
         let Task { job, goal, options, .. } = &self.task;
-        *goal == Goal::Install
-            && (options.only_missing_extensions
-                || job.recipe.param("keeppreviousinstall").is_true()
-                || *job.recipe.param("cleanupoldinstall") == Value::Bool(false))
+        *goal == Goal::Install && (options.only_missing_extensions || job.recipe.param("keeppreviousinstall").is_true())
     }
 
     fn open(&self, transaction: &Transaction, placement: Placement) -> Result<()> {
@@ -317,6 +372,9 @@ impl Worker {
             self.alias_lease = self.wait_for(&[Claim::for_aliases(&task.job.tree, &task.job.module)], || false)?;
         }
         footing::register(task, self.modes);
+        if *task.job.recipe.param("cleanupoldinstall") == Value::Bool(false) && placement != Placement::Existing {
+            transaction.keep_previous();
+        }
         let changes = publish::module_changes(task, product, record.as_ref(), &self.module_by_hand)?;
         let may_commit = || lease.prove().and_then(|()| footing::check_unchanged(&task.job));
         transaction.commit(changes, may_commit).map_err(|error| error.or_exit(super::Step::Module.exit()))?;

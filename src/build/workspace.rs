@@ -11,8 +11,13 @@ use crate::checksum::sha256;
 use crate::error::{OnPath, Result};
 use crate::event::Reporter;
 use crate::files::{copy_all, is_present, list, remove_all, write_atomically};
+use crate::recipe::Component;
 use crate::store::{is_mine, make_private, timestamp};
 
+/// What compilers write in place of `root` and `tmp`, so that their output is the same wherever it is built. The sandbox
+/// makes both links, since tests find their data by `__FILE__`. Outside it, only root could put something there.
+pub const FIXED_ROOT: &str = "/usr/src/ebb";
+pub const FIXED_TMP: &str = "/usr/src/ebb-tmp";
 /// Made in `root` when a build ends and its folder stays.
 const LEFT: &str = ".ended";
 
@@ -74,6 +79,11 @@ impl Workspace {
 
     pub fn extension_folder(&self, number: usize, name: &str) -> PathBuf {
         self.root.join("extensions").join(format!("{number}-{name}"))
+    }
+
+    /// A link to the folder that an extension's build ended in.
+    pub fn extension_end(&self, extension: &Component) -> PathBuf {
+        self.root.join("extensions").join(format!(".{}-{}", extension.name.replace('/', "_"), extension.version))
     }
 
     /// Present once the `prefetch` steps have run for these very sources.

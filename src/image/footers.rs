@@ -38,9 +38,7 @@ pub fn effect(tool: &Tool, modules: &[String], folders: &[PathBuf]) -> Result<Ve
     let second = tool.load(modules, folders, &filled)?;
     let operations = |(name, value): (&String, &String)| {
         let around = second.get(name).zip(filled.get(name)).and_then(|(now, before)| now.split_once(before));
-        around
-            .and_then(|(head, tail)| additions(name, head, tail))
-            .unwrap_or_else(|| vec![EnvOp::Set { name: name.clone(), value: value.clone() }])
+        around.and_then(|(head, tail)| additions(name, head, tail)).unwrap_or_else(|| vec![EnvOp::set(name, value)])
     };
     Ok(first.0.iter().flat_map(operations).collect())
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::footers;
 use crate::access::Readers;
 use crate::arch::Target;
-use crate::env::{Env, EnvOp};
+use crate::env::{Env, EnvOp, pieces, shell_word};
 use crate::error::{Error, Exit, Result};
 use crate::modulefile::Tool;
 use crate::process::quote;
@@ -66,7 +66,11 @@ impl Stack {
 
     /// `base` after all modules have been loaded.
     pub fn environment(&self, mut base: Env) -> Env {
+        // An image's configuration holds only text. Its user is root, whose home the runtime sets.
+        let lacks_home = base.get("HOME").is_none();
+        base.0.entry("HOME".to_owned()).or_insert_with(|| "/root".to_owned());
         base.apply(&self.operations);
+        base.0.retain(|name, value| !(lacks_home && name == "HOME" && value == "/root"));
         base
     }
 
@@ -74,7 +78,8 @@ impl Stack {
     pub fn environment_script(&self) -> String {
         use EnvOp::{Append, Prepend, Set};
         let line = |operation: &EnvOp| match operation {
-            Set { name, value } => format!("export {name}={}\n", quote(value)),
+            Set { name, value, resolves: false, .. } => format!("export {name}={}\n", quote(value)),
+            Set { name, value, .. } => format!("export {name}={}\n", shell_word(&pieces(value, true))),
             Prepend { name, value, separator } => {
                 format!("export {name}={}${{{name}:+{}\"${name}\"}}\n", quote(value), quote(separator))
             }
@@ -82,7 +87,7 @@ impl Stack {
                 format!("export {name}=${{{name}:+\"${name}\"{}}}{}\n", quote(separator), quote(value))
             }
         };
-        self.operations.iter().map(line).collect()
+        EnvOp::keeping_system_folders(&self.operations).map(|operation| line(&operation)).collect()
     }
 }
 

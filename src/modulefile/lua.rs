@@ -1,7 +1,7 @@
 //! Modules in Lmod's Lua.
 
-use super::{Module, on_one_line, paragraphs};
-use crate::env::EnvOp;
+use super::{Module, exporting_newlines, paragraphs};
+use crate::env::{EnvOp, Piece, pieces};
 
 impl Module<'_> {
     pub fn to_lua(&self) -> String {
@@ -20,7 +20,10 @@ impl Module<'_> {
             vec![format!("local root = {}", quote(&self.root))],
             self.conflict.iter().map(|name| call("conflict", name)).collect(),
             self.depends_on.iter().map(|name| call("depends_on", name)).chain(opens).collect(),
-            self.environment.iter().map(|operation| self.lua_operation(operation)).chain(aliases).collect(),
+            EnvOp::keeping_system_folders(self.environment)
+                .map(|one| self.lua_operation(&one))
+                .chain(aliases)
+                .collect(),
             self.messages().map(message).collect(),
             vec![self.details.lua_footer.trim().to_owned()],
             vec![format!("-- Written by ebb {}", env!("CARGO_PKG_VERSION"))],
@@ -50,26 +53,37 @@ end"#
 
     fn lua_operation(&self, operation: &EnvOp) -> String {
         let (function, name, value, separator) = match operation {
-            EnvOp::Set { name, value } if value.contains('\n') => {
-                let (flat, export) = on_one_line(name, value);
-                let execute = format!("execute({{ cmd = {}, modeA = {{ \"load\" }} }})", quote(&export));
-                return format!(
-                    "setenv({}, {})\nif myShellType() == \"sh\" then {execute} end",
-                    quote(name),
-                    quote(&flat)
-                );
+            EnvOp::Set { name, value, resolves, pushes } => {
+                return self.lua_setting(if *pushes { "pushenv" } else { "setenv" }, name, &pieces(value, *resolves));
             }
-            EnvOp::Set { name, value } => ("setenv", name, value, ":"),
-            EnvOp::Prepend { name, value, separator } => ("prepend_path", name, value, separator.as_str()),
-            EnvOp::Append { name, value, separator } => ("append_path", name, value, separator.as_str()),
-        };
-        let value = match self.below_root(value) {
-            Some("") => "root".to_owned(),
-            Some(rest) => format!("root .. {}", quote(rest)),
-            None => quote(value),
+            EnvOp::Prepend { name, value, separator } => ("prepend_path", name, value, separator),
+            EnvOp::Append { name, value, separator } => ("append_path", name, value, separator),
         };
         let separator = if separator == ":" { String::new() } else { format!(", {}", quote(separator)) };
-        format!("{function}({}, {value}{separator})", quote(name))
+        format!("{function}({}, {}{separator})", quote(name), self.lua_text(value))
+    }
+
+    fn lua_setting(&self, function: &str, name: &str, value: &[Piece]) -> String {
+        let spell = |piece: &Piece| match piece {
+            Piece::Text(text) => self.lua_text(&text.replace('\n', " ")),
+            Piece::Variable(name) => format!("(os.getenv({}) or {})", quote(name), quote(self.fallback(name))),
+        };
+        let line = format!("{function}({}, {})", quote(name), value.iter().map(spell).collect::<Vec<_>>().join(" .. "));
+        match exporting_newlines(name, value) {
+            Some(export) => format!(
+                "{line}\nif myShellType() == \"sh\" then execute({{ cmd = {}, modeA = {{ \"load\" }} }}) end",
+                quote(&export)
+            ),
+            None => line,
+        }
+    }
+
+    fn lua_text(&self, text: &str) -> String {
+        match self.below_root(text) {
+            Some("") => "root".to_owned(),
+            Some(rest) => format!("root .. {}", quote(rest)),
+            None => quote(text),
+        }
     }
 }
 

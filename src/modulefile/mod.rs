@@ -11,12 +11,14 @@ pub use paths::{Keep, SearchPath, standard_paths};
 pub use tool::Tool;
 
 use crate::description::ModuleDetails;
-use crate::env::EnvOp;
+use crate::env::{Env, EnvOp, Piece, shell_word};
 
 /// All that a module says.
 pub struct Module<'a> {
     pub details: &'a ModuleDetails,
     pub environment: &'a [EnvOp],
+    /// What the dependencies' modules set.
+    pub of_dependencies: &'a Env,
     pub root: String,
     pub conflict: Option<String>,
     pub depends_on: Vec<String>,
@@ -47,6 +49,13 @@ impl Module<'_> {
         value.strip_prefix(&self.root).filter(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 
+    /// What a variable counts as while it is unset. Lmod reads a whole Tcl module, and any module that it only shows,
+    /// before it loads the dependencies.
+    fn fallback(&self, variable: &str) -> &str {
+        let names_an_install = ["EBROOT", "EBVERSION"].iter().any(|start| variable.starts_with(start));
+        self.of_dependencies.get(variable).filter(|_| names_an_install).unwrap_or_default()
+    }
+
     fn messages(&self) -> impl Iterator<Item = (&'static str, String)> {
         let line = |text: &String| format!("{}\n", text.trim_end_matches('\n'));
         [("load", &self.details.load_message), ("unload", &self.details.unload_message)]
@@ -57,8 +66,9 @@ impl Module<'_> {
 
 /// Both module tools hand a newline to the shell unquoted, which would run the rest as a command. So the tool gets the
 /// value on one line, and a POSIX shell then gets this command.
-fn on_one_line(name: &str, value: &str) -> (String, String) {
-    (value.replace('\n', " "), format!("export {name}={};", crate::process::quote(value)))
+fn exporting_newlines(name: &str, value: &[Piece]) -> Option<String> {
+    let has_newline = value.iter().any(|piece| matches!(piece, Piece::Text(text) if text.contains('\n')));
+    has_newline.then(|| format!("export {name}={};", shell_word(value)))
 }
 
 /// Joins groups of lines, with an empty line between groups.

@@ -1,7 +1,7 @@
 //! Modules in Tcl, for Environment Modules 5.1 and later, and for Lmod.
 
-use super::{Module, on_one_line, paragraphs};
-use crate::env::EnvOp;
+use super::{Module, exporting_newlines, paragraphs};
+use crate::env::{EnvOp, Piece, pieces};
 
 impl Module<'_> {
     pub fn to_tcl(&self) -> String {
@@ -23,7 +23,10 @@ impl Module<'_> {
             vec![call("set root", &self.root)],
             self.conflict.iter().map(|name| call("conflict", name)).collect(),
             self.depends_on.iter().map(|name| call("depends-on", name)).chain(opens).collect(),
-            self.environment.iter().map(|operation| self.tcl_operation(operation)).chain(aliases).collect(),
+            EnvOp::keeping_system_folders(self.environment)
+                .map(|one| self.tcl_operation(&one))
+                .chain(aliases)
+                .collect(),
             self.messages().map(message).collect(),
             vec![self.details.tcl_footer.trim().to_owned()],
             vec![format!("# Written by ebb {}", env!("CARGO_PKG_VERSION"))],
@@ -51,22 +54,40 @@ foreach folder $folders {{ prepend-path MODULEPATH $folder }}"#
 
     fn tcl_operation(&self, operation: &EnvOp) -> String {
         let (command, name, value, separator) = match operation {
-            EnvOp::Set { name, value } if value.contains('\n') => {
-                let (flat, export) = on_one_line(name, value);
-                let condition = "[module-info mode load] && [module-info shelltype] eq \"sh\"";
-                return format!(
-                    "setenv {name} {}\nif {{ {condition} }} {{ puts stdout {} }}",
-                    quote(&flat),
-                    quote(&export)
-                );
+            EnvOp::Set { name, value, resolves, pushes } => {
+                return self.tcl_setting(if *pushes { "pushenv" } else { "setenv" }, name, &pieces(value, *resolves));
             }
-            EnvOp::Set { name, value } => ("setenv", name, value, ":"),
-            EnvOp::Prepend { name, value, separator } => ("prepend-path", name, value, separator.as_str()),
-            EnvOp::Append { name, value, separator } => ("append-path", name, value, separator.as_str()),
+            EnvOp::Prepend { name, value, separator } => ("prepend-path", name, value, separator),
+            EnvOp::Append { name, value, separator } => ("append-path", name, value, separator),
         };
-        let value = self.below_root(value).map_or_else(|| quote(value), |rest| format!("\"$root{}\"", escape(rest)));
         let separator = if separator == ":" { String::new() } else { format!(" -d {}", quote(separator)) };
-        format!("{command}{separator} {} {value}", quote(name))
+        format!("{command}{separator} {} {}", quote(name), self.tcl_text(value))
+    }
+
+    fn tcl_setting(&self, command: &str, name: &str, value: &[Piece]) -> String {
+        let spell = |piece: &Piece| match piece {
+            Piece::Text(text) => escape(&text.replace('\n', " ")),
+            Piece::Variable(name) => format!(
+                "[if {{ [info exists ::env({name})] }} {{ set ::env({name}) }} else {{ format %s {} }}]",
+                quote(self.fallback(name))
+            ),
+        };
+        let word = match value {
+            [Piece::Text(text)] => self.tcl_text(&text.replace('\n', " ")),
+            _ => format!("\"{}\"", value.iter().map(spell).collect::<String>()),
+        };
+        let line = format!("{command} {} {word}", quote(name));
+        match exporting_newlines(name, value) {
+            Some(export) => format!(
+                "{line}\nif {{ [module-info mode load] && [module-info shelltype] eq \"sh\" }} {{ puts stdout {} }}",
+                quote(&export)
+            ),
+            None => line,
+        }
+    }
+
+    fn tcl_text(&self, text: &str) -> String {
+        self.below_root(text).map_or_else(|| quote(text), |rest| format!("\"$root{}\"", escape(rest)))
     }
 }
 

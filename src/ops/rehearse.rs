@@ -90,6 +90,6 @@ impl Rehearser<'_> {
         options.stop = options.stop.filter(|_| node.requested);
         options.only_missing_extensions &= node.installed;
         let stand_ins = self.plan.stand_ins(node);
-        Ok(Task { job, files: Vec::new(), goal: Goal::Rehearse, options, allotment, stand_ins })
+        Ok(Task { job, files: Vec::new(), goal: Goal::Rehearse, options, allotment, stand_ins, drops_cpu_flags: false })
     }
 }

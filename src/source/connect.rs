@@ -96,12 +96,14 @@ impl From<FtpError> for Refusal {
 pub struct Network {
     /// A checksum will check what comes, so it may come over http although it was asked for over https.
     pub is_checked: bool,
+    /// A file of authorities to trust besides the system's.
+    certificates: Option<PathBuf>,
     client: OnceLock<Result<Client>>,
 }
 
 impl Network {
-    pub fn new(is_checked: bool) -> Self {
-        Self { is_checked, client: OnceLock::new() }
+    pub fn new(is_checked: bool, certificates: Option<PathBuf>) -> Self {
+        Self { is_checked, certificates, client: OnceLock::new() }
     }
 
     pub fn open(&self, url: &str, resume: Resume, watch: &Watch) -> Result<Stream, Refusal> {
@@ -112,7 +114,10 @@ impl Network {
         let timeout = watch.socket_timeout();
         let stream = match url.scheme() {
             "http" | "https" => {
-                let client = self.client.get_or_init(|| http::client(timeout, self.is_checked)).clone();
+                let client = self
+                    .client
+                    .get_or_init(|| http::build(http::builder(timeout, self.is_checked, self.certificates.as_deref())?))
+                    .clone();
                 let client = client.map_err(|error| Refusal::lasting(error.message))?;
                 watch.call(move || open_http(&client, &url, resume))??
             }

@@ -54,8 +54,8 @@ impl Fetcher {
         Self {
             options,
             registries,
-            pinned_network: Network::new(true),
-            unpinned_network: Network::new(false),
+            pinned_network: Network::new(true, None),
+            unpinned_network: Network::new(false, None),
             outcomes: Mutex::default(),
             read: Mutex::default(),
             warnings: Mutex::default(),

@@ -11,6 +11,7 @@ mod local;
 mod obtain;
 mod options;
 mod patch;
+mod pip;
 mod place;
 mod record;
 mod registry;

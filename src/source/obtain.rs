@@ -191,11 +191,12 @@ impl FileFetch<'_> {
                 answers.lines.push(format!("{}: not tried, because of --offline", redact(&listed)));
                 continue;
             }
-            for located in registries.locate(&listed, network, self.watch) {
+            let network = registries.network_for(&listed, network);
+            for located in registries.locate(&listed, self.wanted.sha256(), network, self.watch) {
                 let (url, outcome) = match located {
                     Ok(url) => {
                         let partial = claim.partial(&without_user(&url));
-                        let outcome = self.download_from(&url, &partial, answers)?;
+                        let outcome = self.download_from(&url, network, &partial, answers)?;
                         (redact(&url), outcome.map(|digests| (partial, digests)))
                     }
                     Err(answer) => (redact(&listed), Err(answer)),
@@ -218,8 +219,14 @@ impl FileFetch<'_> {
     }
 
     /// Leaves the right file at `part`, or gives the URL's answer.
-    fn download_from(&self, url: &str, part: &Path, answers: &mut Answers) -> Result<Result<Digests, String>> {
-        let Self { network, wanted, reporter, watch, .. } = *self;
+    fn download_from(
+        &self,
+        url: &str,
+        network: &Network,
+        part: &Path,
+        answers: &mut Answers,
+    ) -> Result<Result<Digests, String>> {
+        let Self { wanted, reporter, watch, .. } = *self;
         let pinned = wanted.is_pinned();
         let download = Download { network, watch, reporter, name: &wanted.filename, url, part, pinned };
         let arrived = match download.run()? {
@@ -243,7 +250,7 @@ impl FileFetch<'_> {
         download.discard()?;
         if arrived.resumed && !std::mem::replace(&mut answers.restarted, true) {
             // The fault may lie in the part that was there before.
-            return self.download_from(url, part, answers);
+            return self.download_from(url, network, part, answers);
         }
         answers.mismatch |= is_mismatch;
         Ok(Err(answer))

@@ -11,6 +11,7 @@ use super::connect::{Network, Resume, local_path};
 use super::credentials::{decode, redact};
 use super::download::retrying;
 use super::http;
+use super::pip::Pip;
 use super::watch::Watch;
 use crate::env::Env;
 use crate::process::Cmd;
@@ -51,15 +52,37 @@ pub struct Registries {
     configured: Vec<(Registry, String)>,
     env: Env,
     learnt: [OnceLock<Vec<Base>>; 4],
+    pip: OnceLock<Pip>,
+    /// With pip's certificates, for files without a checksum and for those with one.
+    pip_networks: OnceLock<[Network; 2]>,
 }
 
 impl Registries {
     pub fn new(configured: Vec<(Registry, String)>, env: Env) -> Self {
-        Self { configured, env, learnt: Default::default() }
+        Self { configured, env, learnt: Default::default(), pip: OnceLock::new(), pip_networks: OnceLock::new() }
+    }
+
+    fn pip(&self) -> &Pip {
+        self.pip.get_or_init(|| Pip::ask(&self.env))
+    }
+
+    /// What to reach the places of `url` through.
+    pub fn network_for<'a>(&'a self, url: &str, usual: &'a Network) -> &'a Network {
+        if !url.starts_with("pypi://") {
+            return usual;
+        }
+        let networks = || [false, true].map(|is_checked| Network::new(is_checked, self.pip().certificates()));
+        &self.pip_networks.get_or_init(networks)[usize::from(usual.is_checked)]
     }
 
     /// The real URLs for `url`, or why a place has none. Any other scheme stands for itself.
-    pub fn locate(&self, url: &str, network: &Network, watch: &Watch) -> Vec<Result<String, String>> {
+    pub fn locate(
+        &self,
+        url: &str,
+        sha256: Option<&str>,
+        network: &Network,
+        watch: &Watch,
+    ) -> Vec<Result<String, String>> {
         let (scheme, path) = url.split_once("://").unwrap_or_default();
         let Some(registry) = Registry::named(scheme) else { return vec![Ok(url.to_owned())] };
         let parts: Vec<&str> = path.split('/').filter(|part| !part.is_empty()).collect();
@@ -76,11 +99,13 @@ impl Registries {
         let (path, web) = (parts.join("/"), Web { network, watch });
         let version = parts.get(1).copied().unwrap_or_default();
         let locate = |base: &Base| match (base, registry) {
-            (Base::Links(place), _) => vec![web.link_to(file, place)],
-            (Base::CrateTemplate(template), _) => vec![Ok(crate_url(template, first, version))],
-            (Base::Index(index), Registry::Pypi) => vec![web.link_to(file, &format!("{index}/{}/", normalize(first)))],
+            (Base::Links(place), _) => vec![web.link_to(file, place, self.pip())],
+            (Base::CrateTemplate(template), _) => vec![crate_url(template, first, version, sha256)],
+            (Base::Index(index), Registry::Pypi) => {
+                vec![web.link_to(file, &format!("{index}/{}/", normalize(first)), self.pip())]
+            }
             (Base::Index(index), Registry::Crate) => {
-                vec![web.crate_template(index).map(|template| crate_url(&template, first, version))]
+                vec![web.crate_template(index).and_then(|template| crate_url(&template, first, version, sha256))]
             }
             (Base::Index(mirror), Registry::Cpan) => vec![Ok(format!("{mirror}/{path}"))],
             // CRAN moves a version to its archive when the next comes out.
@@ -100,7 +125,8 @@ impl Registries {
             return configured;
         }
         let words = |args: &[&str]| {
-            self.ask(args)
+            Cmd::args(args.iter().copied(), &self.env)
+                .text()
                 .unwrap_or_default()
                 .split_whitespace()
                 .filter(|word| word.contains("://"))
@@ -108,49 +134,14 @@ impl Registries {
                 .collect()
         };
         match registry {
-            Registry::Pypi => self.ask_pip(),
+            Registry::Pypi => {
+                let links = self.pip().find_links().into_iter().map(Base::Links);
+                links.chain(self.pip().indexes().iter().map(|url| index(url))).collect()
+            }
             Registry::Crate => self.ask_cargo(package).into_iter().collect(),
             Registry::Cran => words(&["Rscript", "-e", R_REPOSITORIES]),
             Registry::Cpan => words(&["perl", "-e", CPAN_MIRRORS]),
         }
-    }
-
-    fn ask(&self, args: &[&str]) -> Option<String> {
-        let mut env = self.env.clone();
-        // pip would break a URL in its help across lines.
-        env.set("COLUMNS", "1000");
-        Cmd::args(args.iter().copied(), &env).text().ok()
-    }
-
-    fn ask_pip(&self) -> Vec<Base> {
-        let pips: [&[&str]; 3] = [&["pip"], &["pip3"], &["python3", "-m", "pip"]];
-        let answered = pips.into_iter().find_map(|pip| Some((pip, self.ask(&[pip, &["config", "list"]].concat())?)));
-        let (pip, listing) = answered.unwrap_or_default();
-        let setting = |name: &str| -> Vec<String> {
-            let variable = self.env.get(&format!("PIP_{}", name.to_uppercase().replace('-', "_")));
-            let in_section =
-                |section| listing.lines().find_map(|line| line.strip_prefix(&format!("{section}.{name}=")));
-            let value = variable.or_else(|| ["download", "install", "global"].into_iter().find_map(in_section));
-            value
-                .unwrap_or_default()
-                .trim_matches(['\'', '"'])
-                .replace("\\n", " ")
-                .split_whitespace()
-                .map(str::to_owned)
-                .collect()
-        };
-        let default = || {
-            let help = self.ask(&[pip, &["download", "--help"]].concat())?;
-            let (_, rest) = help.split_once("--index-url <url>")?.1.split_once("(default")?;
-            Some(rest.split(')').next()?.trim().to_owned())
-        };
-        let mut bases: Vec<Base> = setting("find-links").into_iter().map(Base::Links).collect();
-        if !setting("no-index").iter().any(|value| ["1", "true", "yes", "on"].contains(&value.to_lowercase().as_str()))
-        {
-            let main = setting("index-url").pop().or_else(default);
-            bases.extend(main.into_iter().chain(setting("extra-index-url")).map(|url| index(&url)));
-        }
-        bases
     }
 
     /// Cargo has no stable way to print its registry. So it looks for a version that does not exist, with the user's
@@ -207,9 +198,15 @@ fn download_template(config: &str) -> Option<String> {
     Some(serde_json::from_str::<serde_json::Value>(config).ok()?["dl"].as_str()?.to_owned())
 }
 
-fn crate_url(template: &str, name: &str, version: &str) -> String {
+fn crate_url(template: &str, name: &str, version: &str, sha256: Option<&str>) -> Result<String, String> {
+    const BY_CHECKSUM: &str = "{sha256-checksum}";
     if !template.contains('{') {
-        return format!("{}/{name}/{version}/download", template.trim_end_matches('/'));
+        return Ok(format!("{}/{name}/{version}/download", template.trim_end_matches('/')));
+    }
+    if sha256.is_none() && template.contains(BY_CHECKSUM) {
+        return Err(
+            "the registry names crates by their sha256; copy this one's from Cargo.lock to checksums".to_owned()
+        );
     }
     let letters = |range| name.get(range).unwrap_or_default();
     let prefix = match name.len() {
@@ -217,8 +214,11 @@ fn crate_url(template: &str, name: &str, version: &str) -> String {
         3 => format!("3/{}", letters(0..1)),
         _ => format!("{}/{}", letters(0..2), letters(2..4)),
     };
-    let url = template.replace("{crate}", name).replace("{version}", version);
-    url.replace("{lowerprefix}", &prefix.to_lowercase()).replace("{prefix}", &prefix)
+    let url = template
+        .replace("{crate}", name)
+        .replace("{version}", version)
+        .replace(BY_CHECKSUM, sha256.unwrap_or_default());
+    Ok(url.replace("{lowerprefix}", &prefix.to_lowercase()).replace("{prefix}", &prefix))
 }
 
 struct Web<'a> {
@@ -244,7 +244,7 @@ impl Web<'_> {
     }
 
     /// The link to `file` on the page, or in the folder, at `place`.
-    fn link_to(&self, file: &str, place: &str) -> Result<String, String> {
+    fn link_to(&self, file: &str, place: &str, pip: &Pip) -> Result<String, String> {
         let mut page_url = place.to_owned();
         if let Some(folder) = local_path(place).filter(|path| path.is_dir()) {
             if folder.join(file).is_file() || !folder.join("index.html").is_file() {
@@ -252,17 +252,23 @@ impl Web<'_> {
             }
             page_url = format!("file://{}", folder.join("index.html").display());
         }
-        let (page, final_url) = self.page(&page_url)?;
-        let base = Url::parse(&final_url).map_err(|cause| format!("{}: {cause}", redact(place)))?;
-        let href = Regex::new(r#"(?i)href\s*=\s*["']?([^"'#\s>]+)"#).expect("the pattern is valid");
-        let links = href.captures_iter(&page).filter_map(|found| base.join(&found[1].replace("&amp;", "&")).ok());
+        let (page, final_url) = self.page(&pip.logged_in(&page_url))?;
+        let own = Url::parse(&final_url).map_err(|cause| format!("{}: {cause}", redact(place)))?;
+        let href = Regex::new(r#"(?i)<(a|base)\s(?:"[^"]*"|'[^']*'|[^>])*?\bhref\s*=\s*["']?([^"'#\s>]+)"#)
+            .expect("the pattern is valid");
+        let targets = |tag: &'static str| {
+            let tags = href.captures_iter(&page).filter(move |found| found[1].eq_ignore_ascii_case(tag));
+            tags.map(|found| found[2].replace("&amp;", "&"))
+        };
+        let base = targets("base").find_map(|target| own.join(&target).ok()).unwrap_or_else(|| own.clone());
+        let links = targets("a").filter_map(|target| base.join(&target).ok());
         let name = |link: &Url| decode(link.path().rsplit('/').next().unwrap_or_default());
         // Newer tools publish `a_b-1.0.tar.gz` for what older ones named `A-b-1.0.tar.gz`.
         let similar = links.filter(|link| normalize(&name(link)) == normalize(file));
         let mut link = similar
             .min_by_key(|link| name(link) != file)
             .ok_or_else(|| format!("{} does not list it", redact(place)))?;
-        if base.scheme() == "https" && link.scheme() != "https" && !self.network.is_checked {
+        if own.scheme() == "https" && link.scheme() != "https" && !self.network.is_checked {
             return Err(format!("{}: {}", redact(place), http::insecure(&link)));
         }
         if let Some(index) =
@@ -271,6 +277,6 @@ impl Web<'_> {
             let _ = link.set_username(index.username());
             let _ = link.set_password(index.password());
         }
-        Ok(link.into())
+        Ok(pip.logged_in(link.as_str()))
     }
 }

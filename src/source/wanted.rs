@@ -110,9 +110,18 @@ impl<'a> Wanted<'a> {
         };
         let beside = self.recipe_folder().filter(|_| self.source.alt_location.is_none());
         let with_recipes = beside.into_iter().chain(options.robot_paths.iter().map(PathBuf::as_path)).flat_map(below);
-        let downloads =
-            options.source_paths.iter().flat_map(move |root| below(root).chain([self.place_by_origin(root)]));
+        let downloads = options
+            .source_paths
+            .iter()
+            .flat_map(move |root| below(root).chain([self.place_by_origin(root)]).chain(self.places_as_crate(root)));
         with_recipes.chain(downloads)
+    }
+
+    /// EasyBuild keeps the crates of all packages in one folder, which it names after their registry.
+    fn places_as_crate(&self, source_folder: &Path) -> Vec<PathBuf> {
+        let is_crate = self.source.urls.iter().any(|url| url.starts_with("crate://"));
+        let folders = is_crate.then(|| crate::files::glob(source_folder, "c/crates.*").unwrap_or_default());
+        folders.into_iter().flatten().map(|folder| folder.join(&self.filename)).collect()
     }
 
     /// The recipe's URLs, then the site's mirrors.
@@ -175,6 +184,11 @@ impl<'a> Wanted<'a> {
     /// A size alone pins nothing.
     pub fn is_pinned(&self) -> bool {
         self.source.checksums.iter().flatten().any(|checksum| checksum.algorithm != Algorithm::Size)
+    }
+
+    pub fn sha256(&self) -> Option<&str> {
+        let mut checksums = self.source.checksums.iter().flatten();
+        checksums.find(|checksum| checksum.algorithm == Algorithm::Sha256).map(|checksum| &*checksum.value)
     }
 
     pub fn digests(&self, file: &Path) -> Result<Digests> {

@@ -34,6 +34,9 @@ pub(super) struct Journal {
     pub moved_to: Option<PathBuf>,
     pub placement: Placement,
     pub had_install: bool,
+    /// The old install is kept whole once it is replaced.
+    #[serde(default)]
+    pub keeps_previous: bool,
     /// Files whose new content is, or is about to be, written beside them.
     pub drafts: Vec<PathBuf>,
     pub commit: Option<Commit>,

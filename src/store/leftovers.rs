@@ -75,13 +75,17 @@ pub(super) fn retire(old: &Path, installdir: &Path, reporter: &dyn Reporter) -> 
                 kept.display()
             ));
         }
-        _ => {
-            let whole = free_name(installdir, "kept", "");
-            fs::rename(old, &whole).on("keep", old)?;
-            reporter.warn(format!("what was in {} before is kept in {}", installdir.display(), whole.display()));
-        }
+        _ => keep_whole(old, installdir, reporter)?,
     }
     rename_if_present(old, &sifted).and_then(|()| discard(&sifted, reporter))
+}
+
+/// Gives `old`, which was at `installdir`, a lasting name beside that.
+pub(super) fn keep_whole(old: &Path, installdir: &Path, reporter: &dyn Reporter) -> Result<()> {
+    let whole = free_name(installdir, "kept", "");
+    fs::rename(old, &whole).on("keep", old)?;
+    reporter.warn(format!("what was in {} before is kept in {}", installdir.display(), whole.display()));
+    Ok(())
 }
 
 /// The files of an install that were added or changed after it was made. `None` if no tool made it.

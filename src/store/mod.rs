@@ -1,6 +1,7 @@
 //! Install trees: their layout, what they hold, and how that is changed safely.
 
 mod changes;
+mod holder;
 pub mod init_scripts;
 mod inputs;
 mod inventory;
@@ -20,6 +21,7 @@ mod transaction;
 mod tree;
 
 pub use changes::Change;
+pub use holder::{Holder, make_places};
 pub use inputs::Inputs;
 pub use journal::Placement;
 pub use lease::{Claim, Lease};

@@ -8,6 +8,10 @@ use super::tree::{ModuleSyntax, SYNTAXES, Tree, with_ending};
 use crate::error::{OnPath, Result};
 use crate::recipe::ModuleName;
 
+/// In the order in which Lmod prefers them.
+const ALIAS_FILES: [&str; 3] = [".modulerc.lua", ".modulerc", ".version"];
+const TCL_HEAD: &str = "#%Module\n";
+
 impl Tree {
     /// Writes the module and links it from its class. Removes what was published under its name before.
     pub fn publish(&self, module: &ModuleName, class: &str, syntax: ModuleSyntax, text: String) -> Vec<Change> {
@@ -21,19 +25,31 @@ impl Tree {
 
     /// Makes `module` another name of `real`, a version of the same software.
     pub fn publish_alias(&self, module: &ModuleName, real: &str, syntax: ModuleSyntax) -> Vec<Change> {
-        let (path, alias) = (alias_file(&self.all_modules(), module, syntax), version(module));
-        let (head, line) = match syntax {
-            ModuleSyntax::Lua => ("", format!("module_version({real:?}, {alias:?})\n")),
-            ModuleSyntax::Tcl => ("#%Module\n", format!("module-version {real} {alias}\n")),
+        let (files, alias) = (alias_files(&self.all_modules(), module), version(module));
+        let existing = |files: &[PathBuf]| files.iter().find(|file| file.is_file()).cloned();
+        // Lmod reads only the first of a folder's files, and Environment Modules only those in Tcl.
+        let mut read = Vec::from_iter(existing(&files));
+        match syntax {
+            ModuleSyntax::Lua if read.is_empty() => read.push(files[0].clone()),
+            ModuleSyntax::Tcl if read.iter().all(|file| is_lua(file)) => {
+                read.push(existing(&files[1..]).unwrap_or_else(|| files[1].clone()));
+            }
+            _ => {}
+        }
+        let with_alias = |path: PathBuf| {
+            let (head, line) = match is_lua(&path) {
+                true => ("", format!("module_version({real:?}, {alias:?})\n")),
+                false => (TCL_HEAD, format!("module-version {real} {alias}\n")),
+            };
+            let text = std::fs::read_to_string(&path).map_or(head.to_owned(), |text| without_alias(&text, alias));
+            Change::Write { path, text: text + &line }
         };
-        let text = std::fs::read_to_string(&path).map_or(head.to_owned(), |text| without_alias(&text, alias));
-        instead_of(withdraw(&self.all_modules(), module), vec![Change::Write { path, text: text + &line }])
+        instead_of(withdraw(&self.all_modules(), module), read.into_iter().map(with_alias).collect())
     }
 
     /// The language that a module of this tree is written in.
     pub fn syntax_of(&self, module: &ModuleName) -> Option<ModuleSyntax> {
-        let is_lua = find(&self.all_modules(), module)?.extension().is_some_and(|ending| ending == "lua");
-        Some(if is_lua { ModuleSyntax::Lua } else { ModuleSyntax::Tcl })
+        Some(if is_lua(&find(&self.all_modules(), module)?) { ModuleSyntax::Lua } else { ModuleSyntax::Tcl })
     }
 
     /// Adds the module's record to what `publish` or `publish_alias` gave.
@@ -64,9 +80,13 @@ pub(super) fn withdraw(folder: &Path, module: &ModuleName) -> Vec<Change> {
         changes.extend(links.filter(|link| link.is_symlink()).map(Change::Remove));
         let file = folder.join(with_ending(module.full(), syntax));
         changes.extend(Some(file).filter(|file| file.is_file()).map(Change::Remove));
-        let path = alias_file(folder, module, syntax);
-        if let Some(text) = text_with_alias(&path, module) {
-            changes.push(Change::Write { path, text: without_alias(&text, version(module)) });
+    }
+    for path in alias_files(folder, module) {
+        match text_with_alias(&path, module).map(|text| without_alias(&text, version(module))) {
+            // An empty file would still hide the next one.
+            Some(text) if ["", TCL_HEAD].contains(&&*text) => changes.push(Change::Remove(path)),
+            Some(text) => changes.push(Change::Write { path, text }),
+            None => {}
         }
     }
     changes.extend(Some(ModuleRecord::path(folder, module)).filter(|file| file.is_file()).map(Change::Remove));
@@ -79,7 +99,7 @@ fn class_link(modules: &Path, module: &ModuleName, class: &str, syntax: ModuleSy
 }
 
 pub(super) fn is_alias_file(file: &Path) -> bool {
-    file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".modulerc"))
+    ALIAS_FILES.iter().any(|name| file.ends_with(name))
 }
 
 /// The file below `folder` that defines `module`, as a module or as an alias.
@@ -87,16 +107,15 @@ pub(super) fn find(folder: &Path, module: &ModuleName) -> Option<PathBuf> {
     folder.join(module.full()).parent().filter(|versions| versions.is_dir())?;
     let file =
         SYNTAXES.iter().map(|syntax| folder.join(with_ending(module.full(), *syntax))).find(|file| file.is_file());
-    file.or_else(|| {
-        SYNTAXES
-            .iter()
-            .map(|syntax| alias_file(folder, module, *syntax))
-            .find(|file| text_with_alias(file, module).is_some())
-    })
+    file.or_else(|| alias_files(folder, module).into_iter().find(|file| text_with_alias(file, module).is_some()))
 }
 
-fn alias_file(folder: &Path, module: &ModuleName, syntax: ModuleSyntax) -> PathBuf {
-    folder.join(module.full()).with_file_name(with_ending(".modulerc".to_owned(), syntax))
+fn alias_files(folder: &Path, module: &ModuleName) -> [PathBuf; 3] {
+    ALIAS_FILES.map(|name| folder.join(module.full()).with_file_name(name))
+}
+
+fn is_lua(file: &Path) -> bool {
+    file.extension().is_some_and(|ending| ending == "lua")
 }
 
 fn version(module: &ModuleName) -> &str {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::changes::{beside, rename_if_present};
+use super::holder::Holder;
 use super::journal::Journal;
 use super::lease::{Claim, Lease};
 use super::leftovers::{discard, retire, set_aside};
@@ -77,6 +78,7 @@ pub fn settle_leftover(tree: &Tree, install: &InstallId, modes: Modes, reporter:
 fn settle_by_appearance(tree: &Tree, install: &InstallId, reporter: &dyn Reporter) -> Result<()> {
     let installdir = tree.moved_to(install).unwrap_or_else(|| tree.installdir(install));
     let (old, new) = (beside(&installdir, "old"), beside(&installdir, "new"));
+    discard(&Holder::of(&installdir).folder, reporter)?;
     if is_present(&old) && !is_present(&Receipt::path(&installdir)) {
         discard(&installdir, reporter)?;
         rename_if_present(&old, &installdir)?;

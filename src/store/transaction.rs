@@ -9,14 +9,15 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{CWD, RenameFlags};
 
 use super::changes::{Change, beside, remove_empty_parent, rename_if_present};
+use super::holder::Holder;
 use super::journal::{Commit, Journal, Placement};
-use super::leftovers::{discard, retire};
+use super::leftovers::{discard, keep_whole, retire};
 use super::receipt::Receipt;
 use super::tree::{SYNTAXES, Tree};
 use crate::checksum::sha256_file;
 use crate::error::{OnPath, Result};
 use crate::event::Reporter;
-use crate::files::{Modes, is_present, is_same_folder, remove_all};
+use crate::files::{Modes, is_present, is_same_folder, list, remove_all};
 use crate::recipe::{InstallId, ModuleName};
 
 /// An unfinished install that holds this file is kept, so that the next build can go on from it.
@@ -47,6 +48,7 @@ impl Transaction {
             moved_to: tree.moved_to(install),
             placement,
             had_install: is_present(&tree.installdir(install)),
+            keeps_previous: false,
             drafts: Vec::new(),
             commit: None,
         };
@@ -80,7 +82,7 @@ impl Transaction {
         if resume && super::permissions::is_mine(&unfinished) {
             rename_if_present(&unfinished, &self.folder())?;
         }
-        discard(&unfinished, reporter)?;
+        [unfinished, self.holder().folder].iter().try_for_each(|path| discard(path, reporter))?;
         [self.folder(), self.installdir.clone()].iter().try_for_each(|path| fs::create_dir_all(path).on("create", path))
     }
 
@@ -89,10 +91,20 @@ impl Transaction {
         if self.journal.placement == Placement::Staged { self.beside("new") } else { self.installdir.clone() }
     }
 
+    /// What holds the new install while a build sees it through a mount. It is not made yet.
+    pub fn holder(&self) -> Holder {
+        Holder::of(&self.installdir)
+    }
+
     /// Where the old install is for now.
     pub fn previous(&self) -> Option<PathBuf> {
         let moved = self.journal.placement == Placement::InPlace;
         self.journal.had_install.then(|| if moved { self.beside("old") } else { self.installdir.clone() })
+    }
+
+    /// To be called before `commit`.
+    pub fn keep_previous(&mut self) {
+        self.journal.keeps_previous = true;
     }
 
     /// Decides for the new install. All that is slow or needs disk space is done first, and then `may_commit` is asked.
@@ -117,6 +129,11 @@ impl Transaction {
 
     /// Completes the transaction if it was committed, and undoes it if not. What cannot be cleared away fails nothing.
     pub fn settle(mut self, reporter: &dyn Reporter) -> Result<()> {
+        if self.journal.placement != Placement::Existing {
+            // A colleague's cannot be moved, and then there is nothing to resume.
+            let _ = self.holder().give_back(&self.beside("new"));
+            discard(&self.holder().folder, reporter)?;
+        }
         let swapped = self.journal.commit.as_ref().map_or(Ok(()), |commit| self.swap(commit));
         if swapped.is_err() {
             self.journal.commit = None;
@@ -165,6 +182,9 @@ impl Transaction {
         if commit.receipt.is_some() {
             // After an exchange, the old install has the new one's former name.
             for old in ["new", "old"].map(|role| self.beside(role)) {
+                if self.journal.keeps_previous && !list(&old).is_empty() {
+                    keep_whole(&old, &self.installdir, reporter)?;
+                }
                 retire(&old, &self.installdir, reporter)?;
             }
         }
@@ -183,7 +203,7 @@ impl Transaction {
                 }
                 self.module_files().iter().try_for_each(|file| rename_if_present(&beside(file, "old"), file))?;
             }
-            // Only the empty mount point can be there.
+            // Only the empty folder that `open` made can be there.
             Placement::Staged if !had_install => drop(fs::remove_dir(&self.installdir)),
             Placement::Staged if !is_present(&self.installdir) => rename_if_present(&old, &self.installdir)?,
             Placement::Staged => {}

@@ -87,6 +87,11 @@ impl Intent {
         intent.links = linkable && !no_loader;
         intent
     }
+
+    /// The options among `words` that may choose instructions.
+    pub fn cpu_flags<'a>(&self, words: &'a [OsString]) -> impl Iterator<Item = (usize, &'a str)> {
+        self.cpu_options.iter().filter_map(|&position| Some((position, words[position].to_str()?)))
+    }
 }
 
 #[derive(Debug)]
@@ -98,9 +103,15 @@ pub struct Retargeted {
     pub notes: Vec<String>,
 }
 
-pub fn retarget(words: &[OsString], intent: &Intent, flags: &[String], native: &[String], family: &str) -> Retargeted {
-    let options: Vec<(usize, &str)> =
-        intent.cpu_options.iter().filter_map(|&position| Some((position, words[position].to_str()?))).collect();
+pub fn retarget(
+    words: &[OsString],
+    intent: &Intent,
+    flags: &[String],
+    native: &[String],
+    family: &str,
+    is_dropped: impl Fn(&str) -> bool,
+) -> Retargeted {
+    let options: Vec<(usize, &str)> = intent.cpu_flags(words).collect();
     let given = |wanted: &str| options.iter().any(|(_, option)| *option == wanted);
     let ours = |option: &str| flags.iter().any(|flag| flag == option);
     let is_inherited = |option: &str| {
@@ -119,6 +130,9 @@ pub fn retarget(words: &[OsString], intent: &Intent, flags: &[String], native: &
             result.words.splice(position..=position, new.iter().map(OsString::from));
             let shown = if new.is_empty() { "nothing".to_owned() } else { new.join(" ") };
             result.notes.insert(0, format!("replaced {option} with {shown}"));
+        } else if is_dropped(option) {
+            result.words.remove(position);
+            result.notes.insert(0, format!("dropped {option}"));
         } else if (option.starts_with("-march=") || option.starts_with("-mcpu=")) && !ours(option) {
             result.notes.insert(0, format!("kept the package's own {option}"));
             // On Arm, GCC warns if -mcpu and -march disagree, whichever is last.
@@ -149,7 +163,7 @@ mod tests {
         )) {
             let words: Vec<OsString> = words.iter().map(|word| OsStr::from_bytes(word).into()).collect();
             let flags = ["-march=nehalem".to_owned()];
-            let result = retarget(&words, &Intent::read(&words, X86_64), &flags, &flags, X86_64);
+            let result = retarget(&words, &Intent::read(&words, X86_64), &flags, &flags, X86_64, |_| false);
             prop_assert_eq!((result.words, result.leading), (words, flags.to_vec()));
         }
     }
@@ -159,7 +173,7 @@ mod tests {
         let flags = ["-mcpu=neoverse-n1".to_owned()];
         let call = |option: &str| {
             let words = [option.into(), "a.c".into()];
-            retarget(&words, &Intent::read(&words, "aarch64"), &flags, &flags, "aarch64")
+            retarget(&words, &Intent::read(&words, "aarch64"), &flags, &flags, "aarch64", |_| false)
         };
         assert!(call("-march=armv8-a+sve").leading.is_empty());
         assert_eq!(call("-mcpu=native").words, ["-mcpu=neoverse-n1", "a.c"]);

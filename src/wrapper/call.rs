@@ -1,4 +1,4 @@
-//! This binary in the role of a compiler.
+//! This binary in the role of a compiler or a linker.
 
 use std::ffi::{CStr, OsStr, OsString};
 use std::fs;
@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use super::arguments::{Intent, retarget};
 use super::names::{self, Kind};
-use super::{LINKED, SEARCH_PATH, SETTINGS, Wrappers, find_compiler, response, rpath};
+use super::{CPU_FLAGS, LINKED, SEARCH_PATH, SETTINGS, Wrappers, find_compiler, linker, response, rpath};
 use crate::env::Env;
 use crate::error::{Error, OnPath, Result};
 use crate::heap::allow_huge_pages;
@@ -47,22 +47,23 @@ fn pass_on(link: &Path) -> Result<std::convert::Infallible> {
 
     let args: Vec<OsString> = std::env::args_os().skip(1).collect();
     let words = response::expand(&args);
-    let intent = Intent::read(&words, &options.target.family);
-    let mut command =
-        match (&wrappers.settings.ccache_program, &options.ccache, names::kind(&name, &options.target.family)) {
-            (Some(ccache), Some(folder), Some(Kind::C(_))) if intent.makes_object => {
-                let mut command = inheriting(ccache);
-                // Those two are meant for a ccache that the package runs, and are set by one.
-                command
-                    .arg(&real)
-                    .env("CCACHE_DIR", folder)
-                    .env_remove("CCACHE_EXTRAFILES")
-                    .env_remove("CCACHE_DISABLE");
-                command
-            }
-            _ => inheriting(&real),
-        };
-    command.args(if intent.concerns_target { wrappers.arguments(&real, args, &words, &intent)? } else { args });
+    let kind = names::kind(&name, &options.target.family);
+    let intent =
+        if kind == Some(Kind::Linker) { linker::read(&words) } else { Intent::read(&words, &options.target.family) };
+    let mut command = match (&wrappers.settings.ccache_program, &options.ccache, kind) {
+        (Some(ccache), Some(folder), Some(Kind::C(_))) if intent.makes_object => {
+            let mut command = inheriting(ccache);
+            // Those two are meant for a ccache that the package runs, and are set by one.
+            command.arg(&real).env("CCACHE_DIR", folder).env_remove("CCACHE_EXTRAFILES").env_remove("CCACHE_DISABLE");
+            command
+        }
+        _ => inheriting(&real),
+    };
+    command.args(match kind {
+        Some(Kind::Linker) if intent.links => wrappers.linker_arguments(args, &intent),
+        _ if intent.concerns_target => wrappers.arguments(&real, args, &words, &intent, kind == Some(Kind::Mpi))?,
+        _ => args,
+    });
     allow_huge_pages();
     Err(command.exec()).on("run", command.get_program())
 }
@@ -90,30 +91,31 @@ impl Wrappers {
         args: Vec<OsString>,
         words: &[OsString],
         intent: &Intent,
+        is_mpi: bool,
     ) -> Result<Vec<OsString>> {
         let options = &self.settings.options;
         let profile = self.profile(real, Env::current);
         // Configure scripts hide what a compiler says.
         let flags = profile.flags.inspect_err(|error| self.log(&format!("error: {error}")))?;
-        let new = retarget(words, intent, &flags, &profile.native, &options.target.family);
+        let own = intent.cpu_flags(words).filter(|(_, flag)| !flags.iter().any(|ours| ours == flag));
+        let own: String = own.map(|(_, flag)| format!("{flag}\n")).collect();
+        if !own.is_empty() {
+            append(&self.folder.join(CPU_FLAGS), &own);
+        }
+        let is_dropped = |flag: &str| options.drops_cpu_flags && options.target.is_exceeded_by(flag);
+        let new = retarget(words, intent, &flags, &profile.native, &options.target.family, is_dropped);
         if !new.notes.is_empty() {
             let (name, input) = (real.file_name().unwrap_or_default(), intent.first_input.clone().unwrap_or_default());
             self.log(&format!("{} {}: {}", name.display(), input.display(), new.notes.join("; ")));
         }
 
-        if let Some(name) = intent.output.as_deref().and_then(Path::file_name).filter(|_| intent.links) {
-            append(&self.folder.join(LINKED), &format!("{}\n", name.display()));
-        }
-
         let mut all: Vec<OsString> = new.leading.into_iter().chain(profile.prefix_maps).map(OsString::from).collect();
-        if let Some(fixed) = options.rpath.as_ref().filter(|_| intent.links) {
-            let scratch = ["TMPDIR", "HOME"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
-            let scratch = scratch.filter(|folder| !fixed.iter().any(|lasting| lasting.starts_with(folder)));
-            let vanishing: Vec<PathBuf> =
-                options.prefix_maps.iter().map(|(from, _)| from.clone()).chain(scratch).collect();
-            // Ours go first: CMake cuts its own entries out at install time, and would leave an empty one before ours.
-            all.extend(rpath::flags(fixed, intent, &vanishing));
-        }
+        let mut rpath = self.begin_link(intent);
+        // Some MPIs' drivers are scripts that would expand `$ORIGIN`. The linker's wrapper adds it for them.
+        rpath.retain(|folder| !is_mpi || folder.is_absolute());
+        let not_runpath = (!rpath.is_empty()).then(|| OsString::from(format!("-Wl,{}", rpath::NOT_RUNPATH)));
+        // Ours go first: CMake cuts its own entries out at install time, and would leave an empty one before ours.
+        all.extend(not_runpath.clone().into_iter().chain(rpath.into_iter().flat_map(rpath::compiler_flags)));
         if new.words == words {
             all.extend(args);
         } else if words == args {
@@ -125,7 +127,27 @@ impl Wrappers {
             crate::files::write_atomically(&file, &text, 0o644)?;
             all.push(["@".as_ref(), file.as_os_str()].into_iter().collect());
         }
+        all.extend(not_runpath.filter(|_| intent.chooses_dtags));
         Ok(all)
+    }
+
+    /// A linker passes over the folders that a compiler's wrapper has named already.
+    fn linker_arguments(&self, args: Vec<OsString>, intent: &Intent) -> Vec<OsString> {
+        let rpath = self.begin_link(intent).into_iter().flat_map(|folder| ["-rpath".into(), folder.into()]);
+        rpath.chain(args).chain([rpath::NOT_RUNPATH.into()]).collect()
+    }
+
+    /// If the call links, notes what it makes and gives its RPATH.
+    fn begin_link(&self, intent: &Intent) -> Vec<PathBuf> {
+        let options = &self.settings.options;
+        if let Some(name) = intent.output.as_deref().and_then(Path::file_name).filter(|_| intent.links) {
+            append(&self.folder.join(LINKED), &format!("{}\n", name.display()));
+        }
+        let Some(fixed) = options.rpath.as_ref().filter(|_| intent.links) else { return Vec::new() };
+        let scratch = ["TMPDIR", "HOME"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
+        let scratch = scratch.filter(|folder| !fixed.iter().any(|lasting| lasting.starts_with(folder)));
+        let vanishing: Vec<PathBuf> = options.prefix_maps.iter().map(|(from, _)| from.clone()).chain(scratch).collect();
+        rpath::folders(fixed, intent, &vanishing)
     }
 
     /// Never on standard error, which configure scripts take for a failure.

@@ -2,12 +2,14 @@
 
 mod arguments;
 mod call;
+mod linker;
 mod names;
 mod profile;
 mod response;
 mod rpath;
 mod scrub;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::fs::symlink;
@@ -28,6 +30,8 @@ const SETTINGS: &str = ".ebb-wrappers.json";
 const SEARCH_PATH: &str = ".path";
 /// Holds the name of each file that was linked, one a line.
 const LINKED: &str = ".linked";
+/// Holds the `-m` options that the build gave a compiler, one a line.
+const CPU_FLAGS: &str = ".cpu-flags";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WrapperOptions {
@@ -40,6 +44,10 @@ pub struct WrapperOptions {
     pub log: PathBuf,
     /// Folders that vanish after the build, and what compilers write in their place.
     pub prefix_maps: Vec<(PathBuf, String)>,
+    /// Those names lead to the folders while the build lasts, so `__FILE__` may use them too.
+    pub mapped_names_exist: bool,
+    /// Flags that let a compiler use more than the target has are left out.
+    pub drops_cpu_flags: bool,
 }
 
 /// Lives as long as one build, and is read only by the binary that wrote it.
@@ -83,6 +91,7 @@ impl Wrappers {
                 match names::kind(&name, &self.settings.options.target.family).filter(|_| is_executable(&entry.path()))
                 {
                     Some(Kind::Mpi) => mpi.push(folder.join(name)),
+                    Some(Kind::Linker) if self.settings.options.rpath.is_none() => {}
                     Some(_) => self.link(&binary, name.as_ref())?,
                     None => {}
                 }
@@ -127,6 +136,13 @@ impl Wrappers {
     /// The names of the programs and shared libraries that were linked through the wrappers.
     pub fn linked(&self) -> Vec<String> {
         fs::read_to_string(self.folder.join(LINKED)).unwrap_or_default().lines().map(String::from).collect()
+    }
+
+    /// The flags that the build gave a compiler, and that let it use more than the target has.
+    pub fn flags_beyond_target(&self) -> BTreeSet<String> {
+        let given = fs::read_to_string(self.folder.join(CPU_FLAGS)).unwrap_or_default();
+        let given: BTreeSet<&str> = given.lines().collect();
+        given.into_iter().filter(|flag| self.settings.options.target.is_exceeded_by(flag)).map(String::from).collect()
     }
 
     /// The path of a program, passing over the wrappers.

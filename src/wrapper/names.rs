@@ -1,4 +1,4 @@
-//! Which programs are compilers.
+//! Which programs are compilers and linkers.
 
 use crate::arch::CompilerFamily::{self, Clang, Gcc, IntelClassic, IntelOneApi};
 
@@ -9,6 +9,7 @@ pub enum Kind {
     Fortran(CompilerFamily),
     /// A driver that calls another compiler.
     Mpi,
+    Linker,
 }
 
 /// Knows `gcc`, `gcc-12` and `x86_64-linux-gnu-gcc-12`, but no cross compiler.
@@ -30,6 +31,7 @@ pub fn kind(program: &str, family: &str) -> Option<Kind> {
         "ifx" => Kind::Fortran(IntelOneApi),
         "mpicc" | "mpiCC" | "mpicxx" | "mpic++" | "mpif77" | "mpif90" | "mpifort" | "mpifc" | "mpigcc" | "mpigxx"
         | "mpiicc" | "mpiicpc" | "mpiifort" | "mpiicx" | "mpiicpx" | "mpiifx" => Kind::Mpi,
+        "ld" | "ld.bfd" | "ld.gold" | "ld.lld" | "ld.mold" => Kind::Linker,
         _ => return None,
     })
 }

@@ -58,9 +58,10 @@ impl Wrappers {
             flags
         };
         let map_option = match compiler.family {
-            CompilerFamily::Gcc if since("8") => Some("-ffile-prefix-map"),
-            CompilerFamily::Gcc => Some("-fdebug-prefix-map"),
-            CompilerFamily::Clang if !is_fortran && since("10") => Some("-ffile-prefix-map"),
+            CompilerFamily::Clang if is_fortran => None,
+            CompilerFamily::Gcc if options.mapped_names_exist && since("8") => Some("-ffile-prefix-map"),
+            CompilerFamily::Clang if options.mapped_names_exist && since("10") => Some("-ffile-prefix-map"),
+            CompilerFamily::Gcc | CompilerFamily::Clang => Some("-fdebug-prefix-map"),
             _ => None,
         };
         // A compiler writes the real path of its working folder, unless `PWD` happens to name it.

@@ -8,8 +8,11 @@ use super::arguments::Intent;
 /// Folders that the loader searches anyway. Early in an RPATH they would hide the dependencies' libraries.
 const SYSTEM: [&str; 4] = ["/lib", "/lib32", "/lib64", "/usr"];
 
-/// The linker flags for `fixed` and then the call's own lasting library folders.
-pub fn flags(fixed: &[PathBuf], intent: &Intent, vanishing: &[PathBuf]) -> Vec<OsString> {
+/// RPATH, unlike RUNPATH, also serves indirect dependencies and is not overridden by LD_LIBRARY_PATH.
+pub const NOT_RUNPATH: &str = "--disable-new-dtags";
+
+/// `fixed`, and then the call's own lasting library folders.
+pub fn folders(fixed: &[PathBuf], intent: &Intent, vanishing: &[PathBuf]) -> Vec<PathBuf> {
     let from_env = std::env::var_os("LIBRARY_PATH").unwrap_or_default();
     let searched = intent.library_folders.iter().cloned().chain(std::env::split_paths(&from_env));
     let vanishing: Vec<PathBuf> = vanishing.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
@@ -24,21 +27,17 @@ pub fn flags(fixed: &[PathBuf], intent: &Intent, vanishing: &[PathBuf]) -> Vec<O
             folders.push(folder);
         }
     }
+    folders.retain(|folder| !is_stubs(folder) && !folder.as_os_str().as_encoded_bytes().contains(&b':'));
+    folders
+}
 
-    // RPATH, unlike RUNPATH, also serves indirect dependencies and is not overridden by LD_LIBRARY_PATH.
-    let mut flags: Vec<OsString> =
-        (!intent.chooses_dtags).then(|| "-Wl,--disable-new-dtags".into()).into_iter().collect();
-    for folder in folders.iter().filter(|folder| !is_stubs(folder)) {
-        let bytes = folder.as_os_str().as_encoded_bytes();
-        if bytes.contains(&b':') {
-            continue;
-        } else if bytes.contains(&b',') {
-            flags.extend(["-Xlinker".into(), "-rpath".into(), "-Xlinker".into(), folder.into()]);
-        } else {
-            flags.push(["-Wl,-rpath,".as_ref(), folder.as_os_str()].into_iter().collect());
-        }
+/// What makes a compiler give `folder` to the linker.
+pub fn compiler_flags(folder: PathBuf) -> Vec<OsString> {
+    if folder.as_os_str().as_encoded_bytes().contains(&b',') {
+        vec!["-Xlinker".into(), "-rpath".into(), "-Xlinker".into(), folder.into()]
+    } else {
+        vec![["-Wl,-rpath,".as_ref(), folder.as_os_str()].into_iter().collect()]
     }
-    flags
 }
 
 /// Stubs stand in for a driver's library at link time, and must never be loaded.

@@ -5,7 +5,7 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::{RngSeed, TestRunner};
 
 use crate::common::Site;
-use crate::{AVX2_ASSEMBLY, LOOP, MAIN, package, receipt};
+use crate::{AVX2_ASSEMBLY, LOOP, MAIN, MEANT, package, receipt};
 
 const CHOOSER: &str = "void add(int *, int *, int); int a[64], b[64];
     int main(void) { if (__builtin_cpu_supports(\"avx2\")) add(a, b, 64); return 0; }\n";
@@ -180,13 +180,13 @@ fn a_library_that_the_build_made_for_a_newer_cpu_throughout_is_refused_despite_i
     let site = Site::new();
     let build = |stem: &str, compiler: &str| {
         let script = format!("{compiler} -O3 -march=haswell -fno-ipa-icf -shared -fPIC a.c -o $P/lib/libsum.so");
-        package(&site, "sum", &[("a.c", &kernels(stem, ""))], &script, "");
+        package(&site, "sum", &[("a.c", &kernels(stem, ""))], &script, MEANT);
         site.ebb(&["sum-1", "--arch=nehalem", "--rebuild"])
     };
     build("sum", "gcc").exits(45).says("lib/libsum.so").says("nothing guards those that it exports");
     build("sum_avx2", "gcc").ok().says("not proven to run on nehalem");
     // As if it were prebuilt.
-    build("sum", "/usr/bin/gcc").ok().says("not proven to run on nehalem");
+    build("sum", "PATH=/usr/bin gcc").ok().says("not proven to run on nehalem");
 }
 
 #[test]
@@ -209,7 +209,7 @@ fn the_choice_may_be_made_in_another_file() {
 #[test]
 fn a_file_that_the_build_made_unreadable_is_scanned_all_the_same() {
     let site = Site::new();
-    package(&site, "sum", &[], "gcc -O3 -mavx2 main.c loop.c -o $P/bin/sum; chmod 111 $P/bin/sum $P/bin", "");
+    package(&site, "sum", &[], "gcc -O3 -mavx2 main.c loop.c -o $P/bin/sum; chmod 111 $P/bin/sum $P/bin", MEANT);
     site.ebb(&["sum-1", "--arch=nehalem"]).exits(45).says("bin/sum").says("needs avx2");
 }
 

@@ -92,7 +92,7 @@ fn the_build_may_not_link_the_hosts_library_in_place_of_a_dependencys() {
     }
 
     // A prebuilt program had no choice, and the C library is always the host's.
-    let script = "/usr/bin/gcc a.c -l:libz.so.1 -o $P/bin/prebuilt
+    let script = "PATH=/usr/bin gcc a.c -l:libz.so.1 -o $P/bin/prebuilt
         gcc a.c -lz -Wl,--no-as-needed -l:libm.so.6 -o $P/bin/right";
     package(&site, "app", &USES_ZLIB, script, NEEDS_ZLIB);
     site.ebb(&["app-1"]).ok();

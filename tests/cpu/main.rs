@@ -8,6 +8,7 @@ mod builders_own;
 mod choice;
 mod emulation;
 mod libraries;
+mod linking;
 mod packed;
 mod targets;
 mod wrappers;
@@ -19,6 +20,9 @@ const LOOP: &str = "void add(int *restrict a, int *restrict b, int n) { for (int
 const MAIN: &str = "void add(int *, int *, int); int a[64], b[64]; int main(void) { add(a, b, 64); return a[0]; }\n";
 const AVX2_ASSEMBLY: &str = ".text\n.globl add\n.type add,@function\nadd: vpaddd %ymm0,%ymm1,%ymm2\nret\n.size add,.-add\n\
     .section .note.GNU-stack,\"\",@progbits\n";
+
+/// For a recipe whose newer CPU flags are not to be dropped.
+const MEANT: &str = "configopts = 'FLAGS=-mavx2,-march=haswell'";
 
 /// Writes the recipe `NAME-1.lua`, whose build is `script`, run with the install folder in `$P`.
 fn package(site: &Site, name: &str, files: &[(&str, &str)], script: &str, more: &str) {

@@ -2,7 +2,7 @@
 
 use crate::audit::verdicts;
 use crate::common::Site;
-use crate::package;
+use crate::{MEANT, package};
 
 const NEWER: &str = "gcc -O3 -march=haswell -shared -fPIC loop.c -o libadd.so";
 
@@ -10,7 +10,7 @@ const NEWER: &str = "gcc -O3 -march=haswell -shared -fPIC loop.c -o libadd.so";
 fn a_jar_with_newer_code_fails_the_install_unless_it_is_declared() {
     let site = Site::new();
     let script = format!("{NEWER}; zip -q $P/lib/app.jar libadd.so");
-    package(&site, "app", &[], &script, "");
+    package(&site, "app", &[], &script, MEANT);
     site.ebb(&["app-1", "--arch=nehalem"]).exits(45).says("lib/app.jar/libadd.so").says("needs avx2");
     package(&site, "app", &[], &script, "cpu_dispatch = { 'lib/*.jar' }");
     site.ebb(&["app-1", "--arch=nehalem"]).ok();
@@ -73,7 +73,7 @@ fn objects_for_link_time_optimisation_are_judged_by_their_flags() {
     }
 
     let site = Site::new();
-    package(&site, "app", &[], "gcc -O3 -march=haswell -flto -c loop.c; gcc-ar rcs $P/lib/libadd.a loop.o", "");
+    package(&site, "app", &[], "gcc -O3 -march=haswell -flto -c loop.c; gcc-ar rcs $P/lib/libadd.a loop.o", MEANT);
     let refused = site.ebb(&["app-1", "--arch=nehalem,haswell"]).exits(45);
     refused.says("loop.o: compiled for link-time optimisation, with flags that allow avx2");
     assert!(site.has("prefix/haswell/modules/all/app/1.lua"));

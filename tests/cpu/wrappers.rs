@@ -1,7 +1,7 @@
 //! What reaches the compilers.
 
 use crate::common::Site;
-use crate::{LOOP, disassembly, package};
+use crate::{LOOP, disassembly, package, receipt};
 
 /// Builds `script` for nehalem with compilers that only write down their arguments, a call to a line.
 fn calls(script: &str) -> (Site, Vec<String>) {
@@ -179,7 +179,7 @@ fn a_build_folder_behind_a_link_stays_out_of_the_install() {
     package(&site, "sum", &[], script, "");
     site.sh("mkdir lustre; ln -s lustre scratch; $EBB sum-1 --buildpath=$PWD/scratch").ok();
     let object = site.read("prefix/software/sum/1/lib/loop.o");
-    assert!(object.contains("/build/source") && !object.contains("lustre"));
+    assert!(object.contains("/usr/src/ebb/source") && !object.contains("lustre"));
     assert_eq!(site.read("prefix/software/sum/1/cc"), "gcc\n");
 }
 
@@ -203,4 +203,55 @@ fn ccache_hits_for_one_target_and_never_across_targets() {
     build("haswell");
     assert_eq!(hits(), "2\n");
     assert!(disassembly(&site, "prefix/haswell/software/sum/1/lib/a.o").contains("%ymm"));
+}
+
+#[test]
+fn a_package_that_adds_the_builders_flags_by_itself_is_built_once_more_without() {
+    let site = Site::new();
+    package(&site, "sum", &[], "gcc -O3 -mavx2 -mfma -msse4.1 -march=haswell main.c loop.c -o $P/bin/sum", "");
+    let built = site.ebb(&["sum-1", "--arch=nehalem,haswell"]).ok();
+    assert_eq!(built.stderr.matches("building it once more").count(), 1);
+    built.says("compiles with -march=haswell -mavx2 -mfma by itself, which nehalem cannot run");
+    assert!(!disassembly(&site, "prefix/nehalem/software/sum/1/bin/sum").contains("%ymm"));
+    assert!(disassembly(&site, "prefix/haswell/software/sum/1/bin/sum").contains("%ymm"));
+    let dropped =
+        |tree: &str| receipt(&site, &format!("prefix/{tree}/software/sum/1"))["checks"]["dropped_flags"].clone();
+    assert_eq!(dropped("nehalem"), serde_json::json!(["-march=haswell", "-mavx2", "-mfma"]));
+    assert!(dropped("haswell").is_null());
+    site.ebb(&["-D", "sum-1", "--arch=nehalem"]).ok().prints("[x]").lacks("stale");
+}
+
+#[test]
+fn a_package_that_cannot_do_without_its_flags_is_refused_and_the_old_install_stays() {
+    let site = Site::new();
+    package(&site, "sum", &[], "echo old >$P/word", "");
+    site.ebb(&["sum-1", "--arch=nehalem"]).ok();
+    let wide = "#include <immintrin.h>\nvoid add(__m256i *a, __m256i *b, int n) { *a = _mm256_add_epi32(*a, *b); }";
+    package(&site, "sum", &[("wide.c", wide)], "gcc -mavx2 main.c wide.c -o $P/bin/sum", "");
+    let refused = site.ebb(&["sum-1", "--arch=nehalem", "--rebuild"]).exits(45).says("needs avx2");
+    refused.says("a second build without -mavx2 failed too: configure step");
+    assert_eq!(site.read("prefix/nehalem/software/sum/1/word"), "old\n");
+}
+
+#[test]
+fn a_test_finds_its_data_by_the_name_of_its_source_and_the_bytes_are_the_same_wherever_it_is_built() {
+    let site = Site::new();
+    let test = "#include <stdio.h>\nint main(void) { puts(__FILE__); return !fopen(__FILE__, \"r\"); }";
+    package(
+        &site,
+        "self",
+        &[("test.c", test)],
+        "gcc -g $PWD/test.c -o $P/bin/self; $P/bin/self; ls /usr/src >$P/src",
+        "",
+    );
+    let build = |flag: &str| {
+        site.ebb(&["self-1", "--rebuild", flag]).ok();
+        std::fs::read(site.path("prefix/software/self/1/bin/self")).unwrap()
+    };
+    assert!(build("--buildpath=here") == build("--buildpath=some/where/else"));
+    assert_eq!(
+        site.read("prefix/software/self/1/src"),
+        site.sh("{ ls /usr/src; echo ebb; echo ebb-tmp; } | sort").stdout
+    );
+    build("--disable-sandbox");
 }

@@ -6,6 +6,7 @@ mod common;
 mod compiled;
 mod copying;
 mod docs;
+mod folders;
 mod languages;
 mod modules;
 mod options;

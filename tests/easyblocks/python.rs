@@ -218,3 +218,42 @@ fn a_package_that_was_built_beside_one_that_failed_is_kept() {
     build(&site, "all").ok().says("resuming after the extensions");
     using(&site, "all", "python3 -c 'import good'");
 }
+
+#[test]
+fn a_package_is_known_by_its_own_name_whatever_it_is_listed_as() {
+    let site = Site::new();
+    let project = |listed: &str, name: &str, version: &str, needs: &str, prologue: &str| {
+        let toml = format!(
+            "[build-system]\nrequires = ['setuptools', {needs}]\n[project]\nname = '{name}'\nversion = '{version}'\ndependencies = []\n"
+        );
+        let setup = format!("{prologue}\nimport setuptools\nsetuptools.setup(py_modules=['{name}'])");
+        site.tarball(
+            &format!("{listed}-1"),
+            &[("pyproject.toml", &toml), ("setup.py", &setup), (&format!("{name}.py"), "")],
+        );
+    };
+    project("python-helper", "helper", "1", "", "import time; time.sleep(1)");
+    project("User", "user", "1", "'helper'", "import helper");
+    let list = "{ 'python-helper', '1', { modulename = 'helper' } }, { 'User', '1', { modulename = '%(namelower)s' } }";
+    let filter = "exts_filter = { 'python3 -c \"import %(ext_name)s\"', '' }";
+    site.recipe("bundle", "1", &format!("easyblock = 'PythonBundle'\n{filter}\nexts_list = {{ {list} }}"));
+    site.ebb(&["bundle-1", "--parallel=2"]).ok();
+    project("python-helper", "helper", "0.0.0", "", "");
+    site.ebb(&["bundle-1", "--rebuild"]).exits(19).says("python-helper 1 installed helper as version 0.0.0");
+}
+
+#[test]
+fn setup_py_sees_the_folder_that_it_installs_to_and_copied_scripts_find_a_python() {
+    let site = Site::new();
+    let prologue = "from setuptools.command.install import install\nclass Noting(install):\n def run(self):\n  \
+        install.run(self); open(self.install_lib + '/pkg.py', 'w').write('print(%r)' % self.install_data)";
+    project(&site, "pkg", "", prologue, "cmdclass={'install': Noting}");
+    let scripts =
+        r#"cd %(installdir)s; mkdir bin; cd bin; echo '#!/gone/python' >old; echo text >README; echo pass >a.py"#;
+    python_package(&site, "pkg", &format!("use_pip = false\npostinstallcmds = {{ [[{scripts}]] }}"));
+    build(&site, "pkg").ok();
+    using(&site, "pkg", "python3 -c 'import pkg'; cd $EBROOTPKG/bin; cat old a.py README").prints(&format!(
+        "{}\n#!/usr/bin/env python3\n#!/usr/bin/env python3\npass\ntext\n",
+        site.at("prefix/software/pkg/1")
+    ));
+}

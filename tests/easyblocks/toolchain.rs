@@ -34,11 +34,14 @@ fn assert_has(environment: &BTreeMap<String, String>, expected: &[(&str, &str)])
 }
 
 #[test]
-fn gcc_and_system_get_the_targets_flags() {
+fn gcc_gets_the_targets_flags_and_system_only_on_request() {
     let site = Site::new();
     let flags = "-O2 -ftree-vectorize -march=nehalem -mtune=nehalem -fno-math-errno";
     let common = [("CC", "gcc"), ("CXX", "g++"), ("FC", "gfortran"), ("CFLAGS", flags), ("F90FLAGS", flags)];
-    assert_has(&environment(&site, ""), &common);
+    let plain = environment(&site, "");
+    assert_has(&plain, &common[..2]);
+    assert!(["FC", "CFLAGS", "CPPFLAGS", "LDFLAGS"].iter().all(|name| !plain.contains_key(*name)), "{plain:?}");
+    assert_has(&environment(&site, "toolchainopts = { defaultopt = true }"), &common);
 
     stand_in(&site, "dep", "1");
     let found = environment(&site, &format!("{GCC}\ndependencies = {{ {{ 'dep', '1', '', SYSTEM }} }}"));
@@ -113,4 +116,13 @@ fn build_env_exports_the_variables() {
     site.ebb(&["-r", "--arch=nehalem", "recipes/buildenv-1.lua"]).ok();
     let script = "module load buildenv; echo | $CC $CFLAGS -dM -E -";
     site.with_modules("prefix/nehalem", script).ok().prints("__SSE4_2__").lacks("__AVX__");
+}
+
+#[test]
+fn unwanted_variables_are_the_users_and_not_the_toolchains() {
+    let site = Site::new();
+    let install = "postinstallcmds = { 'echo $CC-$MINE-$KEPT >%(installdir)s/seen' }";
+    site.recipe("probe", "1", &format!("easyblock = 'Bundle'\n{install}\nunwanted_env_vars = {{ 'CC', 'MINE' }}"));
+    site.sh("CC=mine MINE=1 KEPT=2 $EBB probe-1 --pass-env-vars=CC,MINE,KEPT").ok();
+    assert_eq!(site.read("prefix/software/probe/1/seen"), "gcc--2\n");
 }

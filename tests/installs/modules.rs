@@ -43,7 +43,7 @@ fn a_module_has_the_paths_that_the_install_calls_for() {
     let loaded =
         site.with_modules("prefix", show).ok().prints(expected).says("Please cite us").prints("MANPATH=@/share/man");
     loaded.prints("PATH=@/data:@/bin:tool/1/bin:/usr/bin").prints(
-        "PKG_CONFIG_PATH=@/lib/pkgconfig\nPYTHONPATH=@/lib/python3.9/site-packages\nWORDS=@/data;@\nXDG_DATA_DIRS=@/share\n",
+        "PKG_CONFIG_PATH=@/lib/pkgconfig\nPYTHONPATH=@/lib/python3.9/site-packages\nWORDS=@/data;@\nXDG_DATA_DIRS=@/share:/usr/local/share:/usr/share\n",
     );
     site.with_modules("prefix", "module load c++-kit.x; module unload c++-kit.x; echo \"[$WORD$HERE$DATA]\"")
         .ok()
@@ -90,12 +90,19 @@ fn lua_string(text: &str) -> String {
 #[test]
 fn any_text_survives_as_text() {
     let texts = awkward_texts(150);
-    let variables: String =
-        texts.iter().enumerate().map(|(index, text)| format!("V{index} = {},", lua_string(text))).collect();
+    // Half of them end in a variable that is looked up on loading.
+    let variable = |(index, text): (usize, &String)| match index % 2 {
+        0 => format!("V{index} = {{ value = {}, resolve_env_vars = false }},", lua_string(text)),
+        _ => format!(
+            "V{index} = {},",
+            lua_string(&(text.replace('$', "$$").strip_suffix('>').unwrap().to_owned() + "$END"))
+        ),
+    };
+    let variables: String = texts.iter().enumerate().map(variable).collect();
     let prose = texts.join("\n");
     let more = format!("modextravars = {{ {variables} }}\ndescription = {0}\nmodloadmsg = {0}", lua_string(&prose));
     let print = format!(
-        "module load text/1; for i in {{0..{}}}; do name=V$i; printf '%s\\0' \"${{!name}}\"; done",
+        "export END='>'; module load text/1; for i in {{0..{}}}; do name=V$i; printf '%s\\0' \"${{!name}}\"; done",
         texts.len() - 1
     );
     type Tool = fn(&Site, &str) -> Run;
@@ -185,5 +192,59 @@ fn a_build_gets_the_versions_and_the_order_that_module_load_would_give() {
         crate::support::scripted(&site, "app", look, needs);
         site.ebb(&["app-1", "-r"]).ok();
         assert_eq!(site.read("prefix/software/app/1/seen"), "last/1 2 0\n");
+    }
+}
+
+#[test]
+fn variables_name_others_as_they_are_on_loading_and_pushenv_gives_the_old_value_back() {
+    let variables = "modextravars = { A = '$EBROOTTOOL/bin:${EBVERSIONAPP}:$HOME:$UNSET:$(id):$$HOME', \
+        EDITOR = { value = 'ours', pushenv = true } }";
+    let script =
+        "export HOME=/else EDITOR=mine; module load app/1; echo \"$A $EDITOR\"; module unload app; echo [$A] $EDITOR";
+    type Tool = fn(&Site, &str) -> Run;
+    let lmod: Tool = |site, script| site.with_modules("prefix", script);
+    // Lmod 8.6 cannot undo the `pushenv` of any Tcl module.
+    for (syntax, module, after) in [("Lua", lmod, "mine"), ("Tcl", lmod, ""), ("Tcl", with_environment_modules, "mine")] {
+        let site = Site::new();
+        tool(&site, "word", "");
+        scripted(&site, "app", "", &format!("dependencies = {{ {{ 'tool', '1' }} }}\n{variables}"));
+        scripted(&site, "user", "echo \"$A\" >\"$I/seen\"", "dependencies = { { 'app', '1' } }");
+        site.ebb(&["-r", "user-1", &format!("--module-syntax={syntax}")]).ok();
+        let start = format!("{}/bin:1:", site.at("prefix/software/tool/1"));
+        module(&site, script).ok().prints(&format!("{start}/else::$(id):$HOME ours\n[] {after}"));
+        assert!(site.read("prefix/software/user/1/seen").starts_with(&start));
+    }
+    let site = Site::new();
+    scripted(&site, "app", "", "modextravars = { A = { value = 'x', pushnev = true } }");
+    site.ebb(&["app-1"]).exits(24).says("A cannot have `pushnev`");
+}
+
+#[test]
+fn the_systems_data_folders_stay_in_sight_until_the_last_module_goes() {
+    let site = Site::new();
+    for name in ["a", "b"] {
+        scripted(&site, name, "mkdir \"$I/share\"; touch \"$I/share/x\"", "");
+    }
+    site.ebb(&["a-1", "b-1"]).ok();
+    let script = "unset XDG_DATA_DIRS; module load a b; module unload a; echo $XDG_DATA_DIRS; module purge; echo [$XDG_DATA_DIRS]";
+    site.with_modules("prefix", script).ok().prints("b/1/share:/usr/local/share:/usr/share\n[]\n");
+}
+
+#[test]
+fn an_alias_joins_the_file_that_holds_the_sites_default() {
+    for (file, default) in [(".modulerc", "module-version tool/1 default"), (".version", "set ModulesVersion 1")] {
+        let site = Site::new();
+        tool(&site, "word", "");
+        site.recipe("tool", "2.5", "easyblock = 'Bundle'");
+        site.recipe("tool", "2", "easyblock = 'ModuleRC'\ndependencies = { { 'tool', '2.5' } }");
+        site.ebb(&["tool-1", "tool-2.5"]).ok();
+        let (path, text) = (format!("prefix/modules/all/tool/{file}"), format!("#%Module\n{default}\n"));
+        site.write(&path, &text);
+        site.ebb(&["tool-2"]).ok();
+        let script = "for name in tool tool/2; do (module load $name; echo $EBVERSIONTOOL); done";
+        site.with_modules("prefix", script).ok().prints("1\n2.5\n");
+        site.ebb(&["--verify"]).ok();
+        site.ebb(&["--uninstall", "tool/2"]).ok();
+        assert_eq!(site.read(&path), text);
     }
 }

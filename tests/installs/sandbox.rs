@@ -94,12 +94,23 @@ fn the_builders_own_settings_stay_out() {
 #[test]
 fn an_installer_may_make_the_install_folder_itself() {
     let site = Site::new();
-    let replace = "rm -rf \"$I\"; mkdir \"$I\"; touch \"$I/file\"";
-    scripted(&site, "own", replace, "");
-    user_ebb(&site, &["own-1"]).exits(21).says("dontcreateinstalldir");
-    scripted(&site, "own", replace, "dontcreateinstalldir = true");
-    user_ebb(&site, &["own-1"]).ok();
-    assert!(site.has("prefix/software/own/1/file"));
+    site.recipe("own", "0", "easyblock = 'Bundle'\npostinstallcmds = { 'echo earlier >%(installdir)s/file' }");
+    site.ebb(&["own-0"]).ok();
+    for (number, flag) in ["--swap=auto", "--swap=auto", "--swap=move-aside", "--disable-sandbox"].iter().enumerate() {
+        let replace = format!("rm -rf \"$I\"; mkdir \"$I\"; echo {number} $(cat \"$I/../0/file\") >\"$I/file\"");
+        scripted(&site, "own", &replace, "");
+        site.ebb(&["own-1", "--rebuild", flag]).ok();
+        assert_eq!(site.read("prefix/software/own/1/file"), format!("{number} earlier\n"));
+    }
+    // The old install outlives a build that removes its folder and fails, and nothing can be put beside it.
+    scripted(&site, "own", "rm -rf \"$I\"; false", "dontcreateinstalldir = true");
+    site.ebb(&["own-1", "--rebuild"]).exits(21).says("a command failed");
+    scripted(&site, "own", "touch \"$I/../beside\"", "");
+    site.ebb(&["own-1", "--rebuild"]).exits(18).says("own/beside, outside its install");
+    scripted(&site, "own", "rm \"$I/../0/file\"", "");
+    site.ebb(&["own-1", "--rebuild"]).exits(21).says("Read-only file system");
+    assert_eq!(site.sh("cd prefix/software/own; ls -A; cat */file").stdout, "0\n1\nearlier\n3 earlier\n");
+    assert_tidy(&site);
 }
 
 #[test]

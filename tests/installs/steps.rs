@@ -216,11 +216,12 @@ fn a_site_extends_the_easyblock_that_it_shadows() {
 
 #[test]
 fn a_rebuild_starts_empty_unless_the_recipe_keeps_the_previous_install() {
-    for (setting, lines) in [("", 1), ("keeppreviousinstall = true", 2)] {
+    for (setting, lines) in [("", 1), ("keeppreviousinstall = true", 2), ("cleanupoldinstall = false", 1)] {
         let site = project(setting);
         site.ebb(&["app-1"]).ok();
         site.ebb(&["app-1", "--rebuild"]).ok();
         assert_eq!(site.read("prefix/software/app/1/options").lines().count(), lines);
+        assert_eq!(site.sh("ls prefix/software/app/.1.ebb-kept-*/options").code == 0, setting.starts_with("cleanup"));
     }
 }
 

@@ -80,11 +80,29 @@ fn single_files_are_decompressed_and_others_are_copied() {
 #[test]
 fn hidden_files_beside_the_top_folder_are_ignored() {
     let site = Site::new();
-    let files =
-        ["._top", ".DS_Store", "__MACOSX/top/._content", "./top/.hidden", "top/inner/content", "top/inner/more/file"];
+    let files = ["._top", ".DS_Store", "./top/.hidden", "top/inner/content", "top/inner/more/file"];
     site.forge("a.tar", &files.map(|name| (EntryType::Regular, name, "text")));
     site.package("sources = { 'a.tar' }").build().ok();
     assert_eq!(site.installed("content"), "text");
+    // Recipes for archives from a Mac count on its folder being a second one.
+    site.forge("a.tar", &["__MACOSX/top/._content", "top/content"].map(|name| (EntryType::Regular, name, "text")));
+    site.build().ok();
+    assert_eq!(site.installed("top/content"), "text");
+}
+
+#[test]
+fn sparse_files_get_their_holes_back_in_every_format() {
+    let site = Site::new();
+    site.sh(
+        "mkdir top; cd top; echo head >t; truncate -s 1M t; echo middle >>t; truncate -s 3M t; truncate -s 9K empty",
+    )
+    .ok();
+    let pax = |version: &str| format!("tar --sparse --format=posix --sparse-version={version}");
+    for tar in [pax("0.0"), pax("0.1"), pax("1.0"), "tar --sparse".into(), "bsdtar --format=pax".into()] {
+        site.sh(&format!("{tar} -czf recipes/a.tar.gz top; [ $(zcat recipes/a.tar.gz | wc -c) -lt 99999 ]")).ok();
+        site.package("sources = { 'a.tar.gz' }").build().ok();
+        site.sh("diff -r -x easybuild top prefix/software/pkg/1.0").ok();
+    }
 }
 
 #[test]
@@ -119,11 +137,9 @@ fn whatever_leads_out_of_the_build_folder_is_refused() {
         &[(Regular, "../new", "x")],
         &[(Regular, "top/../../new", "x")],
         &[(Regular, &new, "x")],
-        &[(Symlink, "top/link", &outside)],
-        &[(Symlink, "top/link", "../../x")],
         &[(Symlink, "link", &outside), (Regular, "link/new", "x")],
         &[(Symlink, "link", &outside), (EntryType::Directory, "link/new", "")],
-        &[(Symlink, "late", "here/.."), (Symlink, "here", ".")],
+        &[(Symlink, "late", "here/.."), (Symlink, "here", "."), (Regular, "late/new", "x")],
         &[(Link, "hard", &kept)],
         &[(Symlink, "link", &outside), (Link, "hard", "link/kept"), (Regular, "hard", "x")],
     ];
@@ -146,6 +162,12 @@ fn whatever_leads_out_of_the_build_folder_is_refused() {
         ],
     );
     site.unpack("'good.tar'").ok();
+    // A link may lead out, but not even a later source is written through it.
+    site.forge("link.tar", &[(Symlink, "top/link", &outside), (Symlink, "top/up", "../../x")]);
+    site.forge("later.tar", &[(Regular, "top/link/new", "x")]);
+    site.unpack("'link.tar', 'later.tar'").exits(43).says("later.tar").says("leads out of the build folder");
+    site.unpack("'link.tar', 'good.tar'").ok();
+    site.sh("readlink prefix/build/*/source/top/link").ok().prints(&outside);
     site.sh("find prefix/build -path '*/lib/b' | grep -q .").ok();
     assert_eq!(site.sh("ls outside; cat outside/kept; find prefix -name new").stdout, "kept\nkept");
 }

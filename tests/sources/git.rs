@@ -287,3 +287,32 @@ fn a_kept_git_folder_works_with_real_git() {
         assert_eq!(site.sh("grep -rl s3cret top || true").stdout, "");
     }
 }
+
+#[test]
+fn an_annotated_tags_id_names_its_commit_and_the_last_entry_for_a_submodule_wins() {
+    let site = site_with_repositories();
+    site.tag_new(
+        "path=$(git config -f .gitmodules --get-regexp 'path$' | head -1 | cut -d' ' -f2)
+        { printf '[submodule \"old\"]\\npath = %s\\nurl = ../gone.git\\n' $path; cat .gitmodules; } >new; mv new .gitmodules
+        git add .gitmodules",
+    );
+    let id = site.sh(&format!("cd git/team/top.git; {GIT} tag -am note noted new; git rev-parse noted")).ok().stdout;
+    let server = Daemon::git_http(&site, &[]);
+    for base in [site.at("git"), format!("http://127.0.0.1:{}/git", server.port)] {
+        site.sh("rm -rf prefix").ok();
+        site.package_from_git("a.tar", &base, &format!("commit = '{}', recursive = true", id.trim())).fetch(&[]).ok();
+    }
+}
+
+#[test]
+fn a_repository_with_sha256_ids_is_refused_by_name() {
+    let site = Site::new();
+    site.sh(&format!(
+        "git init -q --object-format=sha256 git/team/top.git; cd $_; {GIT} commit -qm a --allow-empty; git tag v1"
+    ))
+    .ok();
+    site.package_from_git("a.tar", &site.at("git"), "tag = 'v1'")
+        .fetch(&[])
+        .exits(41)
+        .says("names its commits by SHA-256");
+}

@@ -1,7 +1,7 @@
 //! Registry URLs, resolved through the settings of the real pip, cargo, R and Perl.
 
 use crate::common::Site;
-use crate::servers::Web;
+use crate::servers::{Daemon, Web, make_certificates};
 use crate::{TARBALL, sha256};
 
 #[test]
@@ -85,4 +85,54 @@ fn cpan_is_the_mirror_that_perl_uses() {
     );
     site.package_from(&["cpan://authors/id/A/AB/ABC"], Some(&sha256(&file))).fetch(&[]).ok();
     assert_eq!(site.shelved(TARBALL), file);
+}
+
+#[test]
+fn pips_login_and_a_pages_base_are_followed() {
+    let site = Site::new();
+    let file = site.tarball_with("right");
+    let page = format!("<base href='/files/'><a data-requires-python=\">=3\" href='{TARBALL}'>it</a>");
+    let web = Web::new(move |request| match request.head.contains("authorization: basic bwu6bwfkzsu0mcb1ca==") {
+        false => request.answer("401 Unauthorized", "", b""),
+        true if request.head.contains("/simple/pkg/") => request.ok(page.as_bytes()),
+        true if request.head.contains("/files/pkg") => request.ok(&file),
+        true => request.answer("404 Not Found", "", b""),
+    });
+    let index = [("PIP_INDEX_URL", &*web.at("simple"))];
+    site.package_from(&["pypi://pkg"], None).fetch_with(&[], &index).exits(41).says("401");
+    site.write("home/.netrc", "machine 127.0.0.1 login me password \"made%40 up\"\n");
+    site.fetch_with(&[], &index).ok().lacks("made");
+    site.sh("! grep -r made prefix").ok();
+    // Only pip's own requests get its login.
+    site.package_from(&[&web.at("files")], None).fetch(&["--force-download"]).says("401");
+}
+
+#[test]
+fn pips_certificate_is_trusted_for_its_index() {
+    let site = Site::new();
+    make_certificates(&site);
+    site.write(&format!("git/{TARBALL}"), site.tarball_with("right"));
+    site.write("git/links.html", format!("<a href='{TARBALL}'>it</a>"));
+    let server = Daemon::git_http(&site, &["server.pem", "server.key"]);
+    let settings =
+        format!("[global]\nno-index = true\nfind-links = https://127.0.0.1:{}/dumb/links.html\n", server.port);
+    site.write("home/.config/pip/pip.conf", &settings);
+    site.package_from(&["pypi://pkg"], None).fetch(&[]).exits(41).says("SSL_CERT_FILE");
+    site.write("home/.config/pip/pip.conf", format!("{settings}cert = {}\n", site.at("ca.pem")));
+    site.fetch(&[]).ok();
+}
+
+#[test]
+fn a_crate_may_be_named_by_its_checksum_or_lie_where_easybuild_keeps_all_crates() {
+    let site = Site::new();
+    let file = site.tarball_with("right");
+    let files = Web::with_files(&[(&format!("/{}", sha256(&file)), &file)]);
+    let config = format!("{{\"dl\": \"{}\"}}", files.at("{sha256-checksum}"));
+    let index = Web::with_files(&[("/config.json", config.as_bytes())]);
+    let registry = format!("--registry=crate={}", index.url);
+    site.package_from(&["crate://pkg/1.0.0"], None).fetch(&[&registry]).exits(41).says("names crates by their sha256");
+    site.package_from(&["crate://pkg/1.0.0"], Some(&sha256(&file))).fetch(&[&registry]).ok();
+    site.sh("rm -r prefix").ok();
+    site.write(&format!("prefix/sources/c/crates.example/{TARBALL}"), &file);
+    site.fetch(&["--offline"]).ok();
 }

@@ -60,9 +60,7 @@ local function install_command(ctx, found, what, prefix, stage)
   local params = extension.params(ctx, tables.merged(pip.parameters, pip.own_parameters))
   local program = ebb.quote(found.program)
   local where = ("--prefix=%s --root=%s"):format(ebb.quote(prefix), ebb.quote(stage))
-  if params.use_pip == false then
-    return shell.join(program, "setup.py", params.install_target or "install", where, params.installopts)
-  elseif found.pip then
+  if found.pip then
     return shell.join(
       program,
       ebb.quote(found.pip[1]),
@@ -107,6 +105,20 @@ local function use_plain_layout(ctx, found, staged)
   return top
 end
 
+--- With SOURCE_DATE_EPOCH, bytecode is tied to its source by a hash instead of a time. Files that do not compile, such
+--- as templates, are no reason to fail.
+---@param ctx Context
+---@param found Python
+---@param site string
+---@param final_site string
+local function compile(ctx, found, site, final_site)
+  ctx:run({ found.program, "-m", "compileall", "-q", "-f", "-d", final_site, site }, {
+    cwd = ctx.tmpdir,
+    env = { SOURCE_DATE_EPOCH = ctx.env.SOURCE_DATE_EPOCH or "1", PYTHONHASHSEED = "0" },
+    check = false,
+  })
+end
+
 --- Takes out what depends on where and when the package was built.
 ---@param ctx Context
 ---@param found Python
@@ -117,13 +129,7 @@ local function make_reproducible(ctx, found, site, final_site)
     ctx:remove(file)
     ctx:substitute(paths.parent(file) .. "/RECORD", [[^.*\.dist-info/direct_url\.json,.*\n]], "", { optional = true })
   end
-  -- With SOURCE_DATE_EPOCH, bytecode is tied to its source by a hash instead of a time. Files that do not compile,
-  -- such as templates, are no reason to fail.
-  ctx:run({ found.program, "-m", "compileall", "-q", "-f", "-d", final_site, site }, {
-    cwd = ctx.tmpdir,
-    env = { SOURCE_DATE_EPOCH = ctx.env.SOURCE_DATE_EPOCH or "1", PYTHONHASHSEED = "0" },
-    check = false,
-  })
+  compile(ctx, found, site, final_site)
 end
 
 --- Scripts then run with the Python that is loaded, and a long prefix cannot overflow their first line.
@@ -177,6 +183,28 @@ local function merge(ctx, top, site, prefix)
   end
 end
 
+--- `setup.py` may write the folders that it installs to into the package, so it gets the real ones.
+---@param ctx Context
+---@param found Python
+---@param prefix string
+local function install_by_setup_py(ctx, found, prefix)
+  local params, site = extension.params(ctx, pip.parameters), prefix .. "/" .. found.site
+  local target, where = params.install_target or "install", { "--prefix=" .. prefix }
+  -- A host's Python has a layout of its own, and would not find the eggs that setuptools makes without a root.
+  if not found.from_module and target == "install" then
+    where = { where[1], "--root=/", "--install-lib=" .. site, "--install-scripts=" .. prefix .. "/bin" }
+    where[#where + 1] = "--install-data=" .. prefix
+  end
+  local command = shell.join(ebb.quote(found.program), "setup.py", target, shell.quoted(where))
+  ctx:mkdir(site)
+  local usual = ctx.env.PYTHONPATH
+  shell.prepend_path(ctx, "PYTHONPATH", site)
+  ctx:sh(shell.join(params.preinstallopts, command, target == "easy_install" and "--no-deps .", params.installopts))
+  ctx.env.PYTHONPATH = usual
+  python.check_identity(ctx, site)
+  compile(ctx, found, site, site)
+end
+
 --- Installs a project or a wheel, with the recipe's `preinstallopts` and `installopts`.
 ---@param ctx Context
 ---@param what string  Shell text, such as `.`
@@ -184,6 +212,9 @@ end
 function pip.install(ctx, what, prefix)
   prefix = prefix or ctx.installdir
   local found = python.find(ctx)
+  if extension.params(ctx, pip.parameters).use_pip == false then
+    return install_by_setup_py(ctx, found, prefix)
+  end
   local stage = ("%s/python-%s-%s"):format(ctx.tmpdir, ctx.kind, ctx.name:gsub("[^%w_.-]", "_") .. ctx.version)
   ctx:remove(stage)
   ctx:sh(shell.join(ctx.params.preinstallopts, install_command(ctx, found, what, prefix, stage)))
@@ -211,7 +242,12 @@ end
 function pip.install_for_trial(ctx, what)
   local trial = paths.new_folder(ctx, "trial-install")
   pip.install(ctx, what, trial)
-  return trial, { PYTHONPATH = table.concat({ trial .. "/" .. python.find(ctx).site, ctx.env.PYTHONPATH }, ":") }
+  local site = trial .. "/" .. python.find(ctx).site
+  local env = { PYTHONPATH = table.concat({ site, ctx.env.PYTHONPATH }, ":") }
+  if #ctx:glob("*.pth", site) > 0 then
+    env.EBPYTHONPREFIXES = table.concat({ trial, ctx.env.EBPYTHONPREFIXES }, ":")
+  end
+  return trial, env
 end
 
 --- Installs nothing but the metadata that tells pip that the package is there.

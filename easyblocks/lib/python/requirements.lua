@@ -12,6 +12,8 @@ for name in wheel.namelist():
         print(wheel.read(name).decode("ascii", "ignore"))
 ]]
 
+local requirements = {}
+
 -- Builds use these without saying so.
 local ALWAYS = { "pip", "setuptools", "wheel" }
 
@@ -25,14 +27,22 @@ local function declared_in_metadata(metadata)
   return names
 end
 
+---@param toml string
+---@param section string
+---@return string
+local function section_of(toml, section)
+  local _, body = ebb.match(toml, ([=[(?ms)^\[%s\]\s*$(.*?)(?:^\[|\z)]=]):format(section))
+  return body or ""
+end
+
 --- The names in an array of requirements in pyproject.toml, or nil if the table has no such key.
 ---@param toml string
 ---@param section string
 ---@param key string
 ---@return string[]?
 local function declared_in_project(toml, section, key)
-  local _, body = ebb.match(toml, ([=[(?ms)^\[%s\]\s*$(.*?)(?:^\[|\z)]=]):format(section))
-  local _, array = ebb.match(body or "", ([=[(?m)^\s*%s\s*=\s*\[((?:"[^"]*"|'[^']*'|#.*|[^\]])*)\]]=]):format(key))
+  local body = section_of(toml, section)
+  local _, array = ebb.match(body, ([=[(?m)^\s*%s\s*=\s*\[((?:"[^"]*"|'[^']*'|#.*|[^\]])*)\]]=]):format(key))
   if not array then
     return nil
   end
@@ -59,20 +69,27 @@ local function of_project(ctx)
   return to_build and to_run and tables.appended(to_build, to_run)
 end
 
+---@param ctx Context
+---@param wheel string
+---@return string?
+local function metadata_of_wheel(ctx, wheel)
+  return ctx:probe({ python.find(ctx).program, "-s", "-B", "-c", PRINT_METADATA, wheel })
+end
+
 --- The `requires` of Python easyblocks.
 ---@param ctx Context
 ---@param wheel string?  Its path, if the package comes as one
 ---@return string[]?
-return function(ctx, wheel)
+function requirements.of(ctx, wheel)
   local params = ctx.params
   -- A recipe's own commands may use anything that came before, and so may a part of the main source.
   local commands = shell.join(params.prebuildopts, params.preinstallopts, params.buildcmd, params.install_src)
-  if shell.join(commands, params.runtest) ~= "" or #ctx.sources == 0 then
+  if shell.join(commands, params.runtest) ~= "" or #ctx.sources == 0 or params.use_pip == false then
     return nil
   end
   local needed
   if wheel then
-    local metadata = ctx:probe({ python.find(ctx).program, "-s", "-B", "-c", PRINT_METADATA, wheel })
+    local metadata = metadata_of_wheel(ctx, wheel)
     needed = metadata and declared_in_metadata(metadata)
   else
     needed = of_project(ctx)
@@ -81,16 +98,30 @@ return function(ctx, wheel)
     return nil
   end
 
-  local wanted, earlier = {}, {}
-  for _, name in ipairs(tables.appended(needed, ALWAYS)) do
-    wanted[python.canonical(name)] = true
-  end
+  -- What the recipe lists only later is not there for this one's build.
+  local is_later, is_past = {}, false
   for _, other in ipairs(ctx.recipe.extensions) do
-    if other.name == ctx.name and other.version == ctx.version then
-      break
-    elseif wanted[python.canonical(other.name)] then
-      earlier[#earlier + 1] = other.name
-    end
+    local name = python.canonical(other.name)
+    is_past = is_past or other.name == ctx.name and other.version == ctx.version
+    is_later[name] = is_past and is_later[name] ~= false
+  end
+  local earlier = {}
+  for _, name in ipairs(tables.appended(needed, ALWAYS)) do
+    earlier[#earlier + 1] = not is_later[python.canonical(name)] and python.canonical(name) or nil
   end
   return earlier
 end
+
+--- The `provides` of Python easyblocks.
+---@param ctx Context
+---@param wheel string?
+---@return string?
+function requirements.own_name(ctx, wheel)
+  local metadata = wheel and metadata_of_wheel(ctx, wheel) or ctx:read("PKG-INFO") or ""
+  local project = section_of(ctx:read("pyproject.toml") or "", "project")
+  local _, name = ebb.match(project, [=[(?m)^\s*name\s*=\s*["']([^"']+)]=])
+  name = metadata:match("\nName:%s*(%S+)") or name
+  return name and python.canonical(name)
+end
+
+return requirements

@@ -1,6 +1,7 @@
 -- CFLAGS and its kin, from the target and `toolchainopts`; CPPFLAGS and LDFLAGS, from the dependencies.
 
 local shell = require("lib.shell")
+local toolchain = require("lib.toolchain")
 
 local flags = {}
 
@@ -23,18 +24,6 @@ end
 
 ---@param ctx Context
 ---@param compiler Compiler
----@return string?
-local function architecture(ctx, compiler)
-  local optarch = ctx.toolchain.options.optarch
-  if type(optarch) == "string" and optarch ~= "" then
-    return optarch:sub(1, 1) == "-" and optarch or "-" .. optarch
-  elseif optarch ~= false and optarch ~= "" and ctx:which(compiler.c) then
-    return ctx:target_flags(compiler.c)
-  end
-end
-
----@param ctx Context
----@param compiler Compiler
 ---@param set table<string, string>
 function flags.add_compiler_flags(ctx, compiler, set)
   local options = ctx.toolchain.options
@@ -48,7 +37,7 @@ function flags.add_compiler_flags(ctx, compiler, set)
   if options.vectorize ~= nil then
     level = level:match("^%S+")
   end
-  set.OPTFLAGS = shell.join(level, all("openmp", "vectorize"), architecture(ctx, compiler))
+  set.OPTFLAGS = shell.join(level, all("openmp", "vectorize"), toolchain.cpu_flags(ctx, compiler.c))
   set.PRECFLAGS = chosen(compiler, options, { "strict", "precise", "defaultprec", "loose", "veryloose" })[1]
     or compiler.flags.defaultprec
     or ""

@@ -4,6 +4,19 @@ local compilers = require("lib.toolchain.compilers")
 local flags = require("lib.toolchain.flags")
 local maths = require("lib.toolchain.maths")
 local mpi = require("lib.toolchain.mpi")
+local toolchain = require("lib.toolchain")
+
+--- SYSTEM leaves a makefile its own flags, unless the recipe asks for some. The wrappers still add the target's.
+---@param ctx Context
+---@return boolean
+local function names_only_compilers(ctx)
+  for option in pairs(ctx.toolchain.options) do
+    if option ~= "rpath" and option ~= "optarch" then
+      return false
+    end
+  end
+  return ctx.toolchain.name == "system"
+end
 
 ---@param ctx Context
 ---@return table<string, string>
@@ -11,7 +24,11 @@ return function(ctx)
   local compiler = compilers.of(ctx)
   local system = ctx.toolchain.name == "system"
   local set = { CC = compiler.c, CXX = ctx.toolchain.options.cciscxx and compiler.c or compiler.cxx }
-  if not system or ctx:which(compiler.fortran) then
+  if names_only_compilers(ctx) then
+    -- This refuses a compiler that is too old for the target, before a configure script can hide why it fails.
+    toolchain.cpu_flags(ctx, compiler.c)
+    return set
+  elseif not system or ctx:which(compiler.fortran) then
     set.F77, set.F90, set.FC = compiler.fortran, compiler.fortran, compiler.fortran
   end
   if not system then

@@ -68,6 +68,7 @@ fn run_with_options(scope: &Scope, ctx: &Table, line: CommandLine, options: Opti
             ("check", mlua::Value::Boolean(wanted)) => check = *wanted,
             ("jobserver", _) if text()? == "pipe" => jobserver = Some(Jobserver::Pipe),
             ("jobserver", _) if text()? == "fifo" => jobserver = Some(Jobserver::Fifo),
+            ("jobserver", _) if text()? == "cargo" => jobserver = Some(Jobserver::Cargo),
             _ => {
                 let error = Error::new(format!("a command cannot have the option {name} = {}", text()?));
                 return Err(slip(ctx, error.help("the options are cwd, env, stdin, check and jobserver")));

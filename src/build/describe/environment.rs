@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
+
 use crate::build::part::Part;
 use crate::build::rehearsal::Rehearsal;
-use crate::env::{EnvOp, variable_suffix};
+use crate::env::{EnvOp, Piece, pieces, variable_suffix};
 use crate::error::{Error, Result};
 use crate::modulefile::{Keep, SearchPath, standard_paths};
 use crate::recipe::{Params, Value};
@@ -67,7 +69,7 @@ impl<'a> Exports<'a> {
             ("EBEXTSLIST", list.join(",")),
         ] {
             if !value.is_empty() {
-                contents.variables.entry(format!("{kind}{suffix}")).or_insert(value);
+                contents.variables.entry(format!("{kind}{suffix}")).or_insert(Variable::text(value));
             }
         }
         for name in &build.task.options.filter_env_vars {
@@ -92,7 +94,41 @@ struct Contents<'a> {
     rehearsal: Option<&'a Rehearsal>,
     paths: BTreeMap<String, SearchPath>,
     appended: BTreeMap<String, SearchPath>,
-    variables: BTreeMap<String, String>,
+    variables: IndexMap<String, Variable>,
+}
+
+struct Variable {
+    value: String,
+    resolves: bool,
+    pushes: bool,
+}
+
+impl Variable {
+    fn text(value: String) -> Self {
+        Self { value, resolves: false, pushes: false }
+    }
+
+    /// An entry of `modextravars`: a value, or a table with `value` and options.
+    fn of_recipe(name: &str, entry: &Value) -> Result<Self> {
+        let refuse = |problem: String| {
+            Error::new(format!("modextravars: {name} {problem}"))
+                .help("the keys are value, pushenv and resolve_env_vars")
+        };
+        let mut variable = Self { resolves: true, ..Self::text(as_text(entry)) };
+        for (key, setting) in entries(entry) {
+            match key.as_str() {
+                "value" => {}
+                "pushenv" => variable.pushes = setting.is_true(),
+                "resolve_env_vars" => variable.resolves = setting.is_true(),
+                _ => return Err(refuse(format!("cannot have `{key}`"))),
+            }
+        }
+        if entry.as_dict().is_some_and(|fields| !fields.contains_key("value")) {
+            return Err(refuse("has no value".to_owned()));
+        }
+        variable.resolves &= pieces(&variable.value, true) != [Piece::Text(&variable.value)];
+        Ok(variable)
+    }
 }
 
 impl Contents<'_> {
@@ -101,7 +137,9 @@ impl Contents<'_> {
             match field.as_str() {
                 "paths" => entries(value).try_for_each(|(name, paths)| self.add_paths(name, paths, true))?,
                 "appended" => entries(value).try_for_each(|(name, paths)| self.add_paths(name, paths, false))?,
-                "vars" => self.variables.extend(entries(value).map(|(name, value)| (name.clone(), as_text(value)))),
+                "vars" => self
+                    .variables
+                    .extend(entries(value).map(|(name, value)| (name.clone(), Variable::text(as_text(value))))),
                 "without" => {
                     self.paths.retain(|name, _| !value.items().iter().any(|other| other.as_str() == Some(name)))
                 }
@@ -114,7 +152,9 @@ impl Contents<'_> {
 
     fn add_from_recipe(&mut self, [paths, variables]: &Extras) -> Result<()> {
         entries(paths).try_for_each(|(name, paths)| self.add_paths(name, paths, true))?;
-        self.variables.extend(entries(variables).map(|(name, value)| (name.clone(), as_text(value))));
+        for (name, entry) in entries(variables) {
+            self.variables.insert(name.clone(), Variable::of_recipe(name, entry)?);
+        }
         Ok(())
     }
 
@@ -154,13 +194,16 @@ impl Contents<'_> {
         if let Some(rehearsal) = self.rehearsal {
             operations.iter_mut().for_each(|operation| rehearsal.move_to_install(operation, installdir));
         }
-        for (name, value) in &self.variables {
+        // Those that name others come last, in the recipe's order.
+        let mut variables: Vec<_> = self.variables.iter().collect();
+        variables.sort_by_key(|(name, variable)| (variable.resolves, Some(*name).filter(|_| !variable.resolves)));
+        for (name, &Variable { ref value, resolves, pushes }) in variables {
             // A software's name may hold more than a variable's can, and then EasyBuild's rule gives no usable name.
             if name.starts_with("EB") && check_name(name).is_err() {
                 continue;
             }
             check_name(name)?;
-            operations.push(EnvOp::Set { name: name.clone(), value: value.clone() });
+            operations.push(EnvOp::Set { name: name.clone(), value: value.clone(), resolves, pushes });
         }
         Ok(operations)
     }

@@ -56,7 +56,7 @@ impl Fingerprints {
             "parts": hashes,
             "dependencies": (&job.dependencies, &dependencies.hashes),
             "toolchain": (&job.recipe.toolchain, &library.toolchain_identity()?.inputs),
-            "target": job.target,
+            "target": (&job.target, task.drops_cpu_flags),
             "hooks": options.hooks.as_ref().map(|hooks| &hooks.text),
             "settings": (options.rpath, &options.cuda_compute_capabilities, &options.easyblock_settings),
             "variables": (&options.filter_env_vars, &options.pass_env_vars),

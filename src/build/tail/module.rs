@@ -25,6 +25,7 @@ pub fn text(build: &Build, description: &Description) -> String {
     let module = Module {
         details: &description.module,
         environment: &description.environment,
+        of_dependencies: &build.dependencies.for_running,
         root: build.workspace.installdir.display().to_string(),
         conflict: job
             .module

@@ -74,7 +74,15 @@ impl<'a> Installer<'a> {
             options.stop = None;
             options.only_missing_extensions &= job.is_installed();
         }
-        Task { job: job.clone(), files, goal: (self.goal)(job), options, allotment, stand_ins: Vec::new() }
+        Task {
+            job: job.clone(),
+            files,
+            goal: (self.goal)(job),
+            options,
+            allotment,
+            stand_ins: Vec::new(),
+            drops_cpu_flags: false,
+        }
     }
 
     /// Refuses what this machine cannot build, with all reasons of one kind at once.

@@ -31,9 +31,9 @@ impl Revision<'_> {
             Self::Tag(tag) => {
                 Some(repository.find_reference(&format!("refs/tags/{tag}")).ok()?.peel_to_commit().ok()?.id())
             }
-            // A branch that is named like a commit must not stand in for it.
+            // A branch that is named like a commit must not stand in for it. An annotated tag's id may.
             Self::Commit(id) if id.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
-                repository.find_commit_by_prefix(id).ok().map(|commit| commit.id())
+                Some(repository.find_object_by_prefix(id, None).ok()?.peel_to_commit().ok()?.id())
             }
             Self::Commit(name) => find(name).or_else(|| find(&format!("origin/{name}"))),
         }

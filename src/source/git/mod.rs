@@ -39,6 +39,11 @@ const MAX_ENTRIES: usize = 2_000_000;
 
 impl From<git2::Error> for Error {
     fn from(cause: git2::Error) -> Self {
+        // libgit2 has no code of its own for this.
+        if cause.message().contains("object format 'sha256'") {
+            return Self::new("the repository names its commits by SHA-256, and ebb reads only those that use SHA-1")
+                .help("list a release's tarball in `sources` in place of git_config");
+        }
         Self::new(redact(cause.message()))
     }
 }

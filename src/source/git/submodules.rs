@@ -46,6 +46,7 @@ pub fn find(
     };
     let name = declared
         .iter()
+        .rev()
         .filter(|(_, value)| value.trim_end_matches('/') == path)
         .find_map(|(key, _)| key.strip_prefix("submodule.")?.strip_suffix(".path"));
     let name = name.ok_or_else(unknown)?;

@@ -72,7 +72,7 @@ fn dependencies_that_are_not_installed_get_stand_ins() {
     let (building, checking) = (&postproc["actions"][0]["environment"], &shown["checks"]["commands"][0]["environment"]);
     assert_eq!(building["EBROOTDEEP"], site.at("prefix/software/deep/1"));
     assert_eq!(building["EBVERSIONNOMINRECIPE"], "2");
-    assert!(building["CPPFLAGS"].as_str().unwrap().contains(&site.at("prefix/software/lib/1/include")));
+    assert!(building["CPATH"].as_str().unwrap().contains(&site.at("prefix/software/lib/1/include")));
     assert!(checking["EBROOTDEEP"].is_string() && checking["EBROOTNOMINRECIPE"].is_null());
     // With --robot it would have to be built.
     site.ebb(&["-xr", "app-1"]).exits(31).says("no-recipe/2").prints("== deep/1 for").prints("== app/1 for");
