@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Builds upstream packages from real source with EasyBuild and with ebb, and compares them (hours). Argument: [PATTERN]
+#
+# It goes on where it was stopped. EasyBuild's side is kept in the test cache, and ebb's until the binary changes.
+# With a pattern, only the recipes in conformance/recipes.txt whose names match are taken.
+#
+# TEST_STAGES    some of: prepare easybuild ebb compare real-recipes
+# TEST_EBB_TREE  a prefix for ebb's side that is kept although the binary changes
+
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+need_ebb
+need_easybuild
+need_packages g++ gfortran cmake meson ninja-build autoconf automake libtool-bin bison flex pkgconf gettext help2man \
+    texinfo patchelf zip unzip wget xutils-dev x11proto-dev xtrans-dev python3-dev python3-venv r-base-dev r-cran-sp \
+    r-cran-rcpp zlib1g-dev liblzma-dev libbz2-dev libreadline-dev libncurses-dev libssl-dev libffi-dev \
+    libexpat1-dev libgmp-dev libpcre3-dev libhts-dev libmariadb-dev-compat libmodule-build-perl \
+    libdbi-perl libdevel-checklib-perl libtest-deep-perl libtest-most-perl libdata-stag-perl libio-string-perl \
+    libipc-run-perl liblist-moreutils-perl libregexp-common-perl libtree-dagnode-perl liburi-perl libxml-dom-perl \
+    libxml-libxml-perl libxml-twig-perl libyaml-perl libwww-perl libgraph-perl
+
+state=$CACHE/conformance
+ours=${TEST_EBB_TREE:-$state/by-ebb/$(sha256sum <"$EBB" | cut -c 1-12)}
+[ -e "$ours" ] || [ -n "${TEST_EBB_TREE:-}" ] || rm -rf "$state/by-ebb"
+mkdir -p "$ours"
+
+for stage in ${TEST_STAGES:-prepare easybuild ebb real-recipes compare}; do
+    run=("$EB_PYTHON" -B "$REPO/tests/long/conformance/run.py" "$stage" "$state" "$ours" "$@")
+    case $stage in
+        prepare) with_debian_sources "${run[@]}" ;;
+        real-recipes)
+            # The 43 recipes of that check belong to this one's count.
+            [ $# -gt 0 ] || [ -e "$ours/real-recipes" ] || { bash "$REPO/tests/long/real-recipes.sh" && touch "$ours/real-recipes"; } ||
+                fail "the real recipes differ"
+            ;;
+        *) no_network "${run[@]}" ;;
+    esac
+done

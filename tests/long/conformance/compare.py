@@ -1,0 +1,90 @@
+"""Usage: compare.py EASYBUILDS_TREE OUR_TREE MODULE...
+
+Compares installs: their files, the first lines of their scripts, their RPATHs and needed libraries, and what loading
+their modules exports. docs/from-easybuild.md gives the reasons for what is passed over here.
+"""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+# A line that one side may have and the other lack.
+ONLY_THEIRS = [
+    # A module that recreates the build's environment, which ebb does not write.
+    r"^variable EBDEVEL",
+    # It names the build folder.
+    r"^file .*\.dist-info/direct_url\.json$",
+]
+ONLY_OURS = [
+    # Setting this variable would hide the system's folders.
+    r"^variable XDG_(DATA|CONFIG)_DIRS has /(usr/local/share|usr/share|etc/xdg)$",
+]
+
+
+def files_of(install):
+    lines, binaries = [], []
+    for folder, folders, files in os.walk(install):
+        # Each tool's own records.
+        folders[:] = [name for name in folders if Path(folder, name) != install / "easybuild"]
+        for path in (Path(folder, name) for name in folders + files):
+            name = path.relative_to(install)
+            if path.is_symlink():
+                lines.append(f"link {name} to {path.readlink()}")
+            elif path.is_dir():
+                lines.append(f"folder {name}")
+            else:
+                lines.append(f"{'program' if path.stat().st_mode & 0o100 else 'file'} {name}")
+                with path.open("rb") as file:
+                    head = file.readline(300)
+                if head.startswith(b"\x7fELF"):
+                    binaries.append(path)
+                elif head.startswith(b"#!"):
+                    lines.append(f"script {name} starts {head.decode(errors='replace').strip()}")
+    return lines + [line for path in binaries for line in links_of(path, path.relative_to(install))]
+
+
+def links_of(path, name):
+    shown = subprocess.run(["readelf", "-d", path], capture_output=True, text=True).stdout
+    for kind, value in re.findall(r"\((NEEDED|RPATH|RUNPATH)\).*\[(.*)\]", shown):
+        # `lib64` is a link to `lib`, or the reverse.
+        entries = {re.sub(r"/lib64(/|$)", r"/lib\1", entry).rstrip("/") for entry in value.split(":")}
+        yield from (f"{kind} of {name} has {entry}" for entry in entries)
+
+
+def variables_of(tree, module, more_modules):
+    script = f". /usr/share/lmod/lmod/init/bash && module load {module} && env -0"
+    env = {"PATH": "/usr/bin:/bin", "HOME": "/home/someone", "MODULEPATH": f"{tree}/modules/all:{more_modules}"}
+    done = subprocess.run(["bash", "-c", script], env=env, capture_output=True, text=True, cwd="/")
+    if done.returncode != 0:
+        return [f"{tree}'s module does not load: {done.stderr.strip()}"]
+    pairs = (entry.split("=", 1) for entry in done.stdout.split("\0") if "=" in entry)
+    exported = [(name, value) for name, value in pairs if not re.match(r"_|LMOD|MODULEPATH|BASH_FUNC", name)]
+    return [f"variable {name} has {entry}" for name, value in exported for entry in value.split(":")]
+
+
+def differences(theirs, ours, module, more_modules=""):
+    def described(tree):
+        install = tree / "software" / module
+        lines = files_of(install) + variables_of(tree, module, more_modules)
+        return {line.replace(str(tree), "TREE").replace(str(tree.resolve()), "TREE") for line in lines}
+
+    def unexplained(sign, lines, patterns):
+        return [f"{sign} {line}" for line in sorted(lines) if not any(re.search(one, line) for one in patterns)]
+
+    one, other = described(theirs), described(ours)
+    return unexplained("-", one - other, ONLY_THEIRS) + unexplained("+", other - one, ONLY_OURS)
+
+
+def report(module, lines):
+    if lines:
+        print(f"{module} differs; - is only EasyBuild's, and + only ebb's", *lines[:12], sep="\n  ", flush=True)
+    if len(lines) > 12:
+        print(f"  and {len(lines) - 12} more", flush=True)
+    return bool(lines)
+
+
+if __name__ == "__main__":
+    theirs, ours, *modules = sys.argv[1:]
+    sys.exit(any([report(module, differences(Path(theirs), Path(ours), module)) for module in modules]))

@@ -1,0 +1,162 @@
+"""Usage: run.py prepare|easybuild|ebb|compare STATE OUR_TREE [PATTERN]
+
+One stage of the conformance check, for the recipes in recipes.txt whose names match. Each stage skips what it has done.
+"""
+
+import functools
+import json
+import os
+import re
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import compare
+from recipes import Recipe
+
+STAGE, STATE, OURS = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])
+THEIRS, SOURCES, STAND_INS = STATE / "by-easybuild", STATE / "sources", STATE / "stand-ins"
+UPSTREAM, HERE = Path(os.environ["UPSTREAM"]), Path(__file__).parent
+# What the machine's own packages stand for.
+FILTERED = (
+    "binutils,CMake,Autotools,Autoconf,Automake,libtool,pkgconf,pkg-config,M4,make,Bison,flex,gettext,help2man,groff,"
+    "makeinfo,texinfo,patchelf,git,UnZip,Zip,gzip,wget,zlib,bzip2,XZ,ncurses,libreadline,OpenSSL,cURL,expat,libxml2,"
+    "SQLite,libffi,libpng,libjpeg-turbo,GMP,JAGS,PostgreSQL,MariaDB,HTSlib,PCRE,XML-LibXML,DB_File"
+)
+SECONDS_FOR_ONE = 600
+
+
+class Entry:
+    """A line of recipes.txt: a recipe, and options for both tools. `only=A,B` keeps those parts of a large bundle."""
+
+    def __init__(self, line):
+        self.file, *words = shlex.split(line)
+        self.options = [word for word in words if not word.startswith("only=")] + [f"--filter-deps={FILTERED}"]
+        self.path = next(UPSTREAM.glob(f"{self.file[0].lower()}/*/{self.file}"))
+        for only in (word[5:].split(",") for word in words if word.startswith("only=")):
+            self.path = excerpt(self.path, only)
+
+    @functools.cached_property
+    def facts(self):
+        note = STATE / "facts" / f"{self.file}.json"
+        if not note.exists() or json.loads(note.read_text())["options"] != self.options:
+            note.parent.mkdir(exist_ok=True)
+            note.write_text(json.dumps(inspect(self.path, *self.options)[0] | {"options": self.options}))
+        return json.loads(note.read_text())
+
+    def needs(self):
+        toolchain = self.facts["toolchain"]
+        own = [] if toolchain["name"] == "system" else ["{name}/{version}".format(**toolchain)]
+        return own + self.facts["dependencies"] + self.facts["build_dependencies"]
+
+    def is_in(self, tree):
+        return (tree / "modules/all" / f"{self.facts['module']}.lua").exists()
+
+
+def excerpt(path, names):
+    """The same recipe with only some of its parts, and without the dependencies and checks that are for the others."""
+    copy = STATE / "excerpts" / path.name
+    copy.parent.mkdir(exist_ok=True)
+    key = "components" if Recipe(path).components else "exts_list"
+    copy.write_text(f"""{path.read_text()}
+{key} = [local_part for local_part in {key} if local_part[0] in {names!r}]
+dependencies = [local_one for local_one in dependencies if local_one[0] in ['R', 'Perl']]
+builddependencies = [local_one for local_one in builddependencies if local_one[0] in ['Meson', 'Ninja']]
+sanity_check_paths = {{'files': [], 'dirs': ['.']}}
+sanity_check_commands = []
+""")
+    return copy
+
+
+def inspect(*arguments):
+    command = [os.environ["EBB"], "--inspect", f"--robot-paths={UPSTREAM}", *arguments]
+    return [json.loads(line) for line in subprocess.check_output(command, text=True).splitlines()]
+
+
+def prepare(entries):
+    import sources
+    from stand_ins import StandIns
+
+    @functools.cache
+    def facts(module):
+        name, version = module.split("/")
+        folder = UPSTREAM / name[0].lower() / name
+        # --try-toolchain asks for modules that upstream has only on a larger toolchain.
+        elsewhere = sorted(folder.glob(f"{name}-{version.split('-GCC')[0]}-*.eb"))
+        return inspect(next(path for path in [folder / f"{name}-{version}.eb", *elsewhere] if path.exists()))[0]
+
+    stand_ins, listed = StandIns(STAND_INS, facts), {entry.facts["module"] for entry in ENTRIES}
+    for entry in entries:
+        if missing := sources.fetch(Recipe(entry.path), SOURCES):
+            print(f"{entry.file}: nobody serves {', '.join(missing)}", flush=True)
+            continue
+        for module in set(entry.needs()) - listed:
+            stand_ins.need(module)
+
+
+def build(entries, tree, command):
+    (tree / "logs").mkdir(parents=True, exist_ok=True)
+    passed = {name: value for name, value in os.environ.items() if name.startswith(("EASYBUILD_", "EB_", "LMOD_CMD"))}
+    env = passed | {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "HOME": str(STATE / "home"), "USER": "someone"}
+    env["MODULEPATH"] = f"{tree}/modules/all:{STAND_INS}/modules"
+    common = [f"--prefix={tree}", f"--sourcepath={SOURCES}", f"--robot-paths={UPSTREAM}", "--optarch=-march=nehalem", "--ignore-osdeps"]
+    for entry in entries:
+        log = tree / "logs" / f"{entry.file}.log"
+        # EasyBuild's failures are remembered too; remove the log to try again.
+        if entry.is_in(tree) or (log.exists() if tree == THEIRS else not entry.is_in(THEIRS)):
+            continue
+        start, draft = time.monotonic(), log.with_suffix(".part")
+        with draft.open("w") as output:
+            arguments = [*command, entry.path, *common, *entry.options]
+            process = subprocess.Popen(arguments, env=env, cwd=env["HOME"], stdout=output, stderr=output, process_group=0)
+            try:
+                process.wait(SECONDS_FOR_ONE)
+            except subprocess.TimeoutExpired:
+                os.killpg(process.pid, signal.SIGTERM)
+                process.wait()
+        draft.rename(log)
+        outcome = "built" if entry.is_in(tree) else f"failed; see {log}"
+        print(f"{entry.file}: {outcome} ({time.monotonic() - start:.0f} s)", flush=True)
+
+
+def judge(entries):
+    built, same = [entry for entry in entries if entry.is_in(THEIRS)], []
+    for entry in built:
+        module, verdict = entry.facts["module"], OURS / "same" / entry.file
+        if not verdict.exists():
+            found = compare.differences(THEIRS, OURS, module, STAND_INS / "modules") if entry.is_in(OURS) else ["- everything"]
+            if compare.report(module, found):
+                continue
+            verdict.parent.mkdir(exist_ok=True)
+            verdict.touch()
+        same.append(entry)
+    modules = {entry.facts["module"] for entry in same}
+    kinds = {
+        "": lambda entry, recipe: True,
+        " with extensions or components": lambda entry, recipe: recipe.extensions or recipe.components,
+        " with patches": lambda entry, recipe: recipe.has_patches(),
+        " on others of them": lambda entry, recipe: modules.intersection(entry.needs()),
+        **{f" of {name}": lambda entry, recipe, name=name: name in recipe.languages() for name in ("R", "Perl", "Cargo")},
+    }
+    recipes = [(entry, Recipe(entry.path)) for entry in same]
+    for words, counts in kinds.items():
+        print(f"{len({recipe.name for entry, recipe in recipes if counts(entry, recipe)})} packages{words} are the same")
+    print(f"EasyBuild built {len(built)} of {len(entries)} recipes, and {len(built) - len(same)} of those differ")
+    sys.exit(len(same) != len(entries))
+
+
+(STATE / "home").mkdir(parents=True, exist_ok=True)
+LINES = [line for line in (HERE / "recipes.txt").read_text().splitlines() if line and not line.startswith("#")]
+ENTRIES = [Entry(line) for line in LINES]
+chosen = [entry for entry in ENTRIES if re.search("".join(sys.argv[4:]), entry.file)]
+if STAGE == "prepare":
+    prepare(chosen)
+elif STAGE == "easybuild":
+    build(chosen, THEIRS, [os.environ["EB"]])
+elif STAGE == "ebb":
+    build(chosen, OURS, [os.environ["EBB"], "--offline"])
+else:
+    judge(chosen)

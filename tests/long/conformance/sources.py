@@ -1,0 +1,82 @@
+"""Gets the sources of upstream's recipes through apt, pip and cargo. The recipes' own URLs are never tried."""
+
+import functools
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from pip._internal.commands import create_command
+
+
+@functools.cache
+def debian_sources():
+    """For each checksum of an upstream tarball, the source package that has it."""
+    lists = subprocess.check_output(["apt-get", "indextargets", "--format", "$(FILENAME)", "Created-By: Sources"], text=True)
+    found = {}
+    for index in lists.split():
+        for stanza in subprocess.check_output(["/usr/lib/apt/apt-helper", "cat-file", index], text=True).split("\n\n"):
+            fields = dict(re.findall(r"^(Package|Version): (.+)", stanza, re.M))
+            for checksum in re.findall(r"^ ([0-9a-f]{64}) \d+ \S+\.orig\S*$", stanza, re.M):
+                found[checksum] = "{Package}={Version}".format(**fields)
+    return found
+
+
+def from_debian(file):
+    package = next((debian_sources()[one] for one in file.checksums if one in debian_sources()), None)
+    with tempfile.TemporaryDirectory() as scratch:
+        if package:
+            # A missing packaging tarball makes apt fail although upstream's arrived.
+            command = ["apt-get", "source", "-qq", "--download-only", "--tar-only", "--only-source", package]
+            subprocess.run(command, cwd=scratch, capture_output=True)
+        contents = (path.read_bytes() for path in Path(scratch).iterdir())
+        return next((data for data in contents if hashlib.sha256(data).hexdigest() in file.checksums), None)
+
+
+@functools.cache
+def pip_client():
+    """`pip download` would run each source's build backend, so pip is asked as a library."""
+    command = create_command("download")
+    options, _ = command.parse_args(["--ignore-requires-python"])
+    session = command._build_session(options)
+    return session, command._build_package_finder(options, session, ignore_requires_python=True)
+
+
+def from_pip(file):
+    def plain(name):
+        return re.sub(r"[-_.]+", "-", name).lower()
+
+    session, finder = pip_client()
+    for candidate in finder.find_all_candidates(file.project) if file.project else []:
+        if plain(candidate.link.filename) == plain(file.download_name):
+            answer = session.get(candidate.link.url_without_fragment, headers={"Accept-Encoding": "identity"})
+            return answer.content if answer.ok else None
+    return None
+
+
+def from_cargo(file):
+    name, version = file.crate
+    cache = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"), "registry/cache")
+    if not any(cache.glob(f"*/{name}-{version}.crate")):
+        subprocess.run(["cargo", "info", f"{name}@{version}"], cwd="/", capture_output=True)
+    return next((path.read_bytes() for path in cache.glob(f"*/{name}-{version}.crate")), None)
+
+
+def fetch(recipe, sourcepath):
+    """Gives the names of the files that nobody serves. Both tools also look at the top of a source folder."""
+    missing = []
+    for file in recipe.files():
+        place = sourcepath / ("" if file.crate else f"{recipe.name[0].lower()}/{recipe.name}") / file.name
+        if place.exists():
+            continue
+        data = from_cargo(file) if file.crate else from_pip(file) or from_debian(file)
+        if data:
+            place.parent.mkdir(parents=True, exist_ok=True)
+            place.with_name(f".{file.name}").write_bytes(data)
+            shutil.move(place.with_name(f".{file.name}"), place)
+        else:
+            missing.append(file.name)
+    return missing

@@ -1,0 +1,106 @@
+"""Modules that stand for the compilers, the languages and the large dependencies. Both tools build on the same ones."""
+
+import subprocess
+from pathlib import Path
+
+from recipes import Recipe
+
+# Makes a Python read the .pth files of the installs in EBPYTHONPREFIXES, as one that EasyBuild built does.
+PREFIXES_HOOK = (
+    "import os, site, sys; [site.addsitedir('%s/lib/python%d.%d/site-packages' % (top, *sys.version_info[:2])) "
+    "for top in os.environ.get('EBPYTHONPREFIXES', '').split(':') if top]\n"
+)
+# Gives Debian's Perl the folders of one that was built as upstream builds it.
+PERL_LAYOUT = """package UpstreamLayout;
+use Config;
+my $config = tied %Config;
+my %folders = (lib => "lib/perl5/site_perl/VERSION", arch => "lib/perl5/site_perl/VERSION/x86_64-linux-thread-multi",
+               man1dir => "man/man1", man3dir => "man/man3");
+$config->{"$_->[0]site$_->[1]"} = "/usr/local/$folders{$_->[1]}" for map { (["", $_], ["install", $_]) } keys %folders;
+@$config{qw(sitelibexp sitearchexp)} = @$config{qw(sitelib sitearch)};
+1;
+"""
+
+
+class StandIns:
+    def __init__(self, folder, facts):
+        """`facts` gives what `ebb --inspect` says of the upstream recipe for a module."""
+        self.folder, self.facts = folder, facts
+        self.modules = folder / "modules"
+
+    def need(self, module):
+        file = self.modules / f"{module}.lua"
+        if file.exists():
+            return
+        facts, root = self.facts(module), self.folder / "software" / module
+        root.mkdir(parents=True, exist_ok=True)
+        name, variable = facts["name"], facts["name"].upper().replace("-", "MIN").replace("+", "PLUS").replace(".", "")
+        lines = [f'conflict("{name}")', f'setenv("EBROOT{variable}", "{root}")', f'setenv("EBVERSION{variable}", "{facts["version"]}")']
+        if name == "GCC":
+            lines += self.depend_on(f"GCCcore/{facts['version']}")
+        elif name == "Python":
+            lines += self.python(facts, root)
+        elif name == "Perl":
+            (root / "UpstreamLayout.pm").write_text(PERL_LAYOUT.replace("VERSION", facts["version"]))
+            lines += [f'prepend_path("PERL5LIB", "{root}")', f'setenv("PERL5OPT", "-I{root} -MUpstreamLayout")']
+        elif name == "Rust":
+            lines += self.rust()
+        elif "Python" in facts["easyblock"] and name != "Meson":
+            lines += self.python_packages(facts, root)
+        elif name in ("Perl-bundle-CPAN", "R-bundle-CRAN"):
+            lines += self.depend_on(next(one for one in facts["dependencies"] if one.startswith(name.split("-")[0] + "/")))
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("\n".join(lines) + "\n")
+
+    def depend_on(self, module):
+        self.need(module)
+        return [f'depends_on("{module}")']
+
+    def rust(self):
+        sysroot = subprocess.check_output(["rustc", "--print", "sysroot"], text=True).strip()
+        return [f'prepend_path("PATH", "{sysroot}/bin")']
+
+    def python(self, facts, root):
+        assert facts["version"].startswith("3.11."), f"Debian 12's Python cannot stand for {facts['version']}"
+        subprocess.run(["/usr/bin/python3", "-m", "venv", "--clear", root], check=True)
+        (root / "lib/python3.11/site-packages/prefixes.pth").write_text(PREFIXES_HOOK)
+        install(root / "bin/python", requirements(Recipe(facts["path"])))
+        return [f'prepend_path("PATH", "{root}/bin")']
+
+    def python_packages(self, facts, root):
+        """Wheels of the recipe's packages, and of those that its module would load."""
+        wanted, pending, lines = {}, [facts], []
+        while pending:
+            facts = pending.pop(0)
+            wanted = requirements(Recipe(facts["path"])) | wanted
+            for module in facts["dependencies"]:
+                if module.startswith("Python/"):
+                    python = module
+                elif module.startswith("Rust/"):
+                    lines += self.rust()
+                elif "Python" in self.facts(module)["easyblock"]:
+                    pending.append(self.facts(module))
+        lines += self.depend_on(python)
+        install(self.folder / "software" / python / "bin/python", wanted, f"--prefix={root}")
+        return [*lines, f'prepend_path("PATH", "{root}/bin")', f'prepend_path("PYTHONPATH", "{root}/lib/python3.11/site-packages")']
+
+
+def requirements(recipe):
+    if recipe.extensions:
+        return {part["name"]: part["version"] for part in recipe.extensions}
+    return {recipe.files()[0].project or recipe.name: recipe.version}
+
+
+def install(python, wanted, *options):
+    """Leaves out what cannot be installed. A recipe that needs it then fails under EasyBuild too."""
+    pins = [f"{name}=={version}" for name, version in wanted.items()]
+    others = ["--ignore-installed", "--no-compile"] if options else []
+    command = [Path(python), "-m", "pip", "install", "--no-deps", "--prefer-binary", *others, *options, *pins]
+    if subprocess.run(command, capture_output=True).returncode == 0:
+        return
+    if len(pins) == 1:
+        print(f"a stand-in lacks {pins[0]}", flush=True)
+        return
+    items = list(wanted.items())
+    install(python, dict(items[: len(items) // 2]), *options)
+    install(python, dict(items[len(items) // 2 :]), *options)
