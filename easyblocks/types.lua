@@ -52,10 +52,18 @@ NONE = nil
 ---@field paths? table<string, string[]?>  Prepended. Relative ones are globs below the install, kept if they exist
 ---@field appended? table<string, string[]>  The same, appended
 ---@field vars? table<string, string?>
+---@field pushed? table<string, string?>  The same, but unloading the module brings the earlier values back
 ---@field without? string[]  Standard variables to leave out, such as `CPATH`
 ---@field root? string  `EBROOT<NAME>`, if not the install folder
 ---@field version? string  `EBVERSION<NAME>`, if not the recipe's version
 ---@field alias_of? string  Write no module, but make the name an alias of this module
+
+---@class Recipe
+---@field name string
+---@field version string
+---@field versionsuffix string
+---@field easyblocks table<string, boolean>  The main package's easyblock and its ancestors
+---@field extensions {name: string, version: string}[]
 
 ---@class Access
 ---@field network? boolean
@@ -157,7 +165,7 @@ NONE = nil
 ---@field version string
 ---@field params table<string, any>  With defaults; templates are expanded on reading. Steps may assign to it
 ---@field given table<string, boolean>  The parameters that the recipe set
----@field recipe {name: string, version: string, versionsuffix: string, extensions: {name: string, version: string}[]}
+---@field recipe Recipe
 ---@field iteration integer  From 1. Each repeated build starts from freshly unpacked sources and fresh parameters
 ---@field installdir string
 ---@field builddir string  Where this component's sources are unpacked

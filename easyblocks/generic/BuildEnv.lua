@@ -1,4 +1,3 @@
-local tables = require("lib.tables")
 local variables = require("lib.toolchain.variables")
 
 ---@type Easyblock
@@ -13,7 +12,7 @@ return {
   module = function(ctx, super)
     local module = super()
     if ctx.params.build_env_vars then
-      module.vars = tables.merged(variables(ctx), module.vars or {})
+      module.pushed = variables(ctx)
     end
     return module
   end,

@@ -6,7 +6,7 @@ return {
   parent = "CMakeMake",
   revision = 1,
   parameters = python.parameters,
-  defaults = { fix_python_shebang_for = { "bin/*" } },
+  defaults = { fix_python_shebang_for = { "bin/*" }, exts_formatter = "pip" },
   steps = {
     prepare = function(ctx, super)
       super()

@@ -95,6 +95,7 @@ declare({ own = true }, {
   nosource = { "boolean", "The extension has no source of its own; start_dir names a folder of the main one", false },
   modulename = { "string|boolean|list", "The name that an extension is imported by; false for no import check" },
   extension_name = { "string", "The name to list an extension under in the module" },
+  exts_formatter = { "string", "`pip` lists extensions in the module in lower case, with - for _" },
   options = { "table", "Extension options of a package that is installed on its own, such as modulename", {} },
   between_installs = { "list", "Shell commands to run between two installs of this extension", {} },
 })

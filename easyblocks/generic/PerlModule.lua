@@ -46,7 +46,10 @@ return {
     test = function(ctx)
       local params = ctx.params
       local target = params.runtest == true and "test" or params.runtest
-      if target and target ~= "" then
+      -- Recipes that only add a few Perl modules to other software do not provide what their tests need.
+      local in_other_software = ctx.kind == "extension"
+        and not (ctx.recipe.easyblocks.PerlBundle or ctx.recipe.easyblocks.PerlModule)
+      if target and target ~= "" and (ctx.given.runtest or not in_other_software) then
         ctx:sh(shell.join(params.pretestopts, build_script(ctx) or "make", target, params.testopts))
       end
     end,
@@ -62,5 +65,13 @@ return {
   end,
 
   sanity = perl.sanity,
-  module = perl.module,
+
+  module = function(ctx, super)
+    local module = perl.module(ctx, super)
+    -- Some packages put modules of their own at the top of the install.
+    if ctx.kind == "main" and module.paths.PERL5LIB then
+      table.insert(module.paths.PERL5LIB, 1, "")
+    end
+    return module
+  end,
 }

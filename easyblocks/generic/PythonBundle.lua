@@ -10,6 +10,7 @@ return {
   defaults = {
     exts_defaultclass = "PythonPackage",
     default_easyblock = "PythonPackage",
+    exts_formatter = "pip",
     fix_python_shebang_for = { "bin/*" },
   },
   sanity = python.sanity,

@@ -30,7 +30,7 @@ return {
     buildcmd = { type = "string", own = true, doc = "A command that builds; without pip, one given to setup.py" },
     install_src = { type = "string", own = true, doc = "What pip installs, in place of the source's folder" },
   }),
-  defaults = { source_urls = { "pypi://%(name)s" }, fix_python_shebang_for = { "bin/*" } },
+  defaults = { source_urls = { "pypi://%(name)s" }, fix_python_shebang_for = { "bin/*" }, exts_formatter = "pip" },
   steps = {
     extract = function(ctx, super)
       if not packed_source(ctx) then

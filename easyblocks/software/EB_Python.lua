@@ -53,7 +53,7 @@ return {
       doc = "A patch that only modules without LD_LIBRARY_PATH need; for those, it must be moved to patches",
     },
   },
-  defaults = { exts_defaultclass = "PythonPackage", fix_python_shebang_for = { "bin/*" } },
+  defaults = { exts_defaultclass = "PythonPackage", fix_python_shebang_for = { "bin/*" }, exts_formatter = "pip" },
 
   environment = function()
     return { PYTHONPATH = false, PYTHONHOME = false, PYTHONNOUSERSITE = 1 }

@@ -36,7 +36,7 @@ pub struct Scope {
     pub index: usize,
     pub kind: Kind,
     pub schema: Arc<Schema>,
-    main_schema: Arc<Schema>,
+    pub main_schema: Arc<Schema>,
     pub log: Arc<Log>,
     /// From 0.
     pub iteration: AtomicUsize,

@@ -16,7 +16,7 @@ const NAMED_FILES: [(&str, &str, &str); 4] = [
 ];
 const SANITY: [&str; 8] =
     ["programs", "headers", "libraries", "static_libraries", "files", "dirs", "commands", "always"];
-const MODULE: [&str; 7] = ["paths", "appended", "vars", "without", "root", "version", "alias_of"];
+const MODULE: [&str; 8] = ["paths", "appended", "vars", "pushed", "without", "root", "version", "alias_of"];
 
 /// `function` is a field of an easyblock, such as `sanity`. What other functions return passes unchanged.
 pub fn check(lua: &Lua, function: &str, answer: Value) -> Checked<Value> {
@@ -84,9 +84,9 @@ fn sanity(lua: &Lua, given: &Table) -> Checked<Table> {
 }
 
 fn module(lua: &Lua, given: Table) -> Checked<Table> {
-    for field in ["paths", "appended", "vars"] {
+    for field in ["paths", "appended", "vars", "pushed"] {
         match given.get(field)? {
-            Value::Nil if field == "appended" => {}
+            Value::Nil if ["appended", "pushed"].contains(&field) => {}
             Value::Nil => given.set(field, lua.create_table()?)?,
             Value::Table(table) if table.raw_len() == 0 => {}
             _ => return Err(Slip::new(field, format!("`{field}` must be a table whose keys are variables"))),

@@ -11,8 +11,8 @@ pub enum Shapes {
 
 impl Shapes {
     pub fn of(parameter: &str) -> Self {
-        const ENVIRONMENT: [&str; 5] =
-            ["extension_name", "modextrapaths", "modextravars", "modluafooter", "modtclfooter"];
+        const ENVIRONMENT: [&str; 6] =
+            ["extension_name", "exts_formatter", "modextrapaths", "modextravars", "modluafooter", "modtclfooter"];
         const WORDS: &str = "build_info_msg citing deprecated description docpaths docurls download_instructions \
             examples homepage modaliases modloadmsg modunloadmsg postinstallmsgs site_contacts software_license \
             software_license_urls upstream_contacts usage whatis";

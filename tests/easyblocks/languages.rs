@@ -21,6 +21,17 @@ fn a_perl_module_runs_its_tests_unless_told_not_to() {
     package(&site, "first", "PerlModule", &files, &format!("{body}runtest = false"));
     build(&site, "first").ok();
     using(&site, "first", "perl -MTiny::First -e 'print Tiny::First::answer'").prints("42");
+
+    site.tarball("tested", &files);
+    let extension =
+        |more: &str| format!("exts_list = {{ {{ 'Tiny::First', '1', {{ source_tmpl = 'tested.tar.gz', {more} }} }} }}");
+    let other = "easyblock = 'Bundle'\nexts_defaultclass = 'PerlModule'";
+    for (easyblock, more, code) in
+        [("easyblock = 'PerlBundle'", "", 19), (other, "runtest = 'test'", 19), (other, "", 0)]
+    {
+        site.recipe("bundle", "1", &format!("{easyblock}\n{}", extension(more)));
+        build(&site, "bundle").exits(code);
+    }
 }
 
 #[test]

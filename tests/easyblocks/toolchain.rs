@@ -116,6 +116,8 @@ fn build_env_exports_the_variables() {
     site.ebb(&["-r", "--arch=nehalem", "recipes/buildenv-1.lua"]).ok();
     let script = "module load buildenv; echo | $CC $CFLAGS -dM -E -";
     site.with_modules("prefix/nehalem", script).ok().prints("__SSE4_2__").lacks("__AVX__");
+    let script = "export CC=mine; module load buildenv; module unload buildenv; echo [$CC]";
+    site.with_modules("prefix/nehalem", script).ok().prints("[mine]");
 }
 
 #[test]

@@ -204,7 +204,8 @@ fn variables_name_others_as_they_are_on_loading_and_pushenv_gives_the_old_value_
     type Tool = fn(&Site, &str) -> Run;
     let lmod: Tool = |site, script| site.with_modules("prefix", script);
     // Lmod 8.6 cannot undo the `pushenv` of any Tcl module.
-    for (syntax, module, after) in [("Lua", lmod, "mine"), ("Tcl", lmod, ""), ("Tcl", with_environment_modules, "mine")] {
+    for (syntax, module, after) in [("Lua", lmod, "mine"), ("Tcl", lmod, ""), ("Tcl", with_environment_modules, "mine")]
+    {
         let site = Site::new();
         tool(&site, "word", "");
         scripted(&site, "app", "", &format!("dependencies = {{ {{ 'tool', '1' }} }}\n{variables}"));

@@ -17,8 +17,8 @@ ebb=("${clean[@]}" "$EBB" --prefix="$state/prefix" --robot-paths="$UPSTREAM" --o
 "${ebb[@]}" --inspect "$UPSTREAM" | "$EB_PYTHON" -B "$here/choose.py" "${1:-1500}" >"$state/chosen"
 mapfile -t recipes <"$state/chosen"
 no_network "${clean[@]}" UPSTREAM="$UPSTREAM" LMOD_CMD="$LMOD_CMD" EASYBUILD_ALLOW_USE_AS_ROOT_AND_ACCEPT_CONSEQUENCES=1 \
-    "$EB_PYTHON" -B "$here/record.py" "$state/prefix" "$state/records" "${recipes[@]}"
+    "$EB_PYTHON" -B "$here/record.py" "$state/prefix" "$state/records" "${recipes[@]}" &>"$state/easybuild.log"
 # A rehearsal that fails says so in its line.
-no_network xargs -a "$state/chosen" -n 100 "${ebb[@]}" -x --json >"$state/ours.jsonl" || true
+no_network xargs -a "$state/chosen" -n 100 "${ebb[@]}" -x --json >"$state/ours.jsonl" 2>"$state/ebb.log" || true
 [ "$(wc -l <"$state/ours.jsonl")" = "${#recipes[@]}" ] || fail "ebb did not rehearse every recipe"
 python3 -B "$here/compare.py" "$state/records" <"$state/ours.jsonl"

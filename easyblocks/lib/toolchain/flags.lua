@@ -37,7 +37,8 @@ function flags.add_compiler_flags(ctx, compiler, set)
   if options.vectorize ~= nil then
     level = level:match("^%S+")
   end
-  set.OPTFLAGS = shell.join(level, all("openmp", "vectorize"), toolchain.cpu_flags(ctx, compiler.c))
+  local openmp = compiler.flags[options.openmp and "openmp" or "no_openmp"]
+  set.OPTFLAGS = shell.join(level, openmp, all("vectorize"), toolchain.cpu_flags(ctx, compiler.c))
   set.PRECFLAGS = chosen(compiler, options, { "strict", "precise", "defaultprec", "loose", "veryloose" })[1]
     or compiler.flags.defaultprec
     or ""

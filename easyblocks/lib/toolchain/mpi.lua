@@ -3,13 +3,14 @@
 local mpi = {}
 
 local USUAL = { CC = "mpicc", CXX = "mpicxx", F77 = "mpifort", F90 = "mpifort", FC = "mpifort" }
+-- Older releases lack mpiicx and its kin. These names run whichever compiler I_MPI_CC and the like give.
 local INTEL = {
   icc = "mpiicc",
   icpc = "mpiicpc",
   ifort = "mpiifort",
-  icx = "mpiicx",
-  icpx = "mpiicpx",
-  ifx = "mpiifx",
+  icx = "mpiicc",
+  icpx = "mpiicpc",
+  ifx = "mpiifort",
   gfortran = "mpif90",
 }
 

@@ -121,7 +121,12 @@ fn fields(scope: &Scope) -> serde_json::Value {
         "name": part.name,
         "version": part.version,
         "given": set(&mut scope.schema.parameters.keys().filter(|name| scope.given(name).is_some())),
-        "recipe": { "name": recipe.main.name, "version": recipe.main.version, "versionsuffix": recipe.versionsuffix },
+        "recipe": {
+            "name": recipe.main.name,
+            "version": recipe.main.version,
+            "versionsuffix": recipe.versionsuffix,
+            "easyblocks": set(&mut scope.main_schema.chain.iter()),
+        },
         "iteration": 1,
         "installdir": workspace.installdir,
         "builddir": builddir,

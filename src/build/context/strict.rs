@@ -10,7 +10,7 @@ use crate::error::Result;
 
 /// The fields of the context that may be nil.
 const OPTIONAL: [&str; 2] = ["start_dir", "memory"];
-pub(super) const RECIPE: [&str; 4] = ["name", "version", "versionsuffix", "extensions"];
+pub(super) const RECIPE: [&str; 5] = ["name", "version", "versionsuffix", "easyblocks", "extensions"];
 const SOURCE: [&str; 5] = ["filename", "path", "sha256", "generated", "dir"];
 const DEPENDENCY: [&str; 6] = ["root", "version", "module", "direct", "build_only", "toolchain"];
 

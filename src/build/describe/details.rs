@@ -8,7 +8,7 @@ use crate::error::Result;
 pub fn of(main: &Part) -> Result<ModuleDetails> {
     let one = |name: &str| main.texts(name).map(|texts| texts.join("\n"));
     let optional = |name: &str| one(name).map(|text| Some(text).filter(|text| !text.is_empty()));
-    let (description, homepage, extensions) = (one("description")?, one("homepage")?, listed_extensions(main));
+    let (description, homepage, extensions) = (one("description")?, one("homepage")?, listed_extensions(main)?);
     let extension_names = extensions
         .iter()
         .map(|(name, version)| format!("{name}-{version}").trim_end_matches('-').to_owned())

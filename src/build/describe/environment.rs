@@ -59,7 +59,7 @@ impl<'a> Exports<'a> {
 
         let text = |field: &str| own.get(field).and_then(Value::as_str).map(str::to_owned);
         let suffix = variable_suffix(&recipe.main.name);
-        let list: Vec<String> = listed_extensions(self.main)
+        let list: Vec<String> = listed_extensions(self.main)?
             .into_iter()
             .map(|(name, version)| if version.is_empty() { name } else { format!("{name}-{version}") })
             .collect();
@@ -137,9 +137,9 @@ impl Contents<'_> {
             match field.as_str() {
                 "paths" => entries(value).try_for_each(|(name, paths)| self.add_paths(name, paths, true))?,
                 "appended" => entries(value).try_for_each(|(name, paths)| self.add_paths(name, paths, false))?,
-                "vars" => self
-                    .variables
-                    .extend(entries(value).map(|(name, value)| (name.clone(), Variable::text(as_text(value))))),
+                "vars" | "pushed" => self.variables.extend(entries(value).map(|(name, value)| {
+                    (name.clone(), Variable { pushes: field == "pushed", ..Variable::text(as_text(value)) })
+                })),
                 "without" => {
                     self.paths.retain(|name, _| !value.items().iter().any(|other| other.as_str() == Some(name)))
                 }
@@ -232,9 +232,18 @@ pub fn as_text(value: &Value) -> String {
     }
 }
 
-pub fn listed_extensions(main: &Part) -> Vec<(String, String)> {
-    let extensions = main.shared().task.job.recipe.extensions.iter();
-    extensions
-        .map(|part| (part.param("extension_name").as_str().unwrap_or(&part.name).to_owned(), part.version.clone()))
-        .collect()
+pub fn listed_extensions(main: &Part) -> Result<Vec<(String, String)>> {
+    let like_pip = match main.param("exts_formatter")?.as_str() {
+        None | Some("") => false,
+        Some("pip") => true,
+        Some(other) => {
+            return Err(Error::new(format!("exts_formatter cannot be `{other}`")).help("write `pip`, or leave it out"));
+        }
+    };
+    let listed = main.shared().task.job.recipe.extensions.iter().map(|part| {
+        let name = part.param("extension_name").as_str().unwrap_or(&part.name);
+        let words: Vec<_> = name.split(['-', '_']).filter(|word| !word.is_empty()).collect();
+        (if like_pip { words.join("-").to_lowercase() } else { name.to_owned() }, part.version.clone())
+    });
+    Ok(listed.collect())
 }

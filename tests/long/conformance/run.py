@@ -24,7 +24,7 @@ UPSTREAM, HERE = Path(os.environ["UPSTREAM"]), Path(__file__).parent
 FILTERED = (
     "binutils,CMake,Autotools,Autoconf,Automake,libtool,pkgconf,pkg-config,M4,make,Bison,flex,gettext,help2man,groff,"
     "makeinfo,texinfo,patchelf,git,UnZip,Zip,gzip,wget,zlib,bzip2,XZ,ncurses,libreadline,OpenSSL,cURL,expat,libxml2,"
-    "SQLite,libffi,libpng,libjpeg-turbo,GMP,JAGS,PostgreSQL,MariaDB,HTSlib,PCRE,XML-LibXML,DB_File"
+    "SQLite,libffi,libpng,libjpeg-turbo,GMP,PostgreSQL,MariaDB,HTSlib,PCRE,XML-LibXML,DB_File"
 )
 SECONDS_FOR_ONE = 600
 
@@ -157,6 +157,6 @@ if STAGE == "prepare":
 elif STAGE == "easybuild":
     build(chosen, THEIRS, [os.environ["EB"]])
 elif STAGE == "ebb":
-    build(chosen, OURS, [os.environ["EBB"], "--offline"])
+    build(chosen, OURS, [os.environ["EBB"], "--offline", "--disable-emulation"])
 else:
     judge(chosen)

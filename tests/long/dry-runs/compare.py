@@ -4,7 +4,9 @@ Compares each rehearsal with EasyBuild's record in FOLDER, and fails on any diff
 """
 
 import collections
+import functools
 import json
+import os
 import re
 import sys
 from pathlib import Path
@@ -12,6 +14,7 @@ from pathlib import Path
 from known import KNOWN, NOT_COMPARED, ONLY_OURS, ONLY_THEIRS
 
 
+@functools.lru_cache(maxsize=10_000)
 def plain(text, side):
     """`text` without what depends on where the tool builds."""
     for pattern, replacement in side:
@@ -27,17 +30,19 @@ def root_variable(found):
 
 def their_places(record):
     builddir = [(re.escape(record["builddir"]), "BUILD")] if record["builddir"] != record["installdir"] else []
-    return [(re.escape(record["installdir"]), "INSTALL"), *builddir, (r"/tmp/eb-\w+/__ROOT__", ""), (r"/tmp/eb-\w+/tmp\w+", "TEMP")]
+    temporary = (r"/tmp/eb-\w+/__ROOT__", ""), (r"/tmp/eb-\w+/tmp\w+", "TEMP")
+    return (re.escape(record["installdir"]), "INSTALL"), *builddir, *temporary
 
 
 def our_places(rehearsal):
-    build = r"[^\s:='\"]*/build/[^/]+"
-    return [
+    prefix = re.escape(rehearsal["installdir"].split("/software/")[0])
+    build = prefix + "/build/[^/]+"
+    return (
         (re.escape(rehearsal["installdir"]), "INSTALL"),
         (build + r"/extensions/\d+-([^/\s]+)", lambda found: "BUILD/" + re.sub(r"\W", "", found[1], flags=re.A)),
         (build + "/source", "BUILD"),
-        (r"/[^\s:='\";]*?/software/([^/]+)/[^/\s:'\";]+", root_variable),
-    ]
+        (prefix + r"/software/([^/]+)/[^/\s:'\";]+", root_variable),
+    )
 
 
 def words(command):
@@ -51,8 +56,9 @@ def by_part(commands, places, only_here):
     for one in commands:
         command = " ".join(words(plain(one["command"], places)))
         if not any(re.search(pattern, command) for pattern in only_here):
-            environment = {name: plain(value, places) for name, value in one["environment"].items()}
-            parts[one["part"]].append((command, plain(one["folder"], places).rstrip("/."), environment))
+            compared = [pair for pair in one["environment"].items() if not NOT_COMPARED.fullmatch(pair[0])]
+            environment = {name: plain(value, places) for name, value in compared}
+            parts[one["part"]].append((command, os.path.normpath(plain(one["folder"], places)), environment))
     return parts
 
 
@@ -60,13 +66,13 @@ def our_commands(rehearsal):
     for step in rehearsal["steps"]:
         for action in step["actions"]:
             if "command" in action and step["step"] not in ("extract", "prefetch"):
-                part = step["part"] and step["part"].split(" ")[0]
+                part = step["part"] and step["part"].rsplit(" ", 1)[0]
                 yield action | {"part": part}
 
 
-def command_differences(theirs, ours):
+def command_differences(theirs, ours, exported):
     def programs(commands):
-        return " | ".join(command[:60] for command, *_ in commands)
+        return " | ".join(command[:70] for command, *_ in commands)
 
     for part in dict.fromkeys([*theirs, *ours]):
         if len(theirs[part]) != len(ours[part]):
@@ -76,7 +82,9 @@ def command_differences(theirs, ours):
             yield from sets("word", collections.Counter(one.split()), collections.Counter(other.split()), f"{one} FOR {other}")
             if folder != our_folder:
                 yield "folder", f"{folder} for {our_folder}", one
-            for name in (env.keys() | our_env.keys()) - {name for name in env | our_env if NOT_COMPARED.fullmatch(name)}:
+            # EasyBuild loads the unfinished module for the extensions too, but not in a dry run.
+            names = env.keys() | (our_env.keys() - exported)
+            for name in (name for name in names if env.get(name) != our_env.get(name)):
                 values = (set(re.split("[ :]", each.get(name, ""))) - {""} for each in (env, our_env))
                 yield from sets(f"variable {name}", *values, f"{env.get(name)} FOR {our_env.get(name)}")
 
@@ -113,10 +121,12 @@ def differences(record, rehearsal):
     if rehearsal["error"]:
         yield "our error", rehearsal["error"], ""
         return
-    theirs = by_part([one for one in record["commands"] if one["step"] not in ("extract", "sanitycheck")], places[0], ONLY_THEIRS)
-    yield from command_differences(theirs, by_part(our_commands(rehearsal), places[1], ONLY_OURS))
+    theirs = by_part([one for one in record["commands"] if one["step"] not in ("fetch", "extract", "sanitycheck")], places[0], ONLY_THEIRS)
+    module = rehearsal["module_file"]["text"]
+    exported = set(re.findall(r'(?:env|_path)\("(\w+)"', module))
+    yield from command_differences(theirs, by_part(our_commands(rehearsal), places[1], ONLY_OURS), exported)
     yield from check_differences(record.get("checks", {}), rehearsal["checks"] or {}, places)
-    yield from sets("module", statements(record.get("module", ""), places[0]), statements(rehearsal["module_file"]["text"], places[1]))
+    yield from sets("module", statements(record.get("module", ""), places[0]), statements(module, places[1]))
 
 
 def main():
@@ -130,7 +140,8 @@ def main():
             continue
         for kind, item, context in differences(record, rehearsal):
             if not known.match(f"{kind}: {item} IN {context} OF {name}"):
-                found[kind, re.sub(r"\d[\d.]*", "N", item)[:100]].setdefault(name, context)
+                alike = "" if kind.startswith(("variable", "folder")) else re.sub(r"\d[\d.]*", "N", item)[:40]
+                found[kind, alike].setdefault(name, f"{item} IN {context}")
     for (kind, item), examples in sorted(found.items(), key=lambda pair: (-len(pair[1]), pair[0])):
         name, context = next(iter(examples.items()))
         print(f"{len(examples)} {kind}: {item}\n    {name}: {str(context)[:400]}")
@@ -139,4 +150,5 @@ def main():
     sys.exit(bool(found))
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -3,8 +3,8 @@
 import re
 
 # Commands that change nothing, or that the other tool does without a program.
-ONLY_THEIRS = [r"^python -V; ", r"^ulimit -s( -H)?$", r"^python -c .?import sys; print\(sys.path\)", r"^R RHOME$", r"^rustc --print cfg$", r"^go (version|env)$"]
-ONLY_OURS = []
+ONLY_THEIRS = [r"^ninja$", r"^gcc --version$", r"^python -V; ", r"^ulimit -s( -H)?$", r"^python -c .?import sys; print\(sys.path\)", r"^R RHOME$", r"^rustc --print cfg$", r"^go (version|env)$"]
+ONLY_OURS = [r"^python -m compileall "]
 
 # Each tool's own, and those that loading the dependencies would set.
 NOT_COMPARED = re.compile(
@@ -34,6 +34,55 @@ KNOWN = {
     "A Perl module goes where its module looks": [r"word: \+INSTALLDIRS=site", r"variable INSTALLDIRS"],
     "The toolchain's own dependencies are in CPPFLAGS and LDFLAGS too": [r"variable (CPPFLAGS|LDFLAGS): [-+]-[IL]\$EBROOT\w+/(include|lib) "],
     "What is installed so far is on the search paths": [r"variable (PYTHONPATH|PERL5LIB|R_LIBS|R_LIBS_SITE): [-+]INSTALL"],
+    "MKL is linked dynamically, and without the FFTW wrappers, whose functions it has itself": [
+        r"variable (LIB|BLAS|LAPACK|BLACS|SCALAPACK|FFT)\w*: .* IN .*mkl.* OF ",
+        r"module: [-+]pushenv\((LIB|BLAS|LAPACK|BLACS|SCALAPACK|FFT)\w*, .*mkl",
+    ],
+    "Rust code is built for the target, not for the build host": [r"variable RUSTFLAGS: [-+]target-cpu="],
+    "cargo keeps no list of installs, and takes its number of jobs from the environment": [
+        r"word: (\+--no-track|\+--force|--j|-2) IN .*cargo (build|install|test)"
+    ],
+    "`runtest = True` runs the tests of a CMakeNinja package, where EasyBuild only builds again": [r"(word|count): .* IN .*ninja.* FOR .*ctest --no-tests"],
+    "Meson is always called as `meson setup`": [r"word: \+setup IN .*meson"],
+    "CMake is told of a Python that is an indirect dependency too": [r"word: \+-DP(YTHON|ython3?)_EXECUTABLE="],
+    "A variable that a step sets for its tool lasts only while that part is built": [
+        r"variable (CTEST_OUTPUT_ON_FAILURE|LDSHARED|Python3_ROOT_DIR): -.* FOR None OF "
+    ],
+    "Intel MPI's wrappers are told of the compilers by I_MPI_ variables alone": [r"variable MPICH_\w+: -i"],
+    "Rehearsing: the flags for a CPU are asked of the compiler, and Intel's and NVIDIA's are not there": [
+        r"variable \w+FLAGS: --march=nehalem .* OF .*(intel|iimpi|iimkl|iom|NVHPC|nvidia|nvompi)",
+        r"word: --DCMAKE_CUDA_COMPILER=nvcc ",
+    ],
+    "NVHPC's own BLAS and ScaLAPACK get no variables, and its builds get the usual LIBS": [
+        r"variable (LIB|BLAS|LAPACK|SCALAPACK)\w*: .* OF .*(NVHPC|nvidia|nvompi)"
+    ],
+    "FFTW gets its variables as a plain dependency too": [r"variable (LIBFFT|FFT)\w*: \+.* IN None FOR .*fftw3"],
+    "Each build of a package or component starts in a new easybuild_obj": [r"folder: BUILD/easybuild_obj_\d+ for BUILD/easybuild_obj "],
+    "Extensions are unpacked in the build folder, also under buildininstalldir": [r"folder: INSTALL/\S+ for BUILD/"],
+    "A package that is built several times gets its extensions once, at the end": [r"count: .* OF gemmi-"],
+    "setup.py installs plain folders, not eggs": [r"word: \+--(root=/|install-\w+=\S+|no-compile|single-version-externally-managed|record\S*) IN .*setup.py install"],
+    "A Python bundle is checked for site-packages, not for bin and lib": [
+        r"check dirs: (\+lib/python[\d.]+/site-packages|-bin|-lib or lib64) IN  OF (Spyder|OpenStackClient)"
+    ],
+    "A value that is only passed on is written in other words": [
+        r"word: [-+](am_cv_prog_tar_ustar=|--library=INSTALL/? )",
+        r"word: \+--no-build-isolation .* OF libxml2-python",
+        r"module: [-+]setenv\((EBROOT(GCC|LLVMMINCOMPILERS)|XLA_FLAGS), ",
+    ],
+    "Rehearsing: `eb -x` runs without RPATH, and knows no installed module": [
+        r"word: (\+true;|-false;) IN if false; then",
+        r"word: \+(-DBOOST_ROOT=|-DBoost_NO_SYSTEM_PATHS=)",
+        r"(their error|module): .* OF (GCCcore-system|Java-8|STAR-CCM\+-2302-r8).eb",
+        r"module: [-+]pushenv\(\w+_(DIR|SHARED|STATIC), |module: [-+]pushenv\((CPPFLAGS|LDFLAGS|\w+FLAGS), .* OF buildenv",
+    ],
+    "Rehearsing: `eb -x` neither unpacks nor stages": [
+        r"folder: BUILD for BUILD/",
+        r"count: 0 commands for . IN  FOR perl Makefile.PL",
+        r"folder: BUILD/\S+ for BUILD/easybuild_vendor/",
+        r"word: .* FOR .*BUILD/staged",
+        r".* OF (singularity-hpc-0.1.33|glslang-SPIRV-15.3.0)-",
+        r"module: \+prepend_path\(CLASSPATH, INSTALL/\S+\.jar\)",
+    ],
     "Rehearsing: `eb -x` lists each standard path, whether or not it would exist": [
         r"module: -prepend_path\((ACLOCAL_PATH, INSTALL/share/aclocal|CLASSPATH, INSTALL/\*.jar|GI_TYPELIB_PATH, INSTALL/lib(64)?/girepository-\*"
         r"|PATH, INSTALL/s?bin|PKG_CONFIG_PATH, INSTALL/(lib|lib64|share)/pkgconfig|(CMAKE_|LD_)?LIBRARY_PATH, INSTALL/lib(64)?"
@@ -45,6 +94,6 @@ KNOWN = {
         r"variable \w+_(INC|LIB)_DIR: \+\$EBROOT",
         r"(module|check dirs): .*(SITELIB|SITEARCH|perl/5|lib/perl5 )",
     ],
-    "Rehearsing: `eb -x` shows no import check and no pip check": [r"check command: \+(python -s -B -|R --no-save|R -q|perl -e|python -c .?import)"],
+    "Rehearsing: `eb -x` shows no import check and no pip check": [r"check command: \+(python -s -B -|R --no-save|R -q|perl -e|perldoc -lm|python -c .?import)"],
     "A wheel is not unpacked, so its commands start in an empty folder": [r"folder: \S+ for BUILD/\w+ IN .*SOURCES/"],
 }
