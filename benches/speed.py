@@ -97,7 +97,7 @@ def graphs(bench: Bench) -> None:
     for recipe, count in GRAPHS.items():
         args = [recipe, "-Dr", f"--robot-paths={UPSTREAM}", f"--prefix={PREFIX}"]
         theirs, ours = in_turns([EB, *args], [EBB, *args], 5, 7)
-        bench.compare(f"{recipe} -Dr", ours, theirs, 100)
+        bench.compare(f"{recipe} -Dr", ours, theirs, 80)
         modules = listed_modules(ours)
         bench.expect(modules == listed_modules(theirs) and len(modules) == count, f"the same {count} modules")
         bench.expect(ours.megabytes < 50, "under 50 MB")

@@ -8,9 +8,7 @@ use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::loader::{LoadOptions, Loader};
-use super::python::check_fast_path;
 use super::search::recipes_below;
-use super::text::Text;
 use super::tweaks::Tweaks;
 use crate::easyblock::Library;
 use crate::recipe::Origin;
@@ -76,7 +74,7 @@ impl Fuzzer {
         text
     }
 
-    /// Nothing panics, every error names the file, both readers agree, and whatever loads also converts.
+    /// Nothing panics, every error names the file, and whatever loads also converts.
     fn run(&mut self, mut goes_on: impl FnMut(usize) -> bool) {
         let loader = Loader::new(Arc::new(Library::new(&[]).unwrap()), LoadOptions::default());
         let (folder, host) = (tempfile::tempdir().unwrap(), crate::arch::host());
@@ -85,10 +83,7 @@ impl Fuzzer {
         while goes_on(tried) && failed < 10 {
             std::fs::write(origin.path(), self.mutant()).unwrap();
             let start = Instant::now();
-            let load = || {
-                Text::read(&origin).map(|text| check_fast_path(&text, &host.family))?;
-                loader.load(&origin, &host, &Tweaks::default())
-            };
+            let load = || loader.load(&origin, &host, &Tweaks::default());
             let result = std::panic::catch_unwind(AssertUnwindSafe(|| match load() {
                 Ok(_) => {
                     // Only in Lua is a near miss of an easyblock's name a mistake.
@@ -131,44 +126,10 @@ fn the_largest_index_converts() {
 }
 
 #[test]
-fn the_fast_path_agrees_with_the_interpreter_or_gives_up() {
-    let taken = |source: &str| {
-        check_fast_path(&Text::decode(&Origin::File("a.eb".into()), source.as_bytes()).unwrap(), "x86_64")
-    };
-    for source in [
-        "aa = 'x' \"y\" r'\\n\\'' + '\\$\\n\\\\' # note\n  # note\nbb = '''a\n'b\\\nc'''\naa += bb",
-        "local_v = '1'\ndependencies = [('a', local_v, '-%s%%-%s' % (local_v, 'b'), SYSTEM), ('b',), ('c'), (),]",
-        "checksums = [['0123456789abcdef', 'b'], ('a', 'b'), {'f': ['0123456789abcdef', None]}, ['size', 10]]",
-        "exts_list = [('a', '1', {'checksums': [['0123456789abcdef', 'b']], 'x': {}, 'x': 0})]\nexts_list += [True]",
-    ] {
-        assert!(taken(source), "{source}");
-    }
-    for source in [
-        "aa = [1]\nbb = aa\naa += [2]",
-        "local_both = ['0123456789abcdef', 'b']\nchecksums = [local_both]",
-        "aa = [1] + (2,)",
-        "aa = {} + []",
-        "aa = '%s' % ['a']",
-        "aa = '\\x41'",
-        "aa = 01",
-        "class = 1",
-        "SYSTEM = SYSTEM",
-        " aa = 1",
-        "aa = 'a\nb'",
-        &format!("aa = 'ab'\n{}", "aa += aa\n".repeat(40)),
-        &format!("aa = []\n{}", "aa = [aa]\n".repeat(40)),
-    ] {
-        assert!(!taken(source), "{source}");
-    }
-}
-
-#[test]
 #[ignore = "runs for FUZZ_SECONDS on the recipes in FUZZ_CORPUS"]
 fn many_mutants() {
     let setting = |name: &str| std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set"));
     let corpus = recipes_below(setting("FUZZ_CORPUS").as_ref()).unwrap();
-    let plain = corpus.iter().filter(|origin| check_fast_path(&Text::read(origin).unwrap(), "x86_64")).count();
-    println!("the fast path reads {plain} of {} recipes, as the interpreter does", corpus.len());
     let corpus =
         corpus.iter().map(|origin| origin.read().unwrap().into_owned()).filter(|text| text.len() < 8000).collect();
     let end = Instant::now() + Duration::from_secs(setting("FUZZ_SECONDS").parse().unwrap());

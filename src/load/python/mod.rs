@@ -3,7 +3,6 @@
 mod builtins;
 mod containers;
 mod expression;
-mod fast_path;
 mod format;
 mod heap;
 mod operators;
@@ -31,20 +30,8 @@ use state::{Interpreter, is_helper_name};
 static NO_TWEAKS: Tweaks = Tweaks { toolchain: None, name: None, version: None, amend: Vec::new() };
 
 pub fn evaluate(text: &Text, target: &Target, tweaks: &Tweaks) -> Result<Document> {
-    let plain = (*tweaks == NO_TWEAKS).then(|| fast_path::evaluate(&text.content, &target.family)).flatten();
-    plain.map_or_else(|| interpret(text, &target.family, tweaks), Ok)
-}
-
-fn interpret(text: &Text, family: &str, tweaks: &Tweaks) -> Result<Document> {
     let parsed = parse(text)?;
-    Interpreter::new(family, tweaks).run(text, parsed.suite())
-}
-
-/// Whether the fast path takes this file. If so, it must give what the interpreter gives.
-#[cfg(test)]
-pub fn check_fast_path(text: &Text, family: &str) -> bool {
-    let compare = |plain| assert_eq!(Ok(plain), interpret(text, family, &NO_TWEAKS), "{}", text.content);
-    fast_path::evaluate(&text.content, family).map(compare).is_some()
+    Interpreter::new(&target.family, tweaks).run(text, parsed.suite())
 }
 
 /// The types of a file's expressions, as far as it runs for any of these CPU families.
