@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -143,11 +143,13 @@ pub fn glob(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
     let matches = glob::glob(&whole.to_string_lossy());
     let matches = matches.map_err(|cause| Error::new(format!("bad pattern {pattern}: {}", cause.msg)))?;
     // The crate's own option for this panics at a name that is not UTF-8.
-    let wants_hidden = pattern.starts_with('.') || pattern.contains("/.");
-    let is_hidden = |path: &PathBuf| {
-        path.strip_prefix(folder).is_ok_and(|inner| inner.iter().any(|name| name.as_encoded_bytes().starts_with(b".")))
+    let hidden_names = |path: &Path| {
+        path.components()
+            .filter(|it| matches!(it, Component::Normal(name) if name.as_encoded_bytes()[0] == b'.'))
+            .count()
     };
-    Ok(matches.flatten().filter(|path| wants_hidden || !is_hidden(path)).collect())
+    // As in a shell, a name with a leading dot matches only where the pattern has that dot.
+    Ok(matches.flatten().filter(|path| hidden_names(path) <= hidden_names(&whole)).collect())
 }
 
 /// Whether anything is at `path`, a dangling link included.

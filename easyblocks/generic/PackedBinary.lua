@@ -1,3 +1,5 @@
+local NOT_SOURCES = { __MACOSX = true, easybuild_obj = true }
+
 ---@type Easyblock
 return {
   doc = "Unpacks ready-made files and installs each top folder as Binary does. Loose files are copied.",
@@ -6,21 +8,24 @@ return {
   defaults = { extract_sources = true },
   steps = {
     install = function(ctx, super)
+      local has_commands = ctx.params.install_cmd or ctx.params.install_cmds
       if ctx.rehearsal then
-        return super()
+        ctx.srcdir = has_commands and ctx.builddir or ctx.srcdir
+        super()
       end
-      local start = ctx.srcdir
-      for _, name in ipairs(ctx:list(ctx.builddir)) do
+      for _, name in ipairs(ctx.rehearsal and {} or ctx:list(ctx.builddir)) do
         local path = ctx.builddir .. "/" .. name
-        if ctx:stat(path) == "dir" then
+        if NOT_SOURCES[name] then
+          ctx:log("leaving out " .. name)
+        elseif ctx:stat(path) == "dir" then
           -- Commands start in the build folder, while a copy takes the contents of the top folder.
-          ctx.srcdir = (ctx.params.install_cmd or ctx.params.install_cmds) and ctx.builddir or path
+          ctx.srcdir = has_commands and ctx.builddir or path
           super()
         elseif ctx.builddir ~= ctx.installdir then
           ctx:copy(path, ctx.installdir .. "/" .. name, { follow_links = true })
         end
       end
-      ctx.srcdir = start
+      ctx.srcdir = ctx.builddir
     end,
   },
 }

@@ -14,6 +14,16 @@ local function run_commands(ctx)
   end
 end
 
+--- EasyBuild's recipes expect an extension to keep its top folder, unless it is the first thing that they unpack.
+---@param ctx Context
+---@return boolean
+local function keeps_top_folder(ctx)
+  return ctx.kind == "extension"
+    and #ctx.sources > 0
+    and not ctx.given.start_dir
+    and not (ctx.recipe.easyblocks.Bundle and ctx.recipe.extensions[1].name == ctx.name)
+end
+
 ---@type Easyblock
 return {
   doc = "Copies the unpacked source into the install.",
@@ -33,7 +43,7 @@ return {
         ctx:fail(("install_type is '%s'"):format(ctx.params.install_type), "use merge or subdir")
       end
       run_commands(ctx)
-      copying.folder(ctx, ctx.srcdir, into)
+      copying.folder(ctx, keeps_top_folder(ctx) and ctx.builddir or ctx.srcdir, into)
     end,
   },
 }

@@ -143,7 +143,7 @@ function python.check_identity(ctx, site)
     if found == "0.0.0" and found ~= ctx.version and not unversioned[name] and params.sanity_pip_check ~= false then
       ctx:fail(
         ("%s %s installed %s as version 0.0.0"):format(ctx.name, ctx.version, name == own and "itself" or name),
-        "its build backend may lack a plugin, such as setuptools-scm; if 0.0.0 is right, list it in unversioned_packages"
+        "its backend may lack a plugin, such as setuptools-scm; if 0.0.0 is right, list it in unversioned_packages"
       )
     end
   end

@@ -55,6 +55,28 @@ pub fn unpack_stripped(file: &Path, into: &Path) -> Result<()> {
     work().map_err(cannot_unpack(file))
 }
 
+/// Does what `tar --strip-components=1` does, for which `.` is a name too.
+pub fn unpack_less_first_name(file: &Path, into: &Path) -> Result<()> {
+    fn rest(path: &Path) -> &Path {
+        let mut names = path.strip_prefix("/").unwrap_or(path).components();
+        names.next();
+        names.as_path()
+    }
+    let work = || {
+        let mut destination = Destination::new(into, Modes::Source)?;
+        read_entries(file, Format::of_path(file), Limits::for_file(file)?, &mut |entry| {
+            let content = match entry.content {
+                Content::HardLink(target) => Content::HardLink(rest(target)),
+                other => other,
+            };
+            let path = rest(entry.path);
+            if path.as_os_str().is_empty() { Ok(()) } else { destination.add(Entry { path, content, ..entry }) }
+        })?;
+        destination.finish().map(drop)
+    };
+    work().map_err(cannot_unpack(file))
+}
+
 /// Unpacks an install that `pack_folder` packed. Modes are exact.
 pub fn unpack_install(file: &Path, into: &Path) -> Result<()> {
     write_entries(file, Format::Tar, into, Modes::Exact, Limits::for_file(file)?).map(drop).map_err(cannot_unpack(file))

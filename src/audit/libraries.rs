@@ -10,6 +10,7 @@ use super::references::Reference;
 use super::report::{Libraries, Need};
 use crate::elf::Dynamic;
 use crate::env::Env;
+use crate::files::list;
 use crate::store::Receipt;
 
 /// The distribution builds what is in these for every CPU that it runs on.
@@ -32,6 +33,11 @@ pub struct Survey<'a> {
     near: BTreeMap<String, bool>,
     /// The libraries from outside the install that no audit has seen: they are neither ebb's nor the system's.
     pub unaudited: BTreeSet<PathBuf>,
+    /// For each of the install's files, the others of them that it needs.
+    loads: HashMap<PathBuf, Vec<PathBuf>>,
+    /// What the build linked, and what the module puts in sight.
+    in_use: Vec<PathBuf>,
+    unmet: Vec<(PathBuf, Need)>,
 }
 
 #[derive(Clone)]
@@ -52,8 +58,12 @@ impl<'a> Survey<'a> {
     pub fn new(install: &'a Install<'a>, base: &'a Path) -> Self {
         let roots = dependency_roots(install.env).filter_map(|root| root.canonicalize().ok());
         let dependencies = roots.filter(|root| root != install.folder).collect();
-        let (built_for, near, unaudited) = Default::default();
-        Self { install, base, dependencies, built_for, near, unaudited }
+        let (built_for, near, unaudited, loads, unmet) = Default::default();
+        let own = ["bin", "lib", "lib64"].map(|name| install.folder.join(name));
+        let folders = install.env.paths("PATH").filter_map(|folder| Path::new(folder).canonicalize().ok());
+        let in_sight = folders.filter(|folder| folder.starts_with(install.folder)).chain(own);
+        let in_use = in_sight.flat_map(|folder| list(&folder)).filter_map(|path| path.canonicalize().ok()).collect();
+        Self { install, base, dependencies, built_for, near, unaudited, loads, in_use, unmet }
     }
 
     /// Looks up what `file` needs. For a file outside the install, only what the CPU must run matters.
@@ -64,6 +74,9 @@ impl<'a> Survey<'a> {
             return;
         };
         let (is_own, shown) = (file.path.starts_with(home), file.path.strip_prefix(self.base).unwrap_or(&file.path));
+        if is_own && self.install.has_linked(file) {
+            self.in_use.push(file.path.clone());
+        }
         for library in &dynamic.needed {
             let need = |found: Option<&Path>, problem: String| Need {
                 file: shown.to_owned(),
@@ -72,14 +85,16 @@ impl<'a> Survey<'a> {
                 problem,
             };
             let Some(found) = loader.find(library, &file.path, dynamic, *machine, env) else {
-                if is_own {
-                    let is_excused = self.may_come_later(library, &file.path, dynamic);
-                    let list = if is_excused { &mut libraries.supplied_later } else { &mut libraries.unresolved };
-                    list.push(need(None, "which is not found".into()));
+                let need = need(None, "which is not found".into());
+                if is_own && self.may_come_later(library, &file.path, dynamic) {
+                    libraries.supplied_later.push(need);
+                } else if is_own {
+                    self.unmet.push((file.path.clone(), need));
                 }
                 continue;
             };
             if found.starts_with(home) {
+                self.loads.entry(file.path.clone()).or_default().push(found);
                 continue;
             }
             if !SYSTEM_FOLDERS.iter().any(|folder| found.starts_with(folder)) {
@@ -101,6 +116,18 @@ impl<'a> Survey<'a> {
                     libraries.in_place_of_dependencies.push(need(Some(&found), problem));
                 }
             }
+        }
+    }
+
+    /// Sorts the needs that nothing meets. Vendors ship test data and plugins for libraries that a host need not have.
+    pub fn finish(mut self, libraries: &mut Libraries) {
+        let mut reached = BTreeSet::new();
+        while let Some(file) = self.in_use.pop() {
+            self.in_use.extend(self.loads.remove(&file).unwrap_or_default());
+            reached.insert(file);
+        }
+        for (file, need) in self.unmet {
+            if reached.contains(&file) { &mut libraries.unresolved } else { &mut libraries.of_spare_files }.push(need);
         }
     }
 

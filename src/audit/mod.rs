@@ -80,6 +80,7 @@ pub fn check_install(install: &Install) -> Result<Report> {
     if !files.is_empty() {
         let files =
             with_loaded(files, &scanner, &mut survey, &mut Loader::new(install.target, install.builddir), &mut report);
+        survey.finish(&mut report.libraries);
         add(&mut report, &files, &install, &folder)?;
     }
     refusal(&report).map_or(Ok(report), |error| Err(error.exit(Exit::SanityCheck)))

@@ -73,6 +73,9 @@ pub struct Libraries {
     /// Not on the file's search path, but optional, or expected from a driver or from the program that loads it.
     pub supplied_later: Vec<Need>,
     pub unresolved: Vec<Need>,
+    /// Not found, but needed only by a prebuilt file that nothing in the module's folders loads.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub of_spare_files: Vec<Need>,
 }
 
 #[derive(Debug, Serialize)]
@@ -110,6 +113,8 @@ impl Report {
         let unproven =
             unproven.map(|one| format!("{} is not proven to run on {target}: {}", one.file.display(), one.reason));
         let mut warnings = abridged(unproven.collect(), 3);
+        let spare = self.libraries.of_spare_files.iter().map(|need| format!("{need}; no command loads that file"));
+        warnings.extend(abridged(spare.collect(), 3));
         let mut by_reason = BTreeMap::<_, Vec<_>>::new();
         self.unscanned.iter().for_each(|(file, reason)| by_reason.entry(reason).or_default().push(file));
         warnings.extend(by_reason.into_iter().map(|(reason, files)| match files.len() - 1 {

@@ -67,7 +67,8 @@ fn fix(part: &Part, pattern: &str, program: &str, is_due: impl Fn(&Path, Option<
     for path in own.filter_map(|path| path.canonicalize().ok()).filter(|path: &PathBuf| path.is_file()) {
         let old = std::fs::File::open(&path).and_then(|file| crate::elf::map(&file)).on("read", &path)?;
         let first = old.split_inclusive(|byte| *byte == b'\n').next().filter(|line| line.starts_with(b"#!"));
-        if old.contains(&0) || !is_due(&path, first.map(String::from_utf8_lossy).as_deref()) {
+        let is_text = !old.contains(&0) && (first.is_some() || str::from_utf8(&old).is_ok());
+        if !is_text || !is_due(&path, first.map(String::from_utf8_lossy).as_deref()) {
             continue;
         }
         let new = [format!("#!/usr/bin/env {program}\n").as_bytes(), &old[first.map_or(0, <[u8]>::len)..]].concat();

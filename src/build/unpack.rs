@@ -101,8 +101,9 @@ fn unpack(
             format!("{} {options}", super::templates::expand(scope, ctx, command)?.replace("%s", &quoted))
         }
         (None, "") if subfolder.is_none() => return Ok(archive::unpack(file, into)?.top),
-        (None, "" | "--strip-components=1" | "--strip-components 1" | "--strip=1") => {
-            return archive::unpack_stripped(file, destination)
+        (None, "") => return archive::unpack_stripped(file, destination).map(|()| top_folder(destination, &[], true)),
+        (None, "--strip-components=1" | "--strip-components 1" | "--strip=1") => {
+            return archive::unpack_less_first_name(file, destination)
                 .map(|()| top_folder(destination, &[], subfolder.is_some()));
         }
         (None, _) if source.filename.ends_with(".zip") => format!("unzip -qq {quoted} {options}"),

@@ -9,8 +9,14 @@ const HAS_TOOL: &str = "sanity_check_paths = { files = { 'tool' }, dirs = {} }";
 #[test]
 fn files_to_copy_takes_globs_folders_and_new_names() {
     let site = Site::new();
-    let files = [("sub/Makefile", "made:\n\ttouch made\n"), ("sub/a.h", ""), ("sub/b.h", ""), ("doc/x/y", "")];
-    let entries = "{ { { 'made', 'tool' } }, 'bin' }, { { '*.h' }, 'include' }, 'doc', { { 'doc/' }, 'flat' }";
+    let files = [
+        ("sub/Makefile", "made:\n\ttouch made\n"),
+        ("sub/a.h", ""),
+        ("sub/b.h", ""),
+        ("sub/.c.h", ""),
+        ("doc/x/y", ""),
+    ];
+    let entries = "{ { { 'made', 'tool' } }, 'bin' }, { { '../sub/*.h' }, 'include' }, 'doc', { { 'doc/' }, 'flat' }";
     package(&site, "cp", "MakeCp", &files, &format!("start_dir = 'sub'\nfiles_to_copy = {{ {entries} }}\n{HAS_BIN}"));
     build(&site, "cp").ok();
     assert_eq!(installed(&site, "cp"), ["bin/tool", "doc/x/y", "flat/x/y", "include/a.h", "include/b.h"]);

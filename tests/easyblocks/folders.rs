@@ -89,3 +89,40 @@ fn only_the_builds_own_make_shares_the_cores() {
         assert!(shares || site.read("prefix/software/tool/1/other") == "[]\n");
     }
 }
+
+#[test]
+fn stripping_a_name_does_what_tar_does() {
+    let site = Site::new();
+    site.sh("mkdir -p t/one t/two; cd t; touch loose one/a two/b; ln one/a one/c; tar czf ../recipes/dot.tar.gz .
+        tar czf ../recipes/two.tar.gz *")
+        .ok();
+    for (name, files) in [("dot", &["loose", "one/a", "one/c", "two/b"][..]), ("two", &["a", "b", "c"])] {
+        let source = format!("sources = {{ '{name}.tar.gz' }}\nunpack_options = '--strip-components=1'");
+        site.recipe(name, "1", &format!("easyblock = 'Tarball'\n{source}\n{ANY}"));
+        build(&site, name).ok();
+        assert_eq!(installed(&site, name), files);
+    }
+}
+
+#[test]
+fn a_copied_extension_keeps_its_top_folder_unless_it_is_the_first_or_has_a_start_dir() {
+    let site = Site::new();
+    for name in ["a", "b", "c"] {
+        site.tarball(&format!("{name}-1"), &[(name, "")]);
+    }
+    let extensions = "exts_defaultclass = 'Tarball'\nexts_default_options = { modulename = false }
+        exts_list = { { 'a', '1' }, { 'b', '1' }, { 'c', '1', { start_dir = '.' } } }";
+    site.recipe("all", "1", &format!("easyblock = 'Bundle'\n{extensions}\n{ANY}"));
+    build(&site, "all").ok();
+    assert_eq!(installed(&site, "all"), ["a", "b-1/b", "c"]);
+}
+
+#[test]
+fn commands_after_a_packed_binary_run_in_the_build_folder_and_either_lib_passes_the_check() {
+    let site = Site::new();
+    let checks = "sanity_check_paths = { files = { 'lib/b', 'lib64/a' }, dirs = {} }";
+    let body = format!("postinstallcmds = {{ 'cp */lib/a %(installdir)s/copy' }}\n{checks}");
+    package(&site, "packed", "PackedBinary", &[("lib/a", ""), ("lib64/b", "")], &body);
+    build(&site, "packed").ok();
+    assert_eq!(installed(&site, "packed"), ["copy", "lib/a", "lib64/b"]);
+}

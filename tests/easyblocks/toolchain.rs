@@ -48,6 +48,11 @@ fn gcc_gets_the_targets_flags_and_system_only_on_request() {
     assert_has(&found, &common);
     assert_has(&found, &[("LIBS", "-lm -lpthread"), ("CPPFLAGS", "-Idep/1/include"), ("LDFLAGS", "-Ldep/1/lib")]);
     assert!(!found.contains_key("MPICC") && !found.contains_key("LIBBLAS"));
+
+    // Its module exports neither folder, since they hold no file.
+    site.recipe("bare", "1", "easyblock = 'Bundle'\npostinstallcmds = { 'cd %(installdir)s; mkdir include lib' }");
+    let found = environment(&site, &format!("{GCC}\ndependencies = {{ {{ 'bare', '1', '', SYSTEM }} }}"));
+    assert_has(&found, &[("CPPFLAGS", "-Ibare/1/include"), ("LDFLAGS", "-Lbare/1/lib")]);
 }
 
 #[test]

@@ -166,10 +166,10 @@ fn every_missing_path_is_named() {
 #[test]
 fn shebangs_are_fixed_in_scripts_of_that_language_only() {
     let site = Site::new();
-    let script = "cd \"$I\"; printf '#!/opt/perl -w\\na\\n' > a; printf 'b\\n' > b; printf '#!/opt/perl-tools/sh\\nc\\n' > c; printf 'd\\0' > d; chmod 555 a";
+    let script = "cd \"$I\"; printf '#!/opt/perl -w\\na\\n' > a; printf 'b\\n' > b; printf '#!/opt/perl-tools/sh\\nc\\n' > c; printf 'd\\0' > d; printf '\\351' > e; chmod 555 a";
     scripted(&site, "app", script, "fix_perl_shebang_for = { '*' }");
     user_ebb(&site, &["app-1"]).ok();
-    site.sh("cd prefix/software/app/1; cat a b c d; test -x a")
+    site.sh("cd prefix/software/app/1; cat a b c d; test -x a && test $(wc -c <e) = 1")
         .ok()
         .prints("#!/usr/bin/env perl\na\n#!/usr/bin/env perl\nb\n#!/opt/perl-tools/sh\nc\nd\0");
 }

@@ -17,7 +17,7 @@ need_packages g++ gfortran cmake meson ninja-build autoconf automake libtool-bin
     libexpat1-dev libgmp-dev libpcre3-dev libhts-dev libmariadb-dev-compat libmodule-build-perl \
     libdbi-perl libdevel-checklib-perl libtest-deep-perl libtest-most-perl libdata-stag-perl libio-string-perl \
     libipc-run-perl liblist-moreutils-perl libregexp-common-perl libtree-dagnode-perl liburi-perl libxml-dom-perl \
-    libxml-libxml-perl libxml-twig-perl libyaml-perl libwww-perl libgraph-perl perl-doc
+    libxml-libxml-perl libxml-twig-perl libyaml-perl libwww-perl libgraph-perl perl-doc libmodule-install-perl
 
 state=$CACHE/conformance
 ours=${TEST_EBB_TREE:-$state/by-ebb/$(sha256sum <"$EBB" | cut -c 1-12)}

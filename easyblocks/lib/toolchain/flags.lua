@@ -1,6 +1,7 @@
 -- CFLAGS and its kin, from the target and `toolchainopts`; CPPFLAGS and LDFLAGS, from the dependencies.
 
 local shell = require("lib.shell")
+local tables = require("lib.tables")
 local toolchain = require("lib.toolchain")
 
 local flags = {}
@@ -56,17 +57,26 @@ end
 ---@param ctx Context
 ---@param flag string
 ---@param search_path string?
+---@param usual string  A direct dependency's folder that counts even if its module does not export it
 ---@return string?
-local function dependency_flags(ctx, flag, search_path)
-  local words = {}
+local function dependency_flags(ctx, flag, search_path, usual)
+  local words, seen = {}, {}
   for folder in (search_path or ""):gmatch("[^:]+") do
     for _, dependency in pairs(ctx.deps) do
       local wanted = dependency.direct or dependency.toolchain
       -- Build tools split these variables at spaces. Such a folder is still found through the search path.
       if wanted and folder:sub(1, #dependency.root + 1) == dependency.root .. "/" and not folder:find("%s") then
-        words[#words + 1] = flag .. folder
+        words[#words + 1], seen[dependency.root] = flag .. folder, true
         break
       end
+    end
+  end
+  for _, name in ipairs(tables.names(ctx.deps)) do
+    local dependency = ctx.deps[name]
+    local root = dependency.root
+    local is_due = dependency.direct and not (dependency.toolchain or seen[root] or root == "/usr" or root:find("%s"))
+    if is_due and ctx:stat(root .. "/" .. usual) == "dir" then
+      words[#words + 1] = flag .. root .. "/" .. usual
     end
   end
   return #words > 0 and table.concat(words, " ") or nil
@@ -75,8 +85,8 @@ end
 ---@param ctx Context
 ---@param set table<string, string?>
 function flags.add_search_flags(ctx, set)
-  set.CPPFLAGS = dependency_flags(ctx, "-I", ctx.env.CPATH)
-  set.LDFLAGS = dependency_flags(ctx, "-L", ctx.env.LIBRARY_PATH)
+  set.CPPFLAGS = dependency_flags(ctx, "-I", ctx.env.CPATH, "include")
+  set.LDFLAGS = dependency_flags(ctx, "-L", ctx.env.LIBRARY_PATH, "lib")
 end
 
 --- Library names in another form, such as `-l%s` or `lib%s.a`.

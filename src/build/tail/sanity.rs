@@ -1,6 +1,6 @@
 //! The sanity check: paths that must exist, commands and imports that must succeed, and the recipe's test scripts.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -19,7 +19,8 @@ pub fn check_paths(sanity: &Sanity, installdir: &Path) -> Result<()> {
     let is_filled: fn(&Path) -> bool = |path| !list(path).is_empty();
     let mut missing = Vec::new();
     for (entries, is_there, what) in [(&sanity.files, is_file, "file"), (&sanity.dirs, is_filled, "non-empty folder")] {
-        let absent = entries.iter().filter(|paths| !paths.iter().any(|path| is_there(&installdir.join(path))));
+        let is_met = |path: &String| in_either_lib(Path::new(path)).any(|path| is_there(&installdir.join(path)));
+        let absent = entries.iter().filter(|paths| !paths.iter().any(is_met));
         missing.extend(absent.map(|paths| format!("no {what} {}", paths.join(" or "))));
     }
     if missing.is_empty() {
@@ -34,6 +35,12 @@ pub fn check_paths(sanity: &Sanity, installdir: &Path) -> Result<()> {
         .details(missing)
         .detail(format!("it had: {}", if present.is_empty() { "nothing".to_owned() } else { present.join(", ") }))
         .help("correct the install step, or sanity_check_paths"))
+}
+
+/// Whether a build picks `lib` or `lib64` depends on the distribution, which a recipe cannot know.
+fn in_either_lib(path: &Path) -> impl Iterator<Item = PathBuf> {
+    let swapped = |(one, other): (&str, &str)| Some(Path::new(other).join(path.strip_prefix(one).ok()?));
+    [("lib", "lib64"), ("lib64", "lib")].into_iter().filter_map(swapped).chain([path.to_owned()])
 }
 
 /// Runs the imports and commands through `run`, in a new scratch folder of this name.

@@ -16,6 +16,8 @@ ONLY_THEIRS = [
     r"^variable EBDEVEL",
     # It names the build folder.
     r"^file .*\.dist-info/direct_url\.json$",
+    # Bytecode that nothing reads, or that a sanity check left behind.
+    r"^(file|folder) (bin/__pycache__|.*-pytest-[\d.]+\.pyc$)",
 ]
 ONLY_OURS = [
     # Setting this variable would hide the system's folders.
@@ -73,7 +75,9 @@ def differences(theirs, ours, module, more_modules=""):
     def unexplained(sign, lines, patterns):
         return [f"{sign} {line}" for line in sorted(lines) if not any(re.search(one, line) for one in patterns)]
 
-    one, other = described(theirs), described(ours)
+    # ebb starts every script that pip wrote with the Python that is loaded.
+    one = {re.sub(r"^(script bin/.* starts #!)\S+/software/Python/\S+/bin/python$", r"\1/usr/bin/env python", line) for line in described(theirs)}
+    other = described(ours)
     return unexplained("-", one - other, ONLY_THEIRS) + unexplained("+", other - one, ONLY_OURS)
 
 
