@@ -10,6 +10,17 @@ local function build_script(ctx)
   return not ctx:stat("Makefile.PL") and ctx:stat("Build.PL") and "perl Build" or nil
 end
 
+--- Some recipes have no source of their own, and list everything as extensions.
+---@param step fun(ctx: Context)
+---@return fun(ctx: Context)
+local function with_source(step)
+  return function(ctx)
+    if #ctx.sources > 0 or #ctx.recipe.extensions == 0 or ctx.kind ~= "main" then
+      step(ctx)
+    end
+  end
+end
+
 ---@type Easyblock
 return {
   doc = "Installs a Perl module through its Makefile.PL or Build.PL, and runs its tests.",
@@ -25,25 +36,25 @@ return {
       end
     end,
 
-    configure = function(ctx)
+    configure = with_source(function(ctx)
       local params, prefix = ctx.params, ebb.quote(ctx.installdir)
       local command = build_script(ctx) and ("perl Build.PL %s %s"):format(params.prefix_opt or "--prefix", prefix)
         or ("perl Makefile.PL %s=%s"):format(params.prefix_opt or "PREFIX", prefix)
       -- Modules that Perl itself ships would otherwise go to a folder that is not on PERL5LIB.
       local site = build_script(ctx) and "--installdirs site" or "INSTALLDIRS=site"
       ctx:sh(shell.join(params.preconfigopts, command, site, params.configopts))
-    end,
+    end),
 
-    build = function(ctx)
+    build = with_source(function(ctx)
       local params = ctx.params
       if build_script(ctx) then
         ctx:sh(shell.join(params.prebuildopts, build_script(ctx), "build", params.buildopts))
       else
         make.parallel(ctx, params.prebuildopts, "make", params.buildopts)
       end
-    end,
+    end),
 
-    test = function(ctx)
+    test = with_source(function(ctx)
       local params = ctx.params
       local target = params.runtest == true and "test" or params.runtest
       -- Recipes that only add a few Perl modules to other software do not provide what their tests need.
@@ -52,11 +63,11 @@ return {
       if target and target ~= "" and (ctx.given.runtest or not in_other_software) then
         ctx:sh(shell.join(params.pretestopts, build_script(ctx) or "make", target, params.testopts))
       end
-    end,
+    end),
 
-    install = function(ctx)
+    install = with_source(function(ctx)
       ctx:sh(shell.join(ctx.params.preinstallopts, build_script(ctx) or "make", "install", ctx.params.installopts))
-    end,
+    end),
   },
 
   import_check = function(ctx, super)

@@ -39,7 +39,7 @@ const STANDARD: [(&str, &[&str], Keep); 12] = [
     ("CMAKE_PREFIX_PATH", &[""], Keep::Filled),
     ("CPATH", &["include"], Keep::Filled),
     ("GI_TYPELIB_PATH", &["lib/girepository-*", "lib64/girepository-*"], Keep::Filled),
-    ("LD_LIBRARY_PATH", &["lib", "lib64"], Keep::Filled),
+    ("LD_LIBRARY_PATH", &["lib", "lib64"], Keep::WithOwnFiles),
     ("LIBRARY_PATH", &["lib", "lib64"], Keep::Filled),
     ("MANPATH", &["man", "share/man"], Keep::Filled),
     ("PATH", &["bin", "sbin"], Keep::WithOwnFiles),
@@ -58,13 +58,9 @@ pub fn standard_paths(installdir: &Path) -> BTreeMap<String, SearchPath> {
     if !installdir.join("bin/python").exists() && files::glob(installdir, packages).is_ok_and(|found| !found.is_empty())
     {
         paths.extend(
-            [
-                ("PYTHONPATH", &[packages][..], Keep::Any),
-                ("LD_LIBRARY_PATH", &["lib", "lib64"], Keep::WithOwnFiles),
-                ("LIBRARY_PATH", &["lib", "lib64"], Keep::WithOwnFiles),
-            ]
-            .iter()
-            .map(entry),
+            [("PYTHONPATH", &[packages][..], Keep::Any), ("LIBRARY_PATH", &["lib", "lib64"], Keep::WithOwnFiles)]
+                .iter()
+                .map(entry),
         );
     }
     paths

@@ -21,6 +21,7 @@ fn a_perl_module_runs_its_tests_unless_told_not_to() {
     package(&site, "first", "PerlModule", &files, &format!("{body}runtest = false"));
     build(&site, "first").ok();
     using(&site, "first", "perl -MTiny::First -e 'print Tiny::First::answer'").prints("42");
+    using(&site, "first", "echo [$LD_LIBRARY_PATH]").prints("[]");
 
     site.tarball("tested", &files);
     let extension =
@@ -43,9 +44,12 @@ fn a_perl_bundle_takes_both_build_systems_in_order() {
     site.tarball("second", &[("Build.PL", script), ("lib/Tiny/Second.pm", "use Tiny::First; 1;\n")]);
     let body = "easyblock = 'PerlBundle'\nexts_list = { { 'Tiny::First', '1', { source_tmpl = 'first.tar.gz' } },
         { 'Tiny::Second', '1', { source_tmpl = 'second.tar.gz' } } }";
-    site.recipe("bundle", "1", body);
-    build(&site, "bundle").ok();
-    using(&site, "bundle", "perl -MTiny::Second -e 'print answer()'").prints("42");
+    let without_source = "'PerlModule'\nexts_defaultclass = 'PerlModule'\noptions = { modulename = 'Tiny::Second' }";
+    for body in [body, &body.replace("'PerlBundle'", without_source)] {
+        site.recipe("bundle", "1", body);
+        site.ebb(&["bundle-1", "--rebuild"]).ok();
+        using(&site, "bundle", "perl -MTiny::Second -e 'print answer()'").prints("42");
+    }
 }
 
 fn manifest(name: &str, dependencies: &str) -> String {

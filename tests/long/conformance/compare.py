@@ -22,6 +22,10 @@ ONLY_THEIRS = [
 ONLY_OURS = [
     # Setting this variable would hide the system's folders.
     r"^variable XDG_(DATA|CONFIG)_DIRS has /(usr/local/share|usr/share|etc/xdg)$",
+    # Not every node's loader looks there.
+    r"^RPATH of .* has /usr/local/lib$",
+    # A bundle gets both of Perl's folders without asking.
+    r"^variable PERL5LIB has .*/site_perl/[^/]+/x86_64-linux-thread-multi$",
 ]
 
 
@@ -51,7 +55,7 @@ def links_of(path, name):
     shown = subprocess.run(["readelf", "-d", path], capture_output=True, text=True).stdout
     for kind, value in re.findall(r"\((NEEDED|RPATH|RUNPATH)\).*\[(.*)\]", shown):
         # `lib64` is a link to `lib`, or the reverse.
-        entries = {re.sub(r"/lib64(/|$)", r"/lib\1", entry).rstrip("/") for entry in value.split(":")}
+        entries = {re.sub(r"/lib64(/|$)", r"/lib\1", entry).rstrip("/").replace("/lib/../lib", "/lib") for entry in value.split(":")}
         yield from (f"{kind} of {name} has {entry}" for entry in entries)
 
 

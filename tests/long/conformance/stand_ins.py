@@ -43,6 +43,9 @@ class StandIns:
         elif name == "Perl":
             (root / "UpstreamLayout.pm").write_text(PERL_LAYOUT.replace("VERSION", facts["version"]))
             lines += [f'prepend_path("PERL5LIB", "{root}")', f'setenv("PERL5OPT", "-I{root} -MUpstreamLayout")']
+        elif name == "R":
+            # Debian's packages go out of sight once a module sets this variable.
+            lines.append('prepend_path("R_LIBS_SITE", "/usr/lib/R/site-library")')
         elif name == "Rust":
             lines += self.rust()
         elif "Python" in facts["easyblock"] and name != "Meson":

@@ -77,7 +77,7 @@ KNOWN = {
     ],
     "Rehearsing: `eb -x` neither unpacks nor stages": [
         r"folder: BUILD for BUILD/",
-        r"count: 0 commands for . IN  FOR perl Makefile.PL",
+        r"count: 0 commands for . IN  FOR perl Makefile.PL .* OF LCov",
         r"folder: BUILD/\S+ for BUILD/easybuild_vendor/",
         r"word: .* FOR .*BUILD/staged",
         r".* OF (singularity-hpc-0.1.33|glslang-SPIRV-15.3.0)-",
