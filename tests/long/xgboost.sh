@@ -62,7 +62,7 @@ assert accuracy > 0.95
 PYTHON
 cat >"$SCRATCH/train.R" <<'R'
 library(xgboost)
-stopifnot(startsWith(find.package("xgboost"), Sys.getenv("EBROOTXGBOOST")))
+stopifnot(startsWith(find.package("xgboost"), normalizePath(Sys.getenv("EBROOTXGBOOST"))))
 data(agaricus.train)
 data(agaricus.test)
 model <- xgboost(agaricus.train$data, agaricus.train$label, nrounds = 5, objective = "binary:logistic", verbose = 0)

@@ -174,6 +174,10 @@ impl History {
     fn judge(&mut self, request: Request, run: &Run) -> Checked {
         let is_right = match self.model.obstacle(request) {
             Some(Place(_, name)) => run.code == 1 && run.stderr.contains(&format!("{name}/")),
+            None if request.verb == Verb::Restore && self.lacks_a_file_and_an_entry(request.place) => {
+                // A killed push may have made the entry after all.
+                run.code == 0 || run.code == 1 && run.stderr.contains("stamp is not as it was installed")
+            }
             None => run.code == 0,
         };
         if !is_right {
@@ -183,7 +187,7 @@ impl History {
         builds.retain(|place| !self.model.installs.get(place).is_some_and(Install::has_its_files));
         self.model = self.model.after(request);
         for place in builds.into_iter().filter(|_| request.verb == Verb::Restore) {
-            let entry = (place, self.model.identity(place).clone());
+            let entry = self.model.cache_entry(place);
             let restored = |line: &str| line.contains(&format!("{}/1", place.1)) && line.contains("from cache");
             if !self.pushed.contains(&entry) {
                 self.pushed.push(entry);
@@ -194,6 +198,14 @@ impl History {
             }
         }
         Ok(())
+    }
+
+    /// Whether its chain holds an install that would be pushed, were it whole.
+    fn lacks_a_file_and_an_entry(&self, place: Place) -> bool {
+        place.chain().into_iter().any(|link| {
+            self.model.installs.get(&link).is_some_and(|install| install.has(&[Harm::DeleteFile]))
+                && !self.pushed.contains(&self.model.cache_entry(link))
+        })
     }
 
     /// Two requests at once from the two nodes, such that their order does not matter.

@@ -104,7 +104,7 @@ pub struct Install {
 }
 
 impl Install {
-    fn has(&self, harms: &[Harm]) -> bool {
+    pub fn has(&self, harms: &[Harm]) -> bool {
         harms.iter().any(|harm| self.harms.contains(harm))
     }
 
@@ -195,10 +195,12 @@ impl Model {
 
     pub fn answers(&self, place: Place) -> Answers {
         let (state, install) = (self.state(place), self.installs.get(&place));
+        // An install is listed under a lost module's name only if no other module leads to it.
+        let named = install.filter(|install| !(install.is_hidden_too && install.has(&[Harm::DeleteModule])));
         Answers {
             planned: if state == State::Damaged { State::Absent } else { state },
-            listed: state,
-            verified: install.map(Install::is_unharmed),
+            listed: named.map_or(State::Absent, |_| state),
+            verified: named.map(Install::is_unharmed),
             has_hidden_module: install.is_some_and(|install| install.is_hidden_too),
         }
     }
@@ -213,7 +215,13 @@ impl Model {
         place.chain().into_iter().map(line).collect()
     }
 
-    pub fn identity(&self, place: Place) -> &Identity {
+    /// A build also sees its indirect dependencies as they are now, which a stale direct one was not built on.
+    pub fn cache_entry(&self, place: Place) -> (Place, Identity) {
+        let installs = place.chain().into_iter().filter_map(|link| self.installs.get(&link));
+        (place, installs.flat_map(|install| install.identity.clone()).collect())
+    }
+
+    fn identity(&self, place: Place) -> &Identity {
         &self.installs[&place].identity
     }
 
