@@ -3,7 +3,7 @@
 
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../tests/lib.sh"
-need_packages strace
+need_packages strace python3
 need_ebb
 need_scratch
 
@@ -12,7 +12,8 @@ for size in 10:10 1000:100 20000:50; do
     cat >"$SCRATCH/data-1.lua" <<LUA
 name, version, homepage, description, toolchain = "data", "1", "https://example.org", "Files", SYSTEM
 easyblock = "Bundle"
-postinstallcmds = { "head -c $((count * kilobytes))K /dev/urandom | split -a 4 -b ${kilobytes}K - %(installdir)s/" }
+-- New files, not truncated ones as split makes: ext4 starts to write those when they are closed.
+postinstallcmds = { [[python3 -c 'for n in range($count): open(f"%(installdir)s/{n}", "xb").write(b"x" * 1024 * $kilobytes)']] }
 LUA
     rebuild=("$EBB" --prefix="$SCRATCH/prefix" --rebuild "$SCRATCH/data-1.lua")
     "${rebuild[@]}" >/dev/null 2>&1

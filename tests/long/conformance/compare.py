@@ -17,7 +17,7 @@ ONLY_THEIRS = [
     # It names the build folder.
     r"^file .*\.dist-info/direct_url\.json$",
     # Bytecode that nothing reads, or that a sanity check left behind.
-    r"^(file|folder) (bin/__pycache__|.*-pytest-[\d.]+\.pyc$)",
+    r"^(file|folder) ((bin|share/doc\S*)/__pycache__|.*-pytest-[\d.]+\.pyc$)",
 ]
 ONLY_OURS = [
     # Setting this variable would hide the system's folders.
