@@ -58,10 +58,10 @@ fn gcc_gets_the_targets_flags_and_system_only_on_request() {
 #[test]
 fn toolchainopts_change_the_flags_of_their_language() {
     let options = "toolchainopts = { opt = true, pic = true, openmp = true, vectorize = false, optarch = false, \
-        precise = true, cstd = 'c++17', i8 = true, extra_cxxflags = '-DX' }";
+        precise = true, cstd = 'c++17', i8 = true, extra_cxxflags = '-DX=%(version)s' }";
     let found = environment(&Site::new(), &format!("{GCC}\n{options}"));
     let common = "-O3 -fopenmp -fno-tree-vectorize -mno-recip -fPIC";
-    assert_eq!(found["CXXFLAGS"], format!("{common} -std=c++17 -DX"));
+    assert_eq!(found["CXXFLAGS"], format!("{common} -std=c++17 -DX=1"));
     assert_eq!(found["FFLAGS"], format!("{common} -fdefault-integer-8"));
 }
 
@@ -112,6 +112,15 @@ fn the_toolchain_decides_the_compiler_and_a_dependency_does_not() {
     }
     let body = format!("{GCC}\ndependencies = {{ {{ 'llvm-compilers', '20.1.8', '', SYSTEM }} }}");
     assert_has(&environment(&site, &body), &[("CC", "gcc")]);
+}
+
+#[test]
+fn wide_integers_reach_mkls_headers_and_its_libraries_alike() {
+    let site = Site::new();
+    stand_in(&site, "imkl", "1");
+    let body = format!("{GCC}\ndependencies = {{ {{ 'imkl', '1', '', SYSTEM }} }}\ntoolchainopts = {{ i8 = true }}");
+    let found = environment(&site, &body);
+    assert!(found["CFLAGS"].ends_with(" -DMKL_ILP64") && found["LIBBLAS"].contains("_ilp64"), "{found:?}");
 }
 
 #[test]

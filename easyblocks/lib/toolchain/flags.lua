@@ -49,7 +49,7 @@ function flags.add_compiler_flags(ctx, compiler, set)
   local c = shell.join(options.cstd and "-std=" .. options.cstd, compiler.c_flags)
   local fortran = all("i8", "r8")
   for name, own in pairs({ CFLAGS = c, CXXFLAGS = c, FFLAGS = fortran, FCFLAGS = fortran, F90FLAGS = fortran }) do
-    set[name] = shell.join(common, own, options["extra_" .. name:lower()])
+    set[name] = shell.join(common, own, ctx:expand(options["extra_" .. name:lower()] or ""))
   end
 end
 

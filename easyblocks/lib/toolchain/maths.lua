@@ -121,6 +121,10 @@ local maths = {}
 function maths.add_variables(ctx, compiler, set)
   local found = linear_algebra(ctx, compiler)
   found.FFT = fftw(ctx) or found.FFT
+  -- MKL's headers must declare the same width of integers as the library that is linked.
+  if found.BLAS and found.BLAS.libs[1]:find("_ilp64$") then
+    set.CFLAGS, set.CXXFLAGS = set.CFLAGS .. " -DMKL_ILP64", set.CXXFLAGS .. " -DMKL_ILP64"
+  end
   for name, each in pairs(found) do
     set["LIB" .. name], set["LIB" .. name .. "_MT"] = flags.libraries(each.libs), flags.libraries(each.threaded)
     add_folders_and_files(set, name, each)

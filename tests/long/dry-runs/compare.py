@@ -66,7 +66,7 @@ def our_commands(rehearsal):
     for step in rehearsal["steps"]:
         for action in step["actions"]:
             if "command" in action and step["step"] not in ("extract", "prefetch"):
-                part = step["part"] and step["part"].rsplit(" ", 1)[0]
+                part = step["part"] and re.sub(r"( \S+)? \(\d+/\d+\)$", "", step["part"])
                 yield action | {"part": part}
 
 

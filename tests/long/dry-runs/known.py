@@ -38,6 +38,7 @@ KNOWN = {
         r"variable (LIB|BLAS|LAPACK|BLACS|SCALAPACK|FFT)\w*: .* IN .*mkl.* OF ",
         r"module: [-+]pushenv\((LIB|BLAS|LAPACK|BLACS|SCALAPACK|FFT)\w*, .*mkl",
     ],
+    "C++ needs MKL's wide integers as much as C does": [r"variable CXXFLAGS: \+-DMKL_ILP64 "],
     "Rust code is built for the target, not for the build host": [r"variable RUSTFLAGS: [-+]target-cpu="],
     "cargo keeps no list of installs, and takes its number of jobs from the environment": [
         r"word: (\+--no-track|\+--force|--j|-2) IN .*cargo (build|install|test)"
@@ -56,7 +57,9 @@ KNOWN = {
     "NVHPC's own BLAS and ScaLAPACK get no variables, and its builds get the usual LIBS": [
         r"variable (LIB|BLAS|LAPACK|SCALAPACK)\w*: .* OF .*(NVHPC|nvidia|nvompi)"
     ],
-    "FFTW gets its variables as a plain dependency too": [r"variable (LIBFFT|FFT)\w*: \+.* IN None FOR .*fftw3"],
+    "FFTW and BLAS get their variables as plain dependencies too": [
+        r"variable (LIB|FFT|BLAS|LAPACK)\w*: \+.* IN None FOR .*(fftw3|blas)"
+    ],
     "Each build of a package or component starts in a new easybuild_obj": [r"folder: BUILD/easybuild_obj_\d+ for BUILD/easybuild_obj "],
     "Extensions are unpacked in the build folder, also under buildininstalldir": [r"folder: INSTALL/\S+ for BUILD/"],
     "A package that is built several times gets its extensions once, at the end": [r"count: .* OF gemmi-"],
