@@ -8,6 +8,8 @@ files["easyblocks/types.lua"] = { globals = { "ebb", "NONE" }, unused = false }
 local recipes = { ignore = { "111", "113", "631" } }
 files["easyconfigs"] = recipes
 files["tests/long/real-packages"] = recipes
+files["tests/long/substitutes/extensions"] = recipes
+files["tests/long/substitutes/hook.lua"] = { globals = { "parse_hook" } }
 
 -- Lmod runs this one.
 files["src/store/init_scripts.lua"] = { read_globals = { "execute", "myShellType" } }

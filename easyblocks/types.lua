@@ -65,6 +65,12 @@ NONE = nil
 ---@field easyblocks table<string, boolean>  The main package's easyblock and its ancestors
 ---@field extensions {name: string, version: string}[]
 
+--- The machine that reads a recipe.
+---@class Host
+---@field family string  The target's, such as `x86_64`
+---@field has fun(path: string): boolean
+---@field read fun(path: string): string?
+
 ---@class Access
 ---@field network? boolean
 ---@field writable? string[]
@@ -90,6 +96,8 @@ NONE = nil
 ---@field extension_defaults? table<string, any>  Defaults when it builds an extension, such as `source_tmpl`
 --- More `sources` entries; runs while loading. `params` gives defaults too, but `pairs` lists only the recipe's own.
 ---@field sources? fun(params: table<string, any>): table[]
+--- Runs on the main package while its recipe loads. `params` replace the recipe's, and `templates` fill in `%(NAME)s`.
+---@field adapt? fun(params: table<string, any>, host: Host): {params?: table, templates?: table<string, string>}
 --- What the build needs beyond its sandbox, such as a cache that the site named.
 ---@field access? fun(ctx: {settings: Settings}, super: fun(): Access?): Access?
 --- Variables for all steps from `prepare` on, set after the parent's. A list is joined by spaces, and false unsets.

@@ -148,6 +148,7 @@ remove_scratch() {
 need_site() {
     need_packages acl iproute2 util-linux
     SITE=$SCRATCH/a-shared-file-system-with-a-long-name-of-its-own
+    [ ! -e "$SITE" ] || return 0
     mkdir "$SCRATCH/site" "$SCRATCH/home" "$SCRATCH/tmp"
     ln -s site "$SITE"
     setfacl --default --set user::rwx,group::rwx,group:staff:r-x,mask::r-x,other::r-x "$SCRATCH/site"

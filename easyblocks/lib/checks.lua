@@ -23,15 +23,45 @@ function checks.with_ranks(ctx, run)
   run(ctx)
 end
 
---- Shell text that starts the program after it as two ranks.
+--- Shell text that starts the program after it as this many ranks.
+---@param count integer
 ---@return string
-function checks.two_ranks()
+function checks.ranks(count)
   local words = {}
   for name, value in ebb.sorted_pairs(RANKS_ENV) do
     words[#words + 1] = name .. "=" .. value
   end
-  return table.concat(words, " ") .. " OMP_NUM_THREADS=1 mpirun -n 2"
+  return table.concat(words, " ") .. " OMP_NUM_THREADS=1 mpirun -n " .. count
 end
+
+--- Shell text that starts the program after it as two ranks.
+---@return string
+function checks.two_ranks()
+  return checks.ranks(2)
+end
+
+--- A C program for MPI that succeeds as two ranks.
+checks.SUM_OF_RANKS = [[
+#include <mpi.h>
+int main(void) {
+  int rank, sum;
+  MPI_Init(0, 0);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  rank++;
+  MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  return MPI_Finalize() || sum != 3;
+}
+]]
+
+--- Shell text that writes reference.fa, and reads.fq with one read that lies at position 101 of it.
+checks.GENOME = table.concat({
+  "awk 'BEGIN { x = 1; for (i = 0; i < 400; i++) { x = x * 75 % 65537; s = s substr(\"ACGT\", x % 4 + 1, 1) }",
+  'print ">one\\n" s > "reference.fa"; r = q = substr(s, 101, 60); gsub(/./, "I", q)',
+  'print "@read\\n" r "\\n+\\n" q > "reads.fq" }\'',
+}, "; ")
+
+--- Shell text that succeeds if its input is SAM with that read in its place.
+checks.READ_IS_PLACED = [[awk '$1 == "read" && $4 == 101 { found = 1 } END { exit !found }']]
 
 --- Compiles a program and runs it.
 ---@param compiler string  With `-x LANGUAGE`
@@ -58,6 +88,13 @@ int main(void) {
     if (c[i] != N * (i / N) * (i % N)) return 1;
 }
 ]])
+end
+
+--- Has an aligner place that read.
+---@param aligner string  Shell text that prints SAM
+---@return string
+function checks.aligns(aligner)
+  return ("%s && %s | %s"):format(checks.GENOME, aligner, checks.READ_IS_PLACED)
 end
 
 return checks

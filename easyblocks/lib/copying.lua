@@ -37,6 +37,18 @@ function copying.alias(ctx, program, alias)
   end
 end
 
+--- Copies the matches of each pattern into a folder of the install. A pattern may match nothing.
+---@param ctx Context
+---@param patterns string[]
+---@param folder string
+function copying.matches(ctx, patterns, folder)
+  for _, pattern in ipairs(patterns) do
+    for _, path in ipairs(ctx.rehearsal and { pattern } or ctx:glob(pattern)) do
+      ctx:copy(path, paths.below(ctx.installdir, folder) .. "/" .. paths.name(path))
+    end
+  end
+end
+
 --- The matches in the first folder that has any.
 ---@param ctx Context
 ---@param pattern string

@@ -124,6 +124,26 @@ function python.prepare(ctx)
   end
 end
 
+--- What lets Python find the packages below another prefix, such as a trial install.
+---@param ctx Context
+---@param prefix string
+---@return table<string, string>
+function python.environment_for(ctx, prefix)
+  local site = prefix .. "/" .. python.find(ctx).site
+  local env = { PYTHONPATH = table.concat({ site, ctx.env.PYTHONPATH }, ":") }
+  if #ctx:glob("*.pth", site) > 0 then
+    env.EBPYTHONPREFIXES = table.concat({ prefix, ctx.env.EBPYTHONPREFIXES }, ":")
+  end
+  return env
+end
+
+--- Whether the source is a wheel, which leaves nothing to configure or test.
+---@param ctx Context
+---@return boolean
+function python.is_wheel(ctx)
+  return ctx.sources[1] ~= nil and ctx.sources[1].filename:lower():find("%.whl$") ~= nil
+end
+
 --- Checks the names and versions that the package gave itself, among the metadata in `site`.
 ---@param ctx Context
 ---@param site string
@@ -161,6 +181,18 @@ end
 ---@return string[]
 function python.command(ctx, code)
   return { python.find(ctx).program, "-s", "-B", "-c", code }
+end
+
+--- The headers and the shared library of the Python dependency, for CMake's older search, which prefers the system's.
+---@param ctx Context
+---@return table<string, string>
+function python.cmake_options(ctx)
+  local root = ctx:root("Python")
+  local name = root and "python" .. ctx.deps.Python.version:match("^%d+%.?%d*")
+  return {
+    PYTHON_INCLUDE_DIR = root and root .. "/include/" .. name,
+    PYTHON_LIBRARY = root and root .. "/lib/lib" .. name .. ".so",
+  }
 end
 
 --- The `import_check` of Python easyblocks.

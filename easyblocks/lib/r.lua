@@ -140,12 +140,18 @@ function r.module(ctx, super)
   return module
 end
 
+--- The command that runs this code, with none of the builder's settings.
+---@param code string
+---@return Command
+function r.command(code)
+  return { "R", "--no-save", "--no-restore", "--no-init-file", "--slave", "-e", code }
+end
+
 --- The command that shows that packages load.
 ---@param names string[]
 ---@return Command
 function r.load_command(names)
-  local code = ("library(%s)"):format(table.concat(names, "); library("))
-  return { "R", "--no-save", "--no-restore", "--no-init-file", "--slave", "-e", code }
+  return r.command(("library(%s)"):format(table.concat(names, "); library(")))
 end
 
 return r

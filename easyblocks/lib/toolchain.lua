@@ -77,6 +77,20 @@ function toolchain.lenient_fortran(ctx)
   return toolchain.is_gcc(ctx, toolchain.serial(ctx, "FC"), "10") and "-fallow-argument-mismatch" or nil
 end
 
+--- The compilers' maker: GCC, Intel, LLVM or NVHPC.
+---@param ctx Context
+---@return string
+function toolchain.family(ctx)
+  return require("lib.toolchain.compilers").of(ctx).family
+end
+
+--- The name of the loaded MPI's module, such as OpenMPI.
+---@param ctx Context
+---@return string?
+function toolchain.mpi(ctx)
+  return (require("lib.toolchain.mpi").of(ctx) or {}).module
+end
+
 --- The CUDA compute capabilities, such as { "8.0" }. The easyblock must declare them in its `settings`.
 ---@param ctx Context
 ---@return string[]
@@ -89,6 +103,34 @@ function toolchain.gpus(ctx)
     )
   end
   return capabilities
+end
+
+--- The same without their dots, such as { "80" }, from the oldest to the newest.
+---@param ctx Context
+---@return string[]
+function toolchain.gpu_numbers(ctx)
+  local numbers = {}
+  for index, capability in ipairs(toolchain.gpus(ctx)) do
+    numbers[index] = capability:gsub("%.", "")
+  end
+  table.sort(numbers, function(one, other)
+    return ebb.compare_versions(one, other) < 0
+  end)
+  return numbers
+end
+
+--- The name of the first of these choices that fits the target. Each is a name, and then a CPU's name or a feature.
+---@param ctx Context
+---@param choices [string, string][]
+---@param is_offered? fun(name: string): any
+---@return string?
+function toolchain.for_target(ctx, choices, is_offered)
+  for _, choice in ipairs(choices) do
+    local name, needs = choice[1], choice[2]
+    if (ctx.target.name == needs or rawget(ctx.target.features, needs)) and (not is_offered or is_offered(name)) then
+      return name
+    end
+  end
 end
 
 return toolchain

@@ -1,6 +1,7 @@
 local checks = require("lib.checks")
 local options = require("lib.options")
 local shell = require("lib.shell")
+local tables = require("lib.tables")
 local toolchain = require("lib.toolchain")
 
 -- OpenBLAS's names for CPUs that have kernels of their own.
@@ -40,6 +41,21 @@ local function kernels(ctx)
     or ctx:fail("OpenBLAS's name for " .. target.name .. " is unknown", "put TARGET=NAME in buildopts")
 end
 
+--- What sets each library apart. The usual one comes last, so that its headers and CMake files are those that stay.
+---@param ctx Context
+---@return table[]
+local function libraries(ctx)
+  local params, headers = ctx.params, ctx.installdir .. "/include/openblas"
+  local symbol, name = params.ilp64_symbol_suffix, params.ilp64_lib_suffix
+  return tables.items({
+    params.enable_ilp64 and symbol ~= ""
+      and { INTERFACE64 = true, SYMBOLSUFFIX = symbol, OPENBLAS_INCLUDE_DIR = headers .. symbol },
+    params.enable_ilp64 and name ~= ""
+      and { INTERFACE64 = true, LIBPREFIX = "libopenblas" .. name, OPENBLAS_INCLUDE_DIR = headers .. name },
+    {},
+  })
+end
+
 ---@param ctx Context
 local function run_lapack_tests(ctx)
   local params = ctx.params
@@ -60,6 +76,9 @@ return {
   parent = "ConfigureMake",
   revision = 1,
   parameters = {
+    enable_ilp64 = { type = "boolean", default = true, doc = "Also build libraries with 64-bit integers" },
+    ilp64_lib_suffix = { type = "string", default = "64", doc = "Ends the name of the one with the usual symbols" },
+    ilp64_symbol_suffix = { type = "string", default = "64_", doc = "Ends the name and the symbols of the other" },
     run_lapack_tests = { type = "boolean", default = false, doc = "Also run LAPACK's test suite" },
     max_failing_lapack_tests_num_errors = { type = "integer", default = 0, doc = "How many may be inexact" },
     max_failing_lapack_tests_other_errors = { type = "integer", default = 0, doc = "How many may fail otherwise" },
@@ -74,7 +93,7 @@ return {
   end,
 
   make_options = function(ctx)
-    return {
+    return tables.merged(ctx:each(libraries(ctx)), {
       TARGET = not shell.mentions(ctx.params.buildopts, "TARGET=") and kernels(ctx) or nil,
       CC = toolchain.compiler(ctx, "CC"),
       FC = toolchain.compiler(ctx, "FC"),
@@ -84,7 +103,7 @@ return {
       -- By default, it never uses more threads than the build host has cores, and runs that many compilers.
       NUM_THREADS = 256,
       MAKE_NB_JOBS = -1,
-    }
+    })
   end,
 
   -- Every call of make needs the recipe's buildopts too, or it would configure again, for the build host.
@@ -104,15 +123,23 @@ return {
       local params = ctx.params
       params.installopts = shell.join(params.buildopts, "PREFIX=" .. ebb.quote(ctx.installdir), params.installopts)
       super()
+      local described = ctx.installdir .. "/lib/pkgconfig/openblas64.pc"
+      if ctx:each(libraries(ctx)).LIBPREFIX and ctx:stat(described) then
+        ctx:substitute(described, [[^(Libs: .*-l\S*openblas)\S*]], "${1}" .. params.ilp64_lib_suffix)
+      end
     end,
   },
 
   sanity = function(ctx)
     -- A suffix renames the library or its functions.
-    local is_plain = not shell.mentions(ctx.params.buildopts, "SUFFIX=")
+    local params = ctx.params
+    local is_plain = not shell.mentions(params.buildopts, "SUFFIX=")
+    local function wide(suffix)
+      return is_plain and params.enable_ilp64 and suffix ~= "" and "openblas" .. suffix
+    end
     return {
       headers = { "cblas.h", "openblas_config.h" },
-      libraries = { is_plain and "openblas" },
+      libraries = { is_plain and "openblas", wide(params.ilp64_lib_suffix), wide(params.ilp64_symbol_suffix) },
       commands = { is_plain and checks.matrix_product("-lopenblas") },
     }
   end,

@@ -1,18 +1,6 @@
 local checks = require("lib.checks")
 local shell = require("lib.shell")
 
-local SUM_OF_RANKS = [[
-#include <mpi.h>
-int main(void) {
-  int rank, sum;
-  MPI_Init(0, 0);
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  rank++;
-  MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-  return MPI_Finalize() || sum != 3;
-}
-]]
-
 ---@type Easyblock
 return {
   doc = "Builds Open MPI on the network and launcher libraries among its dependencies.",
@@ -53,7 +41,7 @@ return {
       programs = { "mpicc", "mpicxx", "mpifort", "mpirun", "ompi_info" },
       headers = { "mpi.h", "mpif.h" },
       libraries = { "mpi", "mpi_mpifh" },
-      commands = { checks.program("mpicc -x c", "", SUM_OF_RANKS, checks.two_ranks()) },
+      commands = { checks.program("mpicc -x c", "", checks.SUM_OF_RANKS, checks.two_ranks()) },
     }
   end,
 }

@@ -1,4 +1,5 @@
 local copying = require("lib.copying")
+local cpython = require("lib.python.cpython")
 local shell = require("lib.shell")
 local tables = require("lib.tables")
 local toolchain = require("lib.toolchain")
@@ -64,19 +65,12 @@ return {
     if lto == nil then
       lto = ctx:version_is(">=3.7") and toolchain.is_gcc(ctx, toolchain.compiler(ctx, "CC"), "8")
     end
-    -- Later versions ask pkg-config.
-    local tcl, tk = ctx:version_is("<3.11") and ctx:has("Tk") and ctx:root("Tcl"), ctx:root("Tk")
-    local version = tcl and ctx.deps.Tcl.version:match("^%d+%.%d+")
-    return {
-      "--enable-shared",
-      ctx:version_is("<3") and "--enable-unicode=ucs4",
+    return tables.extended(cpython.configure_options(ctx), {
       params.optimized and ctx:version_is(">=3.5.4") and "--enable-optimizations",
       lto and "--with-lto",
-      tcl and ("--with-tcltk-includes=-I%s/include -I%s/include"):format(tcl, tk),
-      tcl and ("--with-tcltk-libs=-L%s/lib -L%s/lib -ltcl%s -ltk%s"):format(tcl, tk, version, version),
       ["--with-ensurepip"] = params.install_pip and "upgrade" or "no",
       ["--with-openssl"] = ctx:version_is(">=3.7") and ctx:root("OpenSSL") or nil,
-    }
+    })
   end,
 
   steps = {

@@ -59,7 +59,7 @@ impl Performer<'_> {
                 let schema = site.library.require(args.recipes.easyblock.as_deref().unwrap_or(ROOT));
                 self.show(&**schema.map_err(|error| error.exit(Exit::BadOption))?)
             }
-            Action::ListBlockers => self.show(&blockers::count(site, names)?),
+            Action::ListBlockers => self.show(&blockers::count(site, names, &args.planning.choices())?),
             Action::Inspect => self.inspect()?,
             Action::Convert(folder) => {
                 let request =

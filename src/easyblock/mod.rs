@@ -1,5 +1,6 @@
 //! Easyblocks: finding their Lua files, reading their schemas and calling their functions.
 
+mod adapting;
 mod answers;
 mod code;
 mod files;
@@ -130,15 +131,7 @@ impl Library {
                 return Ok(Vec::new());
             };
             let lua = &runtime.lua;
-            let params = lua.create_table_from([("name", &*part.name), ("version", &*part.version)])?;
-            part.params.iter().try_for_each(|(name, value)| params.raw_set(&**name, to_lua(lua, value)?))?;
-            // Most of the many defaults are never asked for.
-            let default =
-                lua.create_function(move |lua, (_, name): (mlua::Table, String)| match schema.parameters.get(&name) {
-                    Some(parameter) => to_lua(lua, parameter.default_or_empty()),
-                    None => Err(slips::at_caller(lua, schema.unknown_parameter(&name)).into()),
-                })?;
-            params.set_metatable(Some(lua.create_table_from([("__index", default)])?))?;
+            let params = params_table(lua, part, schema)?;
             let entries = slips::strictly(lua, || function.call(params))?;
             let entries = from_lua(&entries).map_err(|cause| Error::new(format!("`sources` of {name}: {cause}")))?;
             Ok(if let Value::List(entries) = entries { entries } else { entries.items().to_vec() })
@@ -166,4 +159,18 @@ impl Library {
             empty => work(empty.insert(Runtime::new(self.files.clone(), Purpose::Planning)?)),
         }
     }
+}
+
+/// A part's parameters for the functions that run while its recipe loads.
+fn params_table(lua: &mlua::Lua, part: &Component, schema: Arc<Schema>) -> Result<mlua::Table> {
+    let params = lua.create_table_from([("name", &*part.name), ("version", &*part.version)])?;
+    part.params.iter().try_for_each(|(name, value)| params.raw_set(&**name, to_lua(lua, value)?))?;
+    // Most of the many defaults are never asked for.
+    let default =
+        lua.create_function(move |lua, (_, name): (mlua::Table, String)| match schema.parameters.get(&name) {
+            Some(parameter) => to_lua(lua, parameter.default_or_empty()),
+            None => Err(slips::at_caller(lua, schema.unknown_parameter(&name)).into()),
+        })?;
+    params.set_metatable(Some(lua.create_table_from([("__index", default)])?))?;
+    Ok(params)
 }

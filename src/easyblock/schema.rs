@@ -16,8 +16,8 @@ type Result<T> = std::result::Result<T, Slip>;
 
 const DATA_FIELDS: [&str; 9] =
     ["doc", "parent", "revision", "parameters", "settings", "defaults", "extension_defaults", "takes", "steps"];
-const FUNCTIONS: [&str; 9] =
-    ["access", "sources", "environment", "sanity", "module", "import_check", "requires", "provides", "owns"];
+const FUNCTIONS: [&str; 10] =
+    ["access", "adapt", "sources", "environment", "sanity", "module", "import_check", "requires", "provides", "owns"];
 const STEPS: [&str; 8] = ["extract", "prefetch", "prepare", "configure", "build", "test", "install", "post_install"];
 const PARAMETER_FIELDS: [&str; 6] = ["type", "doc", "default", "aliases", "own", "iterate"];
 const SETTING_FIELDS: [&str; 3] = ["doc", "shapes_result", "only_with"];
@@ -39,6 +39,7 @@ pub struct Schema {
     pub extension_defaults: Params,
     pub has_prefetch: bool,
     pub has_sources: bool,
+    pub has_adapt: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -178,6 +179,7 @@ impl Schema {
             self.extension_defaults.insert(name, default);
         }
         self.has_prefetch |= block.function("steps.prefetch").is_some();
+        self.has_adapt |= block.function("adapt").is_some();
         self.has_sources |= block.function("sources").is_some();
         Ok(())
     }

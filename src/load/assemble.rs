@@ -63,6 +63,11 @@ pub fn recipe(context: Context, origin: &Origin, mut params: Params, cuda_in: Cu
 fn finish(mut assembly: Assembly, mut params: Params, cuda_in: CudaIn) -> Checked<Recipe> {
     let block = assembly.block(&assembly.recipe.main.easyblock).at("easyblock")?;
     block.rename(&mut params)?;
+    if block.schema.has_adapt {
+        let mut main = Component { params, ..assembly.recipe.main.clone() };
+        assembly.context.vocabulary.library.adapt(&mut main, &assembly.context.target.family)?;
+        params = main.params;
+    }
     identify(&mut assembly, &mut params, cuda_in)?;
     check_toolchain_options(&mut assembly, params.get("toolchainopts").unwrap_or(&Value::None)).at("toolchainopts")?;
 

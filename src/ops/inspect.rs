@@ -1,15 +1,14 @@
 //! `--inspect`: what each recipe comes to, as a line of JSON.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::Site;
-use super::planning::{recipe_source, without_repeats};
-use super::recipes::{named_recipes, tree_holding};
+use super::planning::recipe_source;
+use super::recipes::{folders_around, named_recipes};
 use crate::error::{Error, Result};
 use crate::plan::{Catalog, Choices};
 use crate::recipe::{Origin, Source, Toolchain};
@@ -46,18 +45,8 @@ pub fn inspect(
     if names.is_empty() {
         return Err(Error::bad_option("--inspect needs recipes, or folders of them"));
     }
-    let mut folders = site.recipe_folders.clone();
     let origins = named_recipes(names, &site.search_path());
-    for folder in names.iter().map(Path::new).filter(|name| name.is_dir()) {
-        folders.push(site.absolute(folder)?);
-    }
-    // Which toolchain a dependency has depends on which recipes exist beside the one that names it.
-    for origin in &origins {
-        if let Ok(Origin::File(file)) = origin {
-            folders.extend(tree_holding(file).or(file.parent()).map(Path::to_owned));
-        }
-    }
-    let source = recipe_source(site, without_repeats(folders))?;
+    let source = recipe_source(site, folders_around(site, names, origins.iter().flatten())?)?;
     for target in site.targets()? {
         let (name, tree) = (target.name.clone(), Arc::new(site.tree(&target)?));
         let catalog = Catalog::new(&source, Arc::new(target), tree);

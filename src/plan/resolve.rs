@@ -79,6 +79,13 @@ impl Catalog<'_> {
         Ok(resolved)
     }
 
+    /// The recipe that would build a dependency.
+    pub fn origin_of(&self, need: &Resolved) -> Option<Origin> {
+        let package = need.package.as_ref()?;
+        let stem = [&package.name, "-", &full_version(package, &need.toolchain)].concat();
+        self.source.search.find(&package.name, &stem).or_else(|| Some(need.borrowed.as_ref()?.0.clone()))
+    }
+
     fn resolve_toolchain(&self, recipe: &Recipe, choices: &Choices) -> Result<Resolved> {
         let toolchain = &recipe.toolchain;
         let dependency = Package {

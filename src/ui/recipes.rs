@@ -106,12 +106,14 @@ impl Answer for Schema {
 
 impl Answer for Census {
     fn print(&self) {
-        let Self { buildable, recipes, blockers, .. } = self;
-        print(format!("{buildable} of {recipes} recipes use only easyblocks and parameters that ebb implements"));
-        let head = (!blockers.is_empty()).then(|| ["recipes", "alone", "blocked by", "example"].map(String::from));
-        print_columns(head.into_iter().chain(blockers.iter().map(|Count { blocker, recipes, alone, example }| {
-            [format!("{recipes:7}"), format!("{alone:5}"), blocker.clone(), example.clone()]
-        })));
+        let Self { whole_graphs, buildable, recipes, blockers, .. } = self;
+        print(format!("{whole_graphs} of {recipes} recipes can be built with all that they need"));
+        print(format!("{buildable} of {recipes} recipes themselves use only what ebb implements"));
+        let head = ["graphs", "alone", "recipes", "blocked by", "example"].map(String::from);
+        let row = |Count { blocker, graphs, alone, recipes, example }: &Count| {
+            [format!("{graphs:6}"), format!("{alone:5}"), format!("{recipes:7}"), blocker.clone(), example.clone()]
+        };
+        print_columns((!blockers.is_empty()).then_some(head).into_iter().chain(blockers.iter().map(row)));
     }
 
     fn json(&self) -> impl Display {

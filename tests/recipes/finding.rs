@@ -66,24 +66,34 @@ fn easyblocks_parameters_and_toolchains_are_listed() {
 }
 
 #[test]
-fn blockers_are_counted_most_frequent_first() {
+fn blockers_are_ranked_by_the_whole_graphs_that_they_hold_up() {
     let site = Site::new();
     for (name, body) in [
-        ("a", ""),
+        ("a", "easyblock = 'Bundle'"),
         ("b", "easyblock = 'Zed'"),
         ("c", "easyblock = 'Zed'\nlicense_server = 'x'"),
         ("d", "easyblock = 'Abc'"),
+        ("e", "easyblock = 'Bundle'\nbuilddependencies = [('d', '1')]"),
+        ("f", "easyblock = 'Bundle'\ndependencies = [('e', '1'), ('a', '1')]"),
+        ("g", "easyblock = 'Bundle'\ndependencies = [('a', '1')]"),
+        ("h", "easyblock = 'Bundle'\ndependencies = [('absent', '1')]"),
     ] {
-        site.write(&format!("all/{name}.eb"), format!("{EB_HEAD}{body}"));
+        site.write(&format!("all/{name}-1.eb"), format!("{EB_HEAD}name = '{name}'\nversion = '1'\n{body}"));
     }
-    site.ebb(&["--list-blockers", "all"]).ok().prints("1 of 4 recipes");
+    site.ebb(&["--list-blockers", "all"]).ok().prints("2 of 8 recipes can be built").prints("no recipe for absent/1");
     let report = site.ebb(&["--list-blockers", "all", "--json"]).ok().json();
+    assert_eq!(report["buildable"], 5);
     assert_eq!(
-        report["blockers"][0],
-        json!({ "blocker": "easyblock Zed", "recipes": 2, "alone": 1, "example": "b.eb" })
+        report["blockers"].as_array().unwrap()[..2],
+        [
+            json!({ "blocker": "easyblock Abc", "graphs": 3, "alone": 3, "recipes": 1, "example": "d-1.eb" }),
+            json!({ "blocker": "easyblock Zed", "graphs": 2, "alone": 1, "recipes": 2, "example": "b-1.eb" })
+        ]
     );
+    site.ebb(&["--list-blockers", "all/f-1.eb"]).ok().prints("0 of 1 recipes can").prints("easyblock Abc");
+    site.ebb(&["--list-blockers", "all/f-1.eb", "--filter-deps=d"]).ok().prints("1 of 1 recipes can");
     let built_in = site.ebb(&["--list-blockers", "--json"]).ok().json();
-    assert_eq!(built_in["buildable"], built_in["recipes"]);
+    assert_eq!(built_in["whole_graphs"], built_in["recipes"]);
 }
 
 #[test]

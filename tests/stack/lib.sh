@@ -97,10 +97,10 @@ openblas_with_lapack() {
     sed -E -i 's/\b[sd]combssq\b//g' OpenBLAS-0.3.21/exports/gensymbol
 }
 
-# Without LAPACKE and the static library.
+# Without LAPACKE, the static library and those with 64-bit integers.
 prepare_openblas() {
     substitute "OpenBLAS-0.3.21-$COMPILER" "$(repack OpenBLAS-0.3.21-with-lapack.tar openblas_with_lapack)" \
-        'buildopts = "NO_LAPACKE=1 NO_STATIC=1"'
+        'buildopts = "NO_LAPACKE=1 NO_STATIC=1"' 'enable_ilp64 = false'
 }
 
 # In double precision.

@@ -27,7 +27,7 @@ fn every_shipped_recipe_resolves_from_shipped_recipes_alone() {
 #[test]
 fn no_shipped_recipe_is_blocked() {
     let report = on_all(&Site::new(), &["--list-blockers", "--json"]).ok().json();
-    assert_eq!(report["buildable"], shipped().len(), "{report}");
+    assert_eq!(report["whole_graphs"], shipped().len(), "{report}");
 }
 
 #[test]

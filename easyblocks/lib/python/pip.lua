@@ -242,12 +242,7 @@ end
 function pip.install_for_trial(ctx, what)
   local trial = paths.new_folder(ctx, "trial-install")
   pip.install(ctx, what, trial)
-  local site = trial .. "/" .. python.find(ctx).site
-  local env = { PYTHONPATH = table.concat({ site, ctx.env.PYTHONPATH }, ":") }
-  if #ctx:glob("*.pth", site) > 0 then
-    env.EBPYTHONPREFIXES = table.concat({ trial, ctx.env.EBPYTHONPREFIXES }, ":")
-  end
-  return trial, env
+  return trial, python.environment_for(ctx, trial)
 end
 
 --- Installs nothing but the metadata that tells pip that the package is there.

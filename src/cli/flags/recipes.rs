@@ -37,8 +37,8 @@ pub struct RecipesArgs {
     #[arg(long, short = 'e', value_name = "NAME")]
     pub easyblock: Option<String>,
 
-    /// Count the recipes that ebb can build, and list what blocks the rest [default: all on the search path].
-    /// For their dependencies, use -Dr
+    /// Count the recipes that ebb can build with all that they need, and rank what blocks the rest
+    /// [default: all on the search path]
     #[arg(long)]
     pub list_blockers: bool,
 

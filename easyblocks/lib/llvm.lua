@@ -1,0 +1,161 @@
+-- What the easyblocks for LLVM and for Clang before 18 share: the stages, the tests and the module.
+
+local cmake = require("lib.cmake")
+local make = require("lib.make")
+local options = require("lib.options")
+local paths = require("lib.paths")
+local shell = require("lib.shell")
+local tables = require("lib.tables")
+local toolchain = require("lib.toolchain")
+
+local BACKENDS = { x86_64 = "X86", aarch64 = "AArch64", ppc64le = "PowerPC", riscv64 = "RISCV" }
+-- The first stage is only a compiler for the second.
+local FIRST_STAGE = "-DLLVM_ENABLE_RUNTIMES= -DLLVM_TARGETS_TO_BUILD=Native -DLLVM_INCLUDE_TESTS=OFF"
+  .. " -DLLVM_ENABLE_ASSERTIONS=OFF -DLLVM_POLLY_LINK_INTO_TOOLS=OFF -DCLANG_DEFAULT_LINKER="
+  .. " -DLLVM_ENABLE_PROJECTS=clang"
+-- Tests that fail for what a cluster's node lacks or forbids, such as a GPU, time zones or ptrace.
+local UNRELIABLE = {
+  "amdgcn-amd-amdhsa", "nvptx64-nvidia-cuda", "std/time/time.zone/", "Flang :: Driver/missing-input.f90",
+  "CodeGen/Hexagon/isel/pfalse-v4i1.ll", "failed_to_discover_tests_from_gtest",
+}
+
+local llvm = {}
+
+---@type table<string, Parameter>
+llvm.parameters = {
+  assertions = { type = "boolean", default = false, doc = "Keep LLVM's own assertions" },
+  bootstrap = { type = "boolean", default = true, doc = "Build a first Clang, and the install with that" },
+  build_lld = { type = "boolean", default = false, doc = "Also build the linker" },
+  build_lldb = { type = "boolean", default = false, doc = "Also build the debugger" },
+  build_targets = { type = "list", default = {}, doc = "The back ends, or all; by default the CPU's, and CUDA's" },
+  enable_rtti = { type = "boolean", default = true, doc = "Compile with run-time type information" },
+  python_bindings = { type = "boolean", default = false, doc = "Install Clang's Python package" },
+  use_polly = { type = "boolean", default = false, aliases = { "usepolly" }, doc = "Also build the loop optimiser" },
+  skip_all_tests = { type = "boolean", default = false, doc = "Do not run the tests" },
+  skip_sanitizer_tests = { type = "boolean", default = true, doc = "Leave out the tests of the sanitizers" },
+  test_suite_ignore_patterns = { type = "list", default = {}, doc = "Tests whose names hold one of these may fail" },
+  test_suite_max_failed = { type = "integer", default = 0, doc = "How many other tests may fail" },
+  test_suite_timeout_single = { type = "integer", doc = "The seconds after which a test has failed" },
+}
+
+--- The options that do not depend on which projects are built.
+---@param ctx Context
+---@return table
+function llvm.cmake_options(ctx)
+  local params, gcc = ctx.params, ctx:root("GCCcore")
+  local usual = { BACKENDS[ctx.target.family], ctx:has("CUDA") and "NVPTX" }
+  local timeout = params.test_suite_timeout_single
+  return {
+    LLVM_TARGETS_TO_BUILD = #params.build_targets > 0 and params.build_targets or usual,
+    LLVM_ENABLE_ASSERTIONS = params.assertions,
+    LLVM_ENABLE_RTTI = params.enable_rtti,
+    LLVM_INSTALL_UTILS = true,
+    LLVM_INCLUDE_BENCHMARKS = false,
+    LLVM_INCLUDE_GO_TESTS = ctx:version_is("<16") and "OFF" or nil,
+    LLVM_LIT_ARGS = shell.join("-sv -j" .. ctx.parallel, timeout and "--timeout " .. timeout),
+    LLVM_ENABLE_FFI = ctx:has_direct("libffi"),
+    FFI_INCLUDE_DIR = ctx:root("libffi", "include"),
+    FFI_LIBRARY_DIR = ctx:root("libffi", "lib"),
+    LLVM_ENABLE_LIBXML2 = ctx:has_direct("libxml2"),
+    LLVM_ENABLE_ZLIB = ctx:has("zlib"),
+    LLVM_ENABLE_ZSTD = ctx:has_direct("zstd"),
+    LLVM_ENABLE_Z3_SOLVER = ctx:has("Z3"),
+    LLVM_Z3_INSTALL_DIR = ctx:root("Z3"),
+    LIBOMP_USE_HWLOC = ctx:has("hwloc") or nil,
+    LIBOMP_HWLOC_INSTALL_DIR = ctx:root("hwloc"),
+    GCC_INSTALL_PREFIX = ctx:version_is("<19") and gcc or nil,
+  }
+end
+
+--- The `environment`. What a new Clang links passes no wrapper, so it gets its RPATH from these flags.
+---@param ctx Context
+---@return table
+function llvm.environment(ctx)
+  local flags = { ctx.env.LDFLAGS or "", "-Wl,--disable-new-dtags" }
+  for folder in (ctx.installdir .. "/lib:" .. (ctx.env.LD_LIBRARY_PATH or "")):gmatch("[^:]+") do
+    flags[#flags + 1] = "-Wl,-rpath," .. folder
+  end
+  return { LDFLAGS = ctx.settings.rpath and flags or nil, CUDA_NVCC_EXECUTABLE = not ctx:has("CUDA") and "IGNORE" }
+end
+
+--- From version 19, only a file beside Clang can tell it to use the toolchain's GCC rather than the system's.
+---@param ctx Context
+---@param top string  An install, or a folder that CMake builds in
+function llvm.name_gcc(ctx, top)
+  local gcc = ctx:version_is(">=19") and ctx:root("GCCcore")
+  local own = gcc and ctx:glob("lib/gcc/" .. ctx.target.family:sub(1, 1) .. "*/*", gcc)[1]
+  for _, name in ipairs(own and { "clang", "clang++", "flang" } or {}) do
+    ctx:write(("%s/bin/%s.cfg"):format(top, name), ("--gcc-install-dir=%s\n-L%s/lib64\n"):format(own, gcc))
+  end
+end
+
+--- Builds a plain Clang with the toolchain, and makes it the compiler of the build that follows.
+---@param ctx Context
+function llvm.build_first_stage(ctx)
+  local params, folder = ctx.params, paths.new_folder(ctx, "first-stage")
+  local given = options.cmake(ctx, shell.join(params.configopts, FIRST_STAGE), cmake.defaults(ctx))
+  ctx:sh(shell.join(params.preconfigopts, "cmake", given, ebb.quote(ctx.srcdir .. "/llvm")), { cwd = folder })
+  llvm.name_gcc(ctx, folder)
+  make.parallel(ctx, params.prebuildopts, "make clang", nil, { cwd = folder })
+  local old = toolchain.cpu_flags(ctx):gsub("%p", "%%%0")
+  ctx.env.CC, ctx.env.CXX = folder .. "/bin/clang", folder .. "/bin/clang++"
+  ctx.env.PATH = ctx.env.PATH .. ":" .. folder .. "/bin"
+  for _, name in ipairs(old ~= "" and not ctx.rehearsal and { "CFLAGS", "CXXFLAGS" } or {}) do
+    ctx.env[name] = (ctx.env[name] or ""):gsub(old, toolchain.cpu_flags(ctx, "clang"))
+  end
+end
+
+--- The `test` step.
+---@param ctx Context
+function llvm.test(ctx)
+  local params, failed = ctx.params, {}
+  if params.skip_all_tests then
+    return
+  end
+  local env = { LIT_FILTER_OUT = params.skip_sanitizer_tests and "Sanitizer|UBSan|libFuzzer|MemProf|cfi-" }
+  local how = { check = false, env = env }
+  local output = make.parallel(ctx, params.pretestopts, "make check-all", params.testopts, how).output
+  ctx:expect(ebb.match(output, [[(?m)^ +Passed *: +\d]]), "LLVM's tests printed no summary", "see the log")
+  for kind, list in output:gmatch("\n([%a ]+) Tests %(%d+%):(.-)\n\n") do
+    for name in (ebb.match(kind, "^(Failed|Timed Out|Unresolved)$") and list or ""):gmatch("\n  ([^\n]+)") do
+      local is_allowed = false
+      for _, text in ipairs(tables.appended(UNRELIABLE, params.test_suite_ignore_patterns)) do
+        is_allowed = is_allowed or name:find(text, 1, true) ~= nil
+      end
+      failed[#failed + 1] = not is_allowed and name or nil
+    end
+  end
+  if #failed > params.test_suite_max_failed then
+    local message = "%d of LLVM's tests failed, and test_suite_max_failed is %d; the first is %s"
+    ctx:fail(message:format(#failed, params.test_suite_max_failed, failed[1]))
+  end
+end
+
+--- The `install` step.
+---@param ctx Context
+---@param super fun()
+function llvm.install(ctx, super)
+  super()
+  if ctx.params.python_bindings then
+    ctx:copy(ctx.state.source_dir .. "/clang/bindings/python", ctx.installdir .. "/lib/python")
+  end
+end
+
+--- The `module`. Clang finds its own headers, and other compilers must not.
+---@param ctx Context
+---@param super fun(): Module
+---@return Module
+function llvm.module(ctx, super)
+  return tables.extended(super(), {
+    without = { "CPATH" },
+    paths = {
+      LD_LIBRARY_PATH = { "lib/*-unknown-linux-gnu" },
+      PYTHONPATH = ctx.params.python_bindings and { "lib/python" } or nil,
+    },
+    vars = { ASAN_SYMBOLIZER_PATH = ctx.installdir .. "/bin/llvm-symbolizer" },
+  })
+end
+
+llvm.OPENMP = "#include <omp.h>\nint main(void) { return omp_get_max_threads() < 1; }\n"
+
+return llvm

@@ -1,0 +1,134 @@
+local blas = require("lib.blas")
+local checks = require("lib.checks")
+local make = require("lib.make")
+local options = require("lib.options")
+local shell = require("lib.shell")
+local toolchain = require("lib.toolchain")
+
+-- GMX_SIMD. Its own choice would be for the build host.
+local SIMD = {
+  { "AVX2_128", "zen" }, { "AVX_512", "avx512vl" }, { "AVX2_256", "avx2" }, { "AVX_128_FMA", "fma4" },
+  { "AVX_256", "avx" }, { "SSE4.1", "sse4_1" }, { "SSE2", "sse2" }, { "ARM_NEON_ASIMD", "asimd" },
+  { "IBM_VSX", "power9le" }, { "IBM_VSX", "power10le" },
+}
+
+--- One build for each precision, without MPI and with it. CUDA has single precision only.
+---@param ctx Context
+---@return {double: boolean, mpi: boolean, suffix: string}[]
+local function variants(ctx)
+  local params, found = ctx.params, {}
+  if params.double_precision and ctx:has("CUDA") then
+    ctx:fail("GROMACS has no double precision on a GPU", "unset double_precision, or drop CUDA")
+  end
+  local has_double = params.double_precision ~= false and not ctx:has("CUDA")
+  local wanted = { [false] = params.single_precision, [true] = has_double }
+  for _, double in ipairs({ false, true }) do
+    for _, mpi in ipairs(wanted[double] and { false, ctx.toolchain.options.usempi or nil } or {}) do
+      found[#found + 1] = { double = double, mpi = mpi, suffix = (mpi and "_mpi" or "") .. (double and "_d" or "") }
+    end
+  end
+  return #found > 0 and found or ctx:fail("no precision is left to build", "set single_precision or double_precision")
+end
+
+--- How PLUMED comes in: by `patch`, or by GROMACS's `native` interface.
+---@param ctx Context
+---@return string|false
+local function plumed(ctx)
+  local given = ctx.params.plumed
+  if given and not ctx:has("PLUMED") then
+    ctx:fail("plumed is set, but PLUMED is no dependency", "add it to dependencies")
+  elseif type(given) == "string" and given ~= "patch" and given ~= "native" then
+    ctx:fail(("plumed is '%s'"):format(given), "use patch, native or false")
+  end
+  local usual = given == nil and ctx:version_is(">=2026") and "native" or "patch"
+  return given ~= false and ctx:has("PLUMED") and (type(given) == "string" and given or usual)
+end
+
+---@param ctx Context
+local function patch_for_plumed(ctx)
+  local engine = "gromacs-" .. ctx.version
+  if not ctx.params.ignore_plumed_version_check then
+    local is_known = ctx:run({ "plumed-patch", "-l" }).output:find(engine, 1, true)
+    ctx:expect(
+      is_known, "this PLUMED has no patch for " .. engine, "set ignore_plumed_version_check to use its nearest"
+    )
+  end
+  ctx:run({ "plumed-patch", "-p", "-e", engine, "-m", ctx:version_is(">=2019") and "shared" or "static" })
+end
+
+---@type Easyblock
+return {
+  doc = "Builds GROMACS with the target's kernels, in both precisions, without MPI and with it.",
+  parent = "CMakeMake",
+  revision = 1,
+  parameters = {
+    single_precision = { type = "boolean", default = true, doc = "Build gmx" },
+    double_precision = { type = "boolean", doc = "Build gmx_d; by default unless CUDA is a dependency" },
+    python_pkg = { type = "boolean", doc = "Build the gmxapi package; by default if Python is a dependency" },
+    plumed = { type = "boolean|string", doc = "patch, native or false; by default as suits a PLUMED dependency" },
+    ignore_plumed_version_check = {
+      type = "boolean",
+      default = false,
+      doc = "Patch a version that PLUMED does not list",
+    },
+    mpi_numprocs = { type = "integer", default = 2, doc = "The ranks that its tests start" },
+  },
+
+  cmake_options = function(ctx)
+    local variant, cuda, library = ctx:each(variants(ctx)), ctx:has("CUDA"), blas.of(ctx)
+    local is_shared, is_mkl = ctx:version_is(">=2019"), library and library.name == "mkl"
+    local tests
+    for _, source in ipairs(ctx.sources) do
+      tests = source.filename:find("^regressiontests") and source.dir or tests
+    end
+    return {
+      GMX_DOUBLE = variant.double, GMX_MPI = variant.mpi, GMX_THREAD_MPI = not variant.mpi,
+      NUMPROC = variant.mpi and ctx.params.mpi_numprocs or nil,
+      GMX_OPENMP = ctx.toolchain.options.openmp or false,
+      GMX_SIMD = toolchain.for_target(ctx, SIMD, function(name) return is_shared or name ~= "AVX2_128" end) or "None",
+      GMX_GPU = cuda and "CUDA" or "OFF",
+      GMX_CUDA_TARGET_SM = cuda and toolchain.gpu_numbers(ctx) or nil,
+      CUDA_TOOLKIT_ROOT_DIR = ctx:root("CUDA"),
+      GMX_USE_HEFFTE = cuda and ctx:has("HeFFTe") or nil,
+      GMX_USE_PLUMED = plumed(ctx) == "native" or nil,
+      GMX_VERSION_STRING_OF_FORK = plumed(ctx) == "patch" and "PLUMED-" .. ctx.deps.PLUMED.version or nil,
+      GMX_HWLOC = ctx:has("hwloc") or nil,
+      GMX_FFT_LIBRARY = is_mkl and "mkl" or nil,
+      GMX_EXTERNAL_BLAS = library ~= nil, GMX_BLAS_USER = library and not is_mkl and blas.flags(ctx, "BLAS") or nil,
+      GMX_EXTERNAL_LAPACK = library ~= nil,
+      GMX_LAPACK_USER = library and not is_mkl and blas.flags(ctx, "LAPACK") or nil,
+      BUILD_SHARED_LIBS = is_shared, GMX_PREFER_STATIC_LIBS = not is_shared, GMXAPI = is_shared or nil,
+      GMX_PYTHON_PACKAGE = ctx:version_is(">=2020") and ctx:has("Python") and ctx.params.python_pkg ~= false,
+      REGRESSIONTEST_PATH = tests,
+    }
+  end,
+
+  steps = {
+    configure = function(ctx, super)
+      if plumed(ctx) == "patch" then
+        patch_for_plumed(ctx)
+      end
+      super()
+    end,
+
+    test = function(ctx)
+      local params = ctx.params
+      if params.runtest ~= false then
+        ctx.env.OMP_NUM_THREADS = "1"
+        local target = type(params.runtest) == "string" and params.runtest or "check"
+        checks.with_ranks(ctx, function()
+          make.parallel(ctx, params.pretestopts, "make " .. target, options.make(ctx, params.testopts))
+        end)
+      end
+    end,
+  },
+
+  sanity = function(ctx)
+    local programs = {}
+    for index, variant in ipairs(variants(ctx)) do
+      programs[index] = "gmx" .. variant.suffix
+    end
+    local water = shell.join(programs[1], "solvate -cs spc216.gro -box 2 2 2 -o water.gro && grep SOL water.gro")
+    return { programs = programs, dirs = { "share/gromacs/top" }, commands = { ctx.name == "GROMACS" and water } }
+  end,
+}

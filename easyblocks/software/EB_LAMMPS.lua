@@ -1,0 +1,126 @@
+local checks = require("lib.checks")
+local copying = require("lib.copying")
+local kokkos = require("lib.kokkos")
+local python = require("lib.python")
+local shell = require("lib.shell")
+local tables = require("lib.tables")
+local toolchain = require("lib.toolchain")
+
+local MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec"
+-- Packages that would download their library if it were not a dependency.
+local NEEDS = { VTK = "VTK", SCAFACOS = "ScaFaCoS" }
+local UNRELIABLE_TESTS = "TestMliapPyUnified|AtomicPairStyle:meam_spline|KSpaceStyle:scafacos.*"
+
+--- Whether the version, such as 29Aug2024_update2, is of this day or later.
+---@param ctx Context
+---@param day integer  Such as 20240829
+---@return boolean
+local function is_since(ctx, day)
+  local date, month, year = ctx.version:match("^(%d+)(%a%a%a)(%d%d%d%d)")
+  local at = month and MONTHS:find(month, 1, true)
+  return not at or tonumber(year) * 10000 + (at + 2) // 3 * 100 + tonumber(date) >= day
+end
+
+--- Its tests work from 29Aug2024_update2, and with CUDA they need a GPU.
+---@param ctx Context
+---@return boolean
+local function is_tested(ctx)
+  local usually = is_since(ctx, 20240829) and ctx.version ~= "29Aug2024" and not ctx:has("CUDA")
+  return ctx.params.runtest == nil and usually or not not ctx.params.runtest
+end
+
+---@param ctx Context
+---@return table
+local function accelerators(ctx)
+  local fft = ctx:has("imkl") and "MKL" or ctx:has("FFTW") and "FFTW3" or nil
+  local set = { FFT = fft, PKG_OPT = true, PKG_OPENMP = ctx.toolchain.options.openmp or false }
+  if ctx.params.kokkos then
+    local kokkos_fft = is_since(ctx, 20240829) and (ctx:has("CUDA") and "CUFFT" or fft) or nil
+    return tables.merged(set, kokkos.options(ctx), {
+      PKG_KOKKOS = true,
+      Kokkos_ENABLE_SERIAL = true,
+      FFT_KOKKOS = kokkos_fft,
+    })
+  elseif ctx:has("CUDA") then
+    set.PKG_GPU, set.GPU_API, set.GPU_ARCH = true, "cuda", "sm_" .. table.remove(toolchain.gpu_numbers(ctx))
+  end
+  return set
+end
+
+---@type Easyblock
+return {
+  doc = "Builds LAMMPS from 23Jun2022 on, with the listed packages, Kokkos and its Python module.",
+  parent = "CMakeMake",
+  revision = 1,
+  parameters = tables.merged(kokkos.parameters, {
+    general_packages = { type = "list", default = {}, doc = "The packages to build, such as MOLECULE" },
+    kokkos = {
+      type = "boolean",
+      default = true,
+      doc = "Accelerate with Kokkos; with CUDA, false takes the GPU package",
+    },
+    sanity_check_test_inputs = { type = "list", default = { "melt", "min" }, doc = "The examples that must run" },
+  }),
+  defaults = { srcdir = "cmake", build_shared_libs = true },
+
+  environment = function(ctx)
+    -- nvcc's wrapper cannot read these, and programs that need the driver must link without one.
+    local stubs = ctx:root("CUDA", "lib/stubs")
+    return stubs and { LIBS = false, LDFLAGS = { ctx.env.LDFLAGS, "-Wl,-rpath-link," .. stubs } } or {}
+  end,
+
+  cmake_options = function(ctx)
+    local wanted = ctx.toolchain.options
+    local set = tables.merged(accelerators(ctx), python.cmake_options(ctx), {
+      BUILD_TOOLS = true, BUILD_MPI = wanted.usempi or false, BUILD_OMP = wanted.openmp or false,
+      WITH_GZIP = ctx:has("gzip"), WITH_JPEG = ctx:has("libjpeg-turbo"), WITH_PNG = ctx:has("libpng"),
+      DOWNLOAD_EIGEN3 = false, DOWNLOAD_MDI = false, EIGEN3_INCLUDE_DIR = ctx:root("Eigen", "include"),
+      ENABLE_TESTING = is_tested(ctx),
+    })
+    for _, package in ipairs(ctx.params.general_packages) do
+      set["PKG_" .. package] = not NEEDS[package] or ctx:has(NEEDS[package])
+    end
+    return set
+  end,
+
+  -- Its tests download googletest while they are configured.
+  adapt = function(params)
+    local is_dated = params.version:match("%d%d%d%d") or "9999"
+    local may_test = params.runtest or params.runtest == nil and tonumber(is_dated) >= 2024
+    return { params = { sandbox = may_test and rawget(params, "sandbox") == nil and "network" or nil } }
+  end,
+
+  steps = {
+    test = function(ctx, super)
+      local params = ctx.params
+      if is_tested(ctx) and type(params.runtest) ~= "string" then
+        params.test_cmd = params.test_cmd or "ctest --no-tests=error -LE unstable -E " .. ebb.quote(UNRELIABLE_TESTS)
+      end
+      checks.with_ranks(ctx, super)
+    end,
+
+    install = function(ctx, super)
+      super()
+      local source = ctx.start_dir
+      for _, name in ipairs({ "LICENSE", "examples", "potentials", "src/version.h" }) do
+        copying.folder(ctx, source .. "/" .. name, ctx.installdir .. "/" .. name)
+      end
+      if ctx:has("Python") then
+        local package = ("%s/%s/lammps"):format(ctx.installdir, python.find(ctx).site)
+        ctx:copy(source .. "/python/lammps", package)
+        ctx:symlink("../../../liblammps.so", package .. "/liblammps.so")
+      end
+    end,
+  },
+
+  sanity = function(ctx)
+    local commands, launcher = {}, ctx.toolchain.options.usempi and checks.two_ranks()
+    -- With CUDA it starts only where there is a driver.
+    for index, name in ipairs(ctx:has("CUDA") and {} or ctx.params.sanity_check_test_inputs) do
+      local input = ("%s/examples/%s/in.%s"):format(ctx.installdir, name, name)
+      commands[index] = shell.join(launcher, "lmp -in", ebb.quote(input))
+    end
+    commands[#commands + 1] = ctx:has("Python") and python.command(ctx, "import lammps")
+    return { programs = { "lmp" }, headers = { "lammps/library.h" }, libraries = { "lammps" }, commands = commands }
+  end,
+}

@@ -1,0 +1,91 @@
+local blas = require("lib.blas")
+local checks = require("lib.checks")
+local petsc = require("lib.petsc")
+local tables = require("lib.tables")
+local toolchain = require("lib.toolchain")
+
+local NORM = [[
+#include <petscvec.h>
+int main(void) {
+  Vec ones;
+  PetscReal sum;
+  return PetscInitializeNoArguments() || VecCreateMPI(PETSC_COMM_WORLD, 3, PETSC_DECIDE, &ones) || VecSet(ones, 1)
+    || VecNorm(ones, NORM_1, &sum) || PetscFinalize() || sum != 6;
+}
+]]
+
+-- These need other options than a folder, or are no packages of PETSc's.
+local OTHERS = {
+  CMake = true, FFTW = true, mpi4py = true, numpy = true, ScaLAPACK = true, ["SciPy-bundle"] = true, SCOTCH = true,
+  SuiteSparse = true,
+}
+local SCOTCH = "-lptesmumps -lptscotchparmetisv3 -lptscotch -lptscotcherr -lesmumps -lscotch -lscotcherr"
+local SUITESPARSE = "-lumfpack -lklu -lspqr -lcholmod -lbtf -lccolamd -lcolamd -lcamd -lamd -lsuitesparseconfig"
+
+---@param set table
+---@param package string
+---@param flags string?
+---@param headers string?
+local function add_package(set, package, flags, headers)
+  if flags then
+    set["--with-" .. package], set["--with-" .. package .. "-lib"] = 1, flags
+    set["--with-" .. package .. "-include"] = headers
+  end
+end
+
+---@type Easyblock
+return {
+  doc = "Builds PETSc with each of its dependencies as a package, and runs its tests unless runtest is false.",
+  parent = "ConfigureMake",
+  revision = 1,
+  parameters = {
+    shared_libs = { type = "boolean", default = false, doc = "Build a shared library, not a static one" },
+  },
+  defaults = { runtest = "test" },
+
+  environment = function(ctx)
+    return { PETSC_DIR = ctx.srcdir, PETSC_ARCH = false }
+  end,
+
+  configure_options = function(ctx)
+    local env, wanted = ctx.env, ctx.toolchain.options
+    local set = tables.merged(petsc.packages(ctx, OTHERS), {
+      ["--with-cc"] = toolchain.compiler(ctx, "CC"), ["--COPTFLAGS"] = env.CFLAGS,
+      ["--with-cxx"] = toolchain.compiler(ctx, "CXX"), ["--CXXOPTFLAGS"] = env.CXXFLAGS,
+      ["--with-fc"] = toolchain.compiler(ctx, "F90"), ["--FOPTFLAGS"] = env.F90FLAGS,
+      ["--with-blaslapack-lib"] = blas.flags(ctx, "LAPACK"),
+      ["--with-mpi"] = wanted.usempi and 1 or 0,
+      ["--with-shared-libraries"] = ctx.params.shared_libs and 1 or 0,
+      ["--with-debugging"] = wanted.debug and 1 or 0,
+      ["--with-pic"] = wanted.pic and 1 or 0,
+      ["--with-x"] = 0,
+    })
+    local scotch, sparse = ctx:root("SCOTCH"), ctx:root("SuiteSparse")
+    local headers = sparse and (ctx:glob("include/suitesparse", sparse)[1] or sparse .. "/include")
+    add_package(set, "fftw", wanted.usempi and env.LIBFFT and blas.flags(ctx, "FFT"), env.FFT_INC_DIR)
+    add_package(set, "scalapack", wanted.usempi and env.LIBSCALAPACK and blas.flags(ctx, "SCALAPACK"))
+    add_package(set, "ptscotch", scotch and ("-L%s/lib %s"):format(scotch, SCOTCH), ctx:root("SCOTCH", "include"))
+    add_package(set, "suitesparse", sparse and ("-L%s/lib %s"):format(sparse, SUITESPARSE), headers)
+    return set
+  end,
+
+  steps = { build = petsc.build, test = checks.with_ranks },
+
+  sanity = function(ctx)
+    local is_shared = ctx.params.shared_libs
+    local can_link = is_shared and ctx.toolchain.options.usempi
+    local norm = can_link and checks.program("mpicc -x c", "-lpetsc", NORM, checks.two_ranks())
+    return {
+      files = { "lib/petsc/conf/petscvariables", is_shared and "lib/libpetsc.so" or "lib/libpetsc.a" },
+      commands = { norm, ctx:has_direct("SciPy-bundle") and "python -m PetscBinaryIO --help" },
+    }
+  end,
+
+  module = function(ctx, super)
+    local scripts = { "lib/petsc/bin" }
+    return tables.extended(super(), {
+      paths = { PATH = scripts, PYTHONPATH = ctx:has_direct("Python") and scripts or nil },
+      vars = { PETSC_DIR = ctx.installdir },
+    })
+  end,
+}

@@ -1,0 +1,107 @@
+local blas = require("lib.blas")
+local ninja = require("lib.ninja")
+local options = require("lib.options")
+local paths = require("lib.paths")
+local pip = require("lib.python.pip")
+local python = require("lib.python")
+local shell = require("lib.shell")
+local suite = require("lib.python.suite")
+local tables = require("lib.tables")
+
+local SOLVE = "from scipy import integrate, linalg; assert abs(linalg.det([[2, 1], [1, 2]]) - 3) < 1e-9; "
+  .. "assert abs(integrate.quad(abs, 0, 2)[0] - 2) < 1e-9"
+
+--- From 1.9, Meson is run directly: upstream's recipes provide it, but not always its backend for pip.
+---@param ctx Context
+---@return boolean
+local function uses_meson(ctx)
+  return ctx:version_is(">=1.9") and not python.is_wheel(ctx)
+end
+
+---@param ctx Context
+---@param stage string?  Where to put the files instead, each below its whole path
+local function install_with_meson(ctx, stage)
+  local text = shell.join(ctx.params.preinstallopts, "meson install --no-rebuild", ctx.params.installopts)
+  ctx:sh(text, { env = { DESTDIR = stage } })
+  local site = (stage or "") .. ctx.installdir .. "/" .. python.find(ctx).site
+  ctx:copy(ctx.start_dir .. "/PKG-INFO", ("%s/scipy-%s.dist-info/METADATA"):format(site, ctx.version))
+end
+
+---@type Easyblock
+return {
+  doc = "Builds SciPy on the toolchain's BLAS, and runs its tests unless runtest is false.",
+  parent = "PythonPackage",
+  revision = 1,
+  parameters = {
+    enable_slow_tests = { type = "boolean", default = false, own = true, doc = "Also run the slow tests" },
+    ignore_test_result = { type = "boolean", own = true, doc = "Only warn of failed tests; by default before 1.9" },
+  },
+  takes = { meson_options = true },
+
+  environment = function(ctx)
+    return ctx:version_is("<1.9") and { NPY_DISTUTILS_APPEND_FLAGS = 1, NPY_NUM_BUILD_JOBS = ctx.parallel } or {}
+  end,
+
+  meson_options = function(ctx)
+    local site, library = ctx.installdir .. "/" .. python.find(ctx).site, (blas.of(ctx) or {}).name
+    library = library == "mkl" and "mkl-dynamic-lp64-seq" or library
+    return {
+      blas = library, lapack = library, ["python.platlibdir"] = site, ["python.purelibdir"] = site,
+      buildtype = "plain", b_ndebug = true, optimization = ctx.toolchain.options.noopt and 0 or 2,
+    }
+  end,
+
+  steps = {
+    configure = function(ctx)
+      if uses_meson(ctx) then
+        ctx.srcdir = paths.new_folder(ctx, "scipy-obj")
+        ctx:write("python.ini", ("[binaries]\npython = '%s'\n"):format(python.find(ctx).program))
+        local command = "meson setup --native-file python.ini --prefix " .. ebb.quote(ctx.installdir)
+        local given = options.meson(ctx, ctx.params.configopts)
+        ctx:sh(shell.join(ctx.params.preconfigopts, command, given, ebb.quote(ctx.start_dir --[[@as string]])))
+      end
+    end,
+
+    build = function(ctx, super)
+      if not uses_meson(ctx) then
+        return super()
+      end
+      ninja.parallel(ctx, ctx.params.prebuildopts, "ninja -v", ctx.params.buildopts)
+    end,
+
+    test = function(ctx, super)
+      local params = ctx.params
+      if python.is_wheel(ctx) or type(params.runtest) ~= "string" and not suite.is_due(ctx) then
+        return
+      end
+      local trial, env
+      if uses_meson(ctx) then
+        local stage = paths.new_folder(ctx, "trial-install")
+        install_with_meson(ctx, stage)
+        trial, env = stage, python.environment_for(ctx, stage .. ctx.installdir)
+      elseif type(params.runtest) == "string" then
+        return super()
+      else
+        trial, env = pip.install_for_trial(ctx, ".")
+      end
+      if type(params.runtest) == "string" then
+        ctx:sh(shell.join(params.pretestopts, params.runtest, params.testopts), { env = env })
+      else
+        local is_forgiven = params.ignore_test_result or params.ignore_test_result == nil and not uses_meson(ctx)
+        suite.run(ctx, trial, env, params.enable_slow_tests and "full" or "fast", is_forgiven)
+      end
+    end,
+
+    install = function(ctx, super)
+      return (uses_meson(ctx) and install_with_meson or super)(ctx)
+    end,
+  },
+
+  owns = function(ctx, super)
+    return uses_meson(ctx) and { ctx.installdir .. "/" .. python.find(ctx).site .. "/scipy" } or super()
+  end,
+
+  sanity = function(ctx, super)
+    return tables.extended(super(), { always = { python.command(ctx, SOLVE) } })
+  end,
+}

@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# Builds upstream's recipe files from the sources that Debian serves. Source it after tests/lib.sh.
+# hook.lua explains the rows that say which source stands for which.
+
+SUBSTITUTES=$REPO/tests/long/substitutes
+SUPPLIED=$CACHE/substitutes
+# shellcheck source=tests/long/substitutes/repack.sh
+source "$SUBSTITUTES/repack.sh"
+
+# Prints the path of a row's source: Debian's NAME=VERSION, or what a function in repack.sh leaves in an empty folder.
+source_file() {
+    if [ "$(type -t "$1")" != function ]; then
+        debian_source "$1"
+        return
+    fi
+    local tarball=$SUPPLIED/repacked/$1.tar folder=$SUPPLIED/repacked/$1
+    if [ ! -e "$tarball" ]; then
+        rm -rf "$folder" && mkdir -p "$folder"
+        (set -e; cd "$folder"; "$1" >&2; tar -cf "$tarball.part" -- *)
+        mv "$tarball.part" "$tarball" && rm -rf "$folder"
+    fi
+    echo "$tarball"
+}
+
+# supply ROWS: gets the sources that these rows name, and with a folder in SCRATCH sets
+# SUBSTITUTING to the options that apply the rows.
+supply() {
+    local rows=$SUBSTITUTES/$1.lua site source file sum
+    site=$(mktemp -d "$SCRATCH/rows.XXXXXX") && chmod 755 "$site"
+    need_packages lua5.4
+    mkdir -p "$site/lib" "$SUPPLIED"/{sources,checksums}
+    # Copies, since a build stops if its hooks change meanwhile.
+    cp "$rows" "$site/lib/rows.lua"
+    cp "$SUBSTITUTES/hook.lua" "$site/lib/hook.lua"
+    {
+        echo "return {"
+        for source in $(lua5.4 "$SUBSTITUTES/list.lua" "$rows" sources); do
+            file=$(source_file "$source")
+            ln -sf "$file" "$SUPPLIED/sources/"
+            sum=$SUPPLIED/checksums/${file##*/}
+            [ "$sum" -nt "$file" ] || sha256sum <"$file" | cut -c -64 >"$sum"
+            echo "  [\"$source\"] = { filename = \"${file##*/}\", sha256 = \"$(cat "$sum")\" },"
+        done
+        echo "}"
+    } >"$site/lib/files.lua"
+    # shellcheck disable=SC2034 # for the checks
+    SUBSTITUTING=(--robot-paths="$UPSTREAM" --include-easyblocks="$site" --hooks="$site/lib/hook.lua"
+        --sourcepath="$SUPPLIED/sources")
+}
