@@ -1,5 +1,6 @@
 //! The shipped recipes, and the easyblocks of software that is tested on stand-ins.
 
+mod adapting;
 #[path = "../common/mod.rs"]
 mod common;
 mod maths;

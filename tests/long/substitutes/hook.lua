@@ -4,7 +4,7 @@
 --
 -- A row has a module's name, with or without its version; the source or sources to use, if others; and the reason.
 -- `set` replaces parameters, `add` appends text to them, `without` drops dependencies, and `edit` is a function for the
--- rest. `part` names the component or extension that the source is for. All rows that match are applied, in their order.
+-- rest. `part` names the component or extension that the row is for. All rows that match apply, in their order.
 
 local FILES, ROWS = require("lib.files"), require("lib.rows")
 

@@ -100,7 +100,3 @@ debians_jdk() {
     # Its links into /etc become files, but for those to packages that are not installed.
     cp -rL /usr/lib/jvm/java-17-openjdk-amd64 jdk 2>/dev/null || true
 }
-
-kokkos_from_lammps() {
-    unpack lammps=20250204+dfsg.1-2 --strip-components=2 --wildcards '*/lib/kokkos'
-}
