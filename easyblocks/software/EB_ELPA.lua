@@ -67,7 +67,8 @@ return {
     return set
   end,
 
-  steps = { test = checks.with_ranks },
+  -- For the build with threads, configure runs an MPI program and stops if that fails.
+  steps = { configure = checks.with_ranks, test = checks.with_ranks },
 
   sanity = function(ctx)
     local name = ctx.toolchain.options.usempi and "elpa" or "elpa_onenode"

@@ -31,10 +31,12 @@ return {
 
   sanity = function(ctx)
     local start = checks.program("mpicc -x c", "-lHYPRE -lm -fopenmp", START, checks.two_ranks())
+    -- The static library would also need the run-time libraries of CUDA, or of a compiler that mpicc does not call.
+    local can_link = not ctx:has("CUDA") and toolchain.family(ctx) ~= "Intel"
     return {
       headers = { "HYPRE.h" },
       files = { { "lib/libHYPRE.a", "lib/libHYPRE.so" } },
-      commands = { not ctx:has("CUDA") and start },
+      commands = { can_link and start },
     }
   end,
 }

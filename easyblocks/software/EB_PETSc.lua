@@ -69,7 +69,8 @@ return {
     return set
   end,
 
-  steps = { build = petsc.build, test = checks.with_ranks },
+  -- Its configure tries mpiexec.
+  steps = { configure = checks.with_ranks, build = petsc.build, test = petsc.test },
 
   sanity = function(ctx)
     local is_shared = ctx.params.shared_libs

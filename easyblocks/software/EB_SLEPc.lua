@@ -22,7 +22,7 @@ return {
     return petsc.packages(ctx, { PETSc = true, Python = true })
   end,
 
-  steps = { build = petsc.build, test = checks.with_ranks },
+  steps = { build = petsc.build, test = petsc.test },
 
   sanity = function(ctx)
     local start = checks.program("mpicc -x c", "-lslepc -lpetsc", START, checks.two_ranks())

@@ -27,11 +27,17 @@ local function score_p(ctx)
     ["--with-libbfd-include"] = ctx:root("binutils", "include"),
     ["--with-libbfd-lib"] = ctx:root("binutils", "lib"),
     ["--with-libunwind"] = ctx:root("libunwind") or false,
+    ["--with-libamdhip64"] = ctx:root("HIP") or false,
+    ["--with-librocm_smi64"] = ctx:root("rocm-smi") or false,
+    ["--with-libroctracer64"] = ctx:root("rocTracer") or false,
     ["--enable-cuda"] = ctx:has("CUDA"),
     ["--with-libcudart"] = ctx:root("CUDA"),
     [papi .. (ctx:version_is(">=10") and "-include" or "-header")] = ctx:root("PAPI", "include"),
     [papi .. "-lib"] = ctx:root("PAPI", "lib"),
   }
+  if not ctx:has("PAPI") then
+    set[papi] = false
+  end
   if ctx:version_is(">=9") then
     set["--with-libgotcha"] = ctx:root("GOTCHA") or false
   else
@@ -40,6 +46,7 @@ local function score_p(ctx)
   if ctx:version_is(">=10") then
     set["--enable-download-externals"], set["--enable-fortran"] = false, params.enable_fortran
     set["--enable-mpif08"] = params.enable_mpi_f08 and toolchain.mpi(ctx) ~= nil
+    set["--enable-rocm-adapter"] = false
   end
   local plugin = ({ GCC = "gcc", LLVM = ctx:version_is(">=9") and "llvm" })[toolchain.family(ctx)]
   if plugin then

@@ -32,7 +32,6 @@ return {
     local metis = ctx:has("ParMETIS") and "ParMETIS" or "METIS"
     return ctx:version_is(">=6") and { JOBS = ctx.parallel } or {
       JOBS = ctx.parallel,
-      INSTALL = ctx.installdir,
       CMAKE_OPTIONS = ctx.env.CMAKE_OPTIONS,
       BLAS = blas.flags(ctx, "BLAS", true),
       LAPACK = blas.flags(ctx, "LAPACK", true),
@@ -44,6 +43,14 @@ return {
   steps = {
     configure = function(ctx)
       shell.warn_of_unused(ctx, "options for CMake go into cmake_options", { "preconfigopts", "configopts" })
+    end,
+
+    -- Given INSTALL, the build would link UMFPACK's examples against the install, which is still empty.
+    install = function(ctx, super)
+      if ctx:version_is("<6") then
+        ctx.params.installopts = shell.join("INSTALL=" .. ebb.quote(ctx.installdir), ctx.params.installopts)
+      end
+      super()
     end,
   },
 
