@@ -52,7 +52,8 @@ return {
 
   import_check = function(ctx, super)
     local names = extension.module_names(ctx, ctx.name)
-    return names and (super() or { "gem", "list", "--installed", "--exact", names[1] })
+    -- Unlike --exact, a pattern ignores case, and a recipe may have capitals that its gem lacks.
+    return names and (super() or { "gem", "list", "--installed", "^" .. names[1] .. "$" })
   end,
 
   sanity = function()

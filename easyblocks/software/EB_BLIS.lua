@@ -25,6 +25,11 @@ return {
     threading_implementation = { type = "string", default = "openmp", doc = "openmp, pthreads or single" },
   },
 
+  environment = function(ctx)
+    -- BLIS would set the sizes of the cache's sectors, which not every system lets a program do.
+    return ctx.target.name == "a64fx" and { CFLAGS = { ctx.env.CFLAGS, "-DCACHE_SECTOR_SIZE_READONLY" } } or {}
+  end,
+
   configure_options = function(ctx)
     return {
       ["--enable-cblas"] = ctx.params.enable_cblas,

@@ -83,7 +83,7 @@ return {
     max_failing_lapack_tests_num_errors = { type = "integer", default = 0, doc = "How many may be inexact" },
     max_failing_lapack_tests_other_errors = { type = "integer", default = 0, doc = "How many may fail otherwise" },
   },
-  defaults = { build_cmd = "make libs netlib shared", runtest = "tests" },
+  defaults = { build_cmd = "make shared", runtest = "tests" },
   takes = { configure_options = false },
 
   environment = function(ctx)
@@ -109,6 +109,14 @@ return {
   -- Every call of make needs the recipe's buildopts too, or it would configure again, for the build host.
   steps = {
     configure = options.no_configure,
+
+    -- From 0.3.23, `shared` makes the others in turn. Named as goals, they would write one archive at the same time.
+    build = function(ctx, super)
+      if ctx:version_is("<0.3.23") and not ctx.given.build_cmd then
+        ctx.params.build_cmd = "make libs netlib shared"
+      end
+      super()
+    end,
 
     test = function(ctx, super)
       ctx.params.testopts = shell.join(ctx.params.buildopts, ctx.params.testopts)

@@ -21,8 +21,8 @@ end
 ---@param ctx Context
 ---@param stage string?  Where to put the files instead, each below its whole path
 local function install_with_meson(ctx, stage)
-  local text = shell.join(ctx.params.preinstallopts, "meson install --no-rebuild", ctx.params.installopts)
-  ctx:sh(text, { env = { DESTDIR = stage } })
+  local command = "meson install --skip-subprojects --no-rebuild"
+  ctx:sh(shell.join(ctx.params.preinstallopts, command, ctx.params.installopts), { env = { DESTDIR = stage } })
   local site = (stage or "") .. ctx.installdir .. "/" .. python.find(ctx).site
   ctx:copy(ctx.start_dir .. "/PKG-INFO", ("%s/scipy-%s.dist-info/METADATA"):format(site, ctx.version))
 end
@@ -63,10 +63,15 @@ return {
     end,
 
     build = function(ctx, super)
-      if not uses_meson(ctx) then
-        return super()
+      local params = ctx.params
+      if uses_meson(ctx) then
+        ninja.parallel(ctx, params.prebuildopts, "ninja -v", params.buildopts)
+      elseif params.buildcmd or params.use_pip == false then
+        super()
+      else
+        -- pip compiles as it installs, so that is where the recipe's flags are needed.
+        params.preinstallopts = shell.join(params.prebuildopts, params.preinstallopts)
       end
-      ninja.parallel(ctx, ctx.params.prebuildopts, "ninja -v", ctx.params.buildopts)
     end,
 
     test = function(ctx, super)
@@ -88,6 +93,8 @@ return {
         ctx:sh(shell.join(params.pretestopts, params.runtest, params.testopts), { env = env })
       else
         local is_forgiven = params.ignore_test_result or params.ignore_test_result == nil and not uses_meson(ctx)
+        -- These tests download their data.
+        params.testopts = shell.join(params.testopts, ebb.quote("--ignore-glob=/*/scipy/datasets/*"))
         suite.run(ctx, trial, env, params.enable_slow_tests and "full" or "fast", is_forgiven)
       end
     end,

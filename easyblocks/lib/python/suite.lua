@@ -2,6 +2,7 @@
 
 local python = require("lib.python")
 local shell = require("lib.shell")
+local tables = require("lib.tables")
 
 local suite = {}
 
@@ -28,6 +29,8 @@ function suite.run(ctx, trial, env, label, is_forgiven)
   local arguments = (ctx.params.testopts or ""):gsub("^%s*%-%-%s", "")
   -- The tests that compile Fortran would link with these flags alone.
   local text = shell.join(ctx.params.pretestopts, "env -u LDFLAGS", shell.quoted(python.command(ctx, code)), arguments)
+  -- Some tests start the package's programs, such as numpy-config.
+  env = tables.merged(env, { PATH = trial .. "/bin:" .. ctx.env.PATH })
   if ctx:sh(text, { cwd = trial, env = env, check = not is_forgiven }).code ~= 0 then
     ctx:warn(("tests of %s failed, which ignore_test_result allows"):format(ctx.name))
   end
