@@ -73,6 +73,7 @@ return {
           ctx:move(source.dir or name, ctx.srcdir .. "/" .. name)
         end
       end
+      llvm.repair_tests(ctx)
       if ctx.params.bootstrap then
         llvm.build_first_stage(ctx)
       end

@@ -1,5 +1,6 @@
 local checks = require("lib.checks")
 local llvm = require("lib.llvm")
+local paths = require("lib.paths")
 local tables = require("lib.tables")
 local toolchain = require("lib.toolchain")
 
@@ -10,6 +11,7 @@ local ANSWER = { shell = "llvm-as | lli; test $? = 42", stdin = "define i32 @mai
 local function projects(ctx)
   local params = ctx.params
   local offload, runtimes = params.build_openmp and params.build_openmp_offload, params.build_runtimes
+  local gcc, python = llvm.gcc_option(ctx), ctx:root("Python", "bin/python")
   return params.minimal and {} or {
     LLVM_ENABLE_PROJECTS = {
       "mlir", "clang", "flang", params.use_polly and "polly", params.build_clang_extras and "clang-tools-extra",
@@ -21,7 +23,12 @@ local function projects(ctx)
     },
     LLVM_POLLY_LINK_INTO_TOOLS = params.use_polly,
     CLANG_DEFAULT_LINKER = params.build_lld and "lld" or nil,
-    LLDB_ENABLE_SWIG = ctx:has("SWIG"),
+    -- These flags replace the toolchain's, which would also reach the code for GPUs.
+    RUNTIMES_CMAKE_ARGS = {
+      gcc and "-DCMAKE_C_FLAGS=" .. gcc, gcc and "-DCMAKE_CXX_FLAGS=" .. gcc,
+      python and "-DPython3_EXECUTABLE=" .. python,
+    },
+    LIBCXX_INCLUDE_BENCHMARKS = false,
     LIBOMP_INSTALL_ALIASES = params.build_openmp_library_aliases,
     LIBOMP_OMPD_GDB_SUPPORT = false,
     LIBOMP_OMPT_SUPPORT = params.build_openmp_tools,
@@ -30,6 +37,18 @@ local function projects(ctx)
     LIBOMPTARGET_DEVICE_ARCHITECTURES = offload and ctx:version_is("<20") and ctx:has("CUDA")
       and "sm_" .. table.concat(toolchain.gpu_numbers(ctx), ";sm_") or nil,
   }
+end
+
+--- Lets `--target=x86_64-pc-linux-gnu`, which is GCC's name for the machine, find the run times too.
+---@param ctx Context
+local function link_triples(ctx)
+  for _, parent in ipairs({ "include/", "lib/", "lib/clang/*/lib/" }) do
+    for _, folder in ipairs(ctx:glob(parent .. "x86_64-unknown-linux-gnu", ctx.installdir)) do
+      for _, name in ipairs({ "x86_64-pc-linux", "x86_64-pc-linux-gnu" }) do
+        ctx:symlink(paths.name(folder), paths.parent(folder) .. "/" .. name)
+      end
+    end
+  end
 end
 
 ---@type Easyblock
@@ -67,10 +86,16 @@ return {
       end
       -- Here that means one large library. CMake's switch would make a small one of each part.
       ctx.state.is_shared, ctx.params.build_shared_libs = ctx.params.build_shared_libs or false, false
-      if ctx.params.bootstrap and not ctx.params.minimal then
-        llvm.build_first_stage(ctx)
+      if not ctx.params.minimal then
+        -- Flang compiles a part of its run time, and refuses gfortran's flags.
+        ctx.env.FFLAGS = nil
+        llvm.repair_tests(ctx)
+        if ctx.params.bootstrap then
+          llvm.build_first_stage(ctx)
+        end
       end
       super()
+      ctx.params.build_shared_libs = ctx.state.is_shared
       if not ctx.params.minimal then
         llvm.name_gcc(ctx, ctx.srcdir)
       end
@@ -82,6 +107,7 @@ return {
       llvm.install(ctx, super)
       if not ctx.params.minimal then
         llvm.name_gcc(ctx, ctx.installdir)
+        link_triples(ctx)
       end
     end,
   },
@@ -103,6 +129,6 @@ return {
   end,
 
   module = function(ctx, super)
-    return tables.extended(llvm.module(ctx, super), { paths = { LIBRARY_PATH = { "lib/*-unknown-linux-gnu" } } })
+    return tables.extended(llvm.module(ctx, super), { paths = { LIBRARY_PATH = { "lib/" .. llvm.RUNTIMES } } })
   end,
 }
