@@ -1,6 +1,7 @@
 local checks = require("lib.checks")
 local copying = require("lib.copying")
 local kokkos = require("lib.kokkos")
+local paths = require("lib.paths")
 local python = require("lib.python")
 local shell = require("lib.shell")
 local tables = require("lib.tables")
@@ -10,6 +11,7 @@ local MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec"
 -- Packages that would download their library if it were not a dependency.
 local NEEDS = { VTK = "VTK", SCAFACOS = "ScaFaCoS" }
 local UNRELIABLE_TESTS = "TestMliapPyUnified|AtomicPairStyle:meam_spline|KSpaceStyle:scafacos.*"
+local DOWNLOAD = "file(DOWNLOAD [=[%s]=] [=[%s]=] EXPECTED_HASH %s)\n"
 
 --- Whether the version, such as 29Aug2024_update2, is of this day or later.
 ---@param ctx Context
@@ -27,6 +29,45 @@ end
 local function is_tested(ctx)
   local usually = is_since(ctx, 20240829) and ctx.version ~= "29Aug2024" and not ctx:has("CUDA")
   return ctx.params.runtest == nil and usually or not not ctx.params.runtest
+end
+
+--- What its configuration would download, by the prefix of the CMake variables that give the address and the hash.
+---@param ctx Context
+---@return table<string, {url: string, hash: string, file: string}>
+local function downloads(ctx)
+  local wanted, found = {}, {}
+  for _, package in ipairs(ctx.params.general_packages) do
+    wanted[package] = "cmake/Modules/Packages/" .. package .. ".cmake"
+  end
+  local stated_in = {
+    PACELIB = wanted["ML-PACE"],
+    MDI = not ctx:has("MDI") and wanted.MDI,
+    GTEST = is_tested(ctx) and "unittest/CMakeLists.txt",
+    YAML = is_tested(ctx) and not ctx:has("libyaml") and "unittest/force-styles/CMakeLists.txt",
+  }
+  for name, file in pairs(stated_in) do
+    local text = file and ctx:read(ctx.start_dir .. "/" .. file) or ""
+    local _, url = ebb.match(text, ([[set\(%s_URL "([^"$]+)"]]):format(name))
+    local _, kind, sum = ebb.match(text, ([[set\(%s_(MD5|SHA256) "(\w+)"]]):format(name))
+    if url and sum then
+      local cached = ("%s/%s-%s"):format(ctx.download_cache, sum, paths.name(url))
+      found[name] = { url = url, hash = kind .. "=" .. sum, file = cached }
+    end
+  end
+  return found
+end
+
+--- Without this record, pip does not see the Python module, and that gives its version as 0.
+---@param ctx Context
+---@param site string
+local function record_python_package(ctx, site)
+  local header = ctx:read(ctx.start_dir .. "/src/version.h") or ""
+  local day, month, year = header:match('LAMMPS_VERSION "(%d+) (%a%a%a)%a* (%d+)')
+  if day and not ctx:glob("lammps-*", site)[1] then
+    local version = ("%s.%d.%d"):format(year, (MONTHS:find(month, 1, true) + 2) // 3, tonumber(day))
+    local text = ("Metadata-Version: 2.1\nName: lammps\nVersion: %s\n"):format(version)
+    ctx:write(("%s/lammps-%s.dist-info/METADATA"):format(site, version), text)
+  end
 end
 
 ---@param ctx Context
@@ -74,23 +115,28 @@ return {
     local set = tables.merged(accelerators(ctx), python.cmake_options(ctx), {
       BUILD_TOOLS = true, BUILD_MPI = wanted.usempi or false, BUILD_OMP = wanted.openmp or false,
       WITH_GZIP = ctx:has("gzip"), WITH_JPEG = ctx:has("libjpeg-turbo"), WITH_PNG = ctx:has("libpng"),
-      DOWNLOAD_EIGEN3 = false, DOWNLOAD_MDI = false, EIGEN3_INCLUDE_DIR = ctx:root("Eigen", "include"),
+      DOWNLOAD_EIGEN3 = false, EIGEN3_INCLUDE_DIR = ctx:root("Eigen", "include"),
+      DOWNLOAD_MDI = not ctx:has("MDI"), DOWNLOAD_POTENTIALS = ctx.params.sandbox ~= true,
       ENABLE_TESTING = is_tested(ctx),
     })
     for _, package in ipairs(ctx.params.general_packages) do
       set["PKG_" .. package] = not NEEDS[package] or ctx:has(NEEDS[package])
     end
+    for name, download in pairs(downloads(ctx)) do
+      set[name .. "_URL"] = ctx:stat(download.file) and "file://" .. download.file or nil
+    end
     return set
   end,
 
-  -- Its tests download googletest while they are configured.
-  adapt = function(params)
-    local is_dated = params.version:match("%d%d%d%d") or "9999"
-    local may_test = params.runtest or params.runtest == nil and tonumber(is_dated) >= 2024
-    return { params = { sandbox = may_test and rawget(params, "sandbox") == nil and "network" or nil } }
-  end,
-
   steps = {
+    prefetch = function(ctx)
+      local script = ctx.tmpdir .. "/download.cmake"
+      for _, download in ebb.sorted_pairs(downloads(ctx)) do
+        ctx:write(script, DOWNLOAD:format(download.url, download.file, download.hash))
+        ctx:run({ "cmake", "-P", script })
+      end
+    end,
+
     test = function(ctx, super)
       local params = ctx.params
       if is_tested(ctx) and type(params.runtest) ~= "string" then
@@ -109,6 +155,7 @@ return {
         local package = ("%s/%s/lammps"):format(ctx.installdir, python.find(ctx).site)
         ctx:copy(source .. "/python/lammps", package)
         ctx:symlink("../../../liblammps.so", package .. "/liblammps.so")
+        record_python_package(ctx, paths.parent(package))
       end
     end,
   },
