@@ -2,6 +2,8 @@
 
 local toolchain = require("lib.toolchain")
 
+local RULES = { "linux*/c", "linux*/c++", "linux*/c*Opt", "General/*/c", "General/*/c++", "General/*/c*Opt" }
+
 local openfoam = {}
 
 ---@param ctx Context
@@ -48,6 +50,14 @@ function openfoam.folders(ctx)
   return home .. "/platforms/" .. name .. "/bin", home .. "/platforms/" .. name .. "/lib"
 end
 
+--- MPI's compiler in two words. Upstream's patch for `wmake -show-cflags` takes the flags to start at the third.
+---@param ctx Context
+---@param variable "CC"|"CXX"
+---@return string
+local function compiler(ctx, variable)
+  return ("OMPI_%s=%s %s"):format(variable, toolchain.serial(ctx, variable), toolchain.need(ctx, "MPI" .. variable))
+end
+
 --- Lets the environment's values stand in the start-up scripts, and puts the toolchain into wmake's rules.
 ---@param ctx Context
 function openfoam.take_toolchain(ctx)
@@ -57,10 +67,10 @@ function openfoam.take_toolchain(ctx)
   ctx:substitute("etc/bashrc", "^export WM_THIRD_PARTY_USE_", "# $0", optional)
   ctx:substitute("etc/cshrc", ([[^setenv (%s) .*$]]):format(names), "if ( ! $$?${1} ) $0", optional)
   local rules = {
-    cc = toolchain.need(ctx, "MPICC"), CC = toolchain.need(ctx, "MPICXX"),
+    cc = compiler(ctx, "CC"), CC = compiler(ctx, "CXX"),
     cOPT = ctx.env.CFLAGS, ["c\\+\\+OPT"] = ctx.env.CXXFLAGS,
   }
-  for _, pattern in ipairs({ "linux*/c", "linux*/c++", "linux*/c*Opt", "General/*/c", "General/*/c++" }) do
+  for _, pattern in ipairs(RULES) do
     for _, file in ipairs(ctx:glob("wmake/rules/" .. pattern)) do
       for name, value in ebb.sorted_pairs(rules) do
         local flags = name:find("OPT") and toolchain.family(ctx) == "GCC" and " -fuse-ld=bfd" or ""

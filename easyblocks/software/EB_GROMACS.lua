@@ -2,6 +2,7 @@ local blas = require("lib.blas")
 local checks = require("lib.checks")
 local make = require("lib.make")
 local options = require("lib.options")
+local paths = require("lib.paths")
 local shell = require("lib.shell")
 local toolchain = require("lib.toolchain")
 
@@ -56,6 +57,19 @@ local function patch_for_plumed(ctx)
   ctx:run({ "plumed-patch", "-p", "-e", engine, "-m", ctx:version_is(">=2019") and "shared" or "static" })
 end
 
+--- Whole paths, since CMake takes the value for a file's name and would make flags absolute.
+---@param ctx Context
+---@param part "BLAS"|"LAPACK"
+---@return string[]
+local function library_files(ctx, part)
+  local files = {}
+  for name in toolchain.need(ctx, part .. "_SHARED_LIBS"):gmatch("[^,]+") do
+    local file = paths.below(ctx.env[part .. "_LIB_DIR"] or "", name)
+    files[#files + 1] = (#files == 0 or ctx:stat(file)) and file or nil
+  end
+  return files
+end
+
 ---@type Easyblock
 return {
   doc = "Builds GROMACS with the target's kernels, in both precisions, without MPI and with it.",
@@ -71,7 +85,6 @@ return {
       default = false,
       doc = "Patch a version that PLUMED does not list",
     },
-    mpi_numprocs = { type = "integer", default = 2, doc = "The ranks that its tests start" },
   },
 
   cmake_options = function(ctx)
@@ -83,7 +96,6 @@ return {
     end
     return {
       GMX_DOUBLE = variant.double, GMX_MPI = variant.mpi, GMX_THREAD_MPI = not variant.mpi,
-      NUMPROC = variant.mpi and ctx.params.mpi_numprocs or nil,
       GMX_OPENMP = ctx.toolchain.options.openmp or false,
       GMX_SIMD = toolchain.for_target(ctx, SIMD, function(name) return is_shared or name ~= "AVX2_128" end) or "None",
       GMX_GPU = cuda and "CUDA" or "OFF",
@@ -94,9 +106,9 @@ return {
       GMX_VERSION_STRING_OF_FORK = plumed(ctx) == "patch" and "PLUMED-" .. ctx.deps.PLUMED.version or nil,
       GMX_HWLOC = ctx:has("hwloc") or nil,
       GMX_FFT_LIBRARY = is_mkl and "mkl" or nil,
-      GMX_EXTERNAL_BLAS = library ~= nil, GMX_BLAS_USER = library and not is_mkl and blas.flags(ctx, "BLAS") or nil,
+      GMX_EXTERNAL_BLAS = library ~= nil, GMX_BLAS_USER = library and not is_mkl and library_files(ctx, "BLAS") or nil,
       GMX_EXTERNAL_LAPACK = library ~= nil,
-      GMX_LAPACK_USER = library and not is_mkl and blas.flags(ctx, "LAPACK") or nil,
+      GMX_LAPACK_USER = library and not is_mkl and library_files(ctx, "LAPACK") or nil,
       BUILD_SHARED_LIBS = is_shared, GMX_PREFER_STATIC_LIBS = not is_shared, GMXAPI = is_shared or nil,
       GMX_PYTHON_PACKAGE = ctx:version_is(">=2020") and ctx:has("Python") and ctx.params.python_pkg ~= false,
       REGRESSIONTEST_PATH = tests,
@@ -115,6 +127,10 @@ return {
       local params = ctx.params
       if params.runtest ~= false then
         ctx.env.OMP_NUM_THREADS = "1"
+        -- All variants give this library the same name, and the RPATH would find that of the one before.
+        for _, file in ipairs(ctx:glob("lib/libnblib*.so*")) do
+          ctx:remove(ctx.installdir .. "/lib/" .. paths.name(file))
+        end
         local target = type(params.runtest) == "string" and params.runtest or "check"
         checks.with_ranks(ctx, function()
           make.parallel(ctx, params.pretestopts, "make " .. target, options.make(ctx, params.testopts))

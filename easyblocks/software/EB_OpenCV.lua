@@ -20,8 +20,8 @@ local BLUR = "import cv2, numpy; assert cv2.blur(numpy.full((8, 8), 7, 'uint8'),
 local function offer_ipp(ctx, downloads)
   for _, source in ipairs(ctx.sources) do
     local sum = source.filename:find("^ippicv") and ctx:probe({ "md5sum", source.path })
-    if sum then
-      local file = ("%s/ippicv/%s-%s"):format(downloads, sum:match("%x+"), source.filename)
+    local file = sum and ("%s/ippicv/%s-%s"):format(downloads, sum:match("%x+"), source.filename)
+    if file and not ctx:stat(file) then
       ctx:copy(source.path, file, { follow_links = true })
     end
   end
@@ -37,7 +37,8 @@ return {
 
   cmake_options = function(ctx)
     local library = blas.of(ctx)
-    local is_flexiblas = library and library.name == "flexiblas" or nil
+    -- Before version 4.7, naming a library only keeps it from looking for one.
+    local is_flexiblas = library and library.name == "flexiblas" and ctx:version_is(">=4.7") or nil
     local set = {
       CPU_BASELINE = "DETECT",
       CPU_DISPATCH = "",
@@ -73,7 +74,11 @@ return {
     end,
 
     configure = function(ctx, super)
-      ctx:copy(ctx.download_cache, ctx.builddir .. "/downloads")
+      -- An offline run may have had no prefetch.
+      if ctx.rehearsal or ctx:stat(ctx.download_cache) then
+        ctx:copy(ctx.download_cache, ctx.builddir .. "/downloads")
+      end
+      offer_ipp(ctx, ctx.builddir .. "/downloads")
       super()
     end,
 

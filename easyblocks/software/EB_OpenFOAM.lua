@@ -1,3 +1,4 @@
+local cmake = require("lib.cmake")
 local dependencies = require("lib.dependencies")
 local openfoam = require("lib.openfoam")
 local options = require("lib.options")
@@ -6,7 +7,8 @@ local shell = require("lib.shell")
 local tables = require("lib.tables")
 
 --- Meshes one of its tutorials. Its start-up script is not written for a shell that stops at errors.
-local MESH = [[source "$FOAM_BASH"; cp -r "$(find "$FOAM_TUTORIALS" -type d -name pitzDaily | head -n 1)" case ]]
+local MESH = [[source "$FOAM_BASH"; from=$FOAM_TUTORIALS/incompressibleFluid; ]]
+  .. [[test -d "$from" || from=$FOAM_TUTORIALS/incompressible/simpleFoam; cp -r "$from/pitzDaily" case ]]
   .. [[&& chmod -R u+w case && cd case && dictionary=$FOAM_TUTORIALS/resources/blockMesh/pitzDaily ]]
   .. [[&& { [ ! -f "$dictionary" ] || cp "$dictionary" system/blockMeshDict; } && blockMesh && checkMesh]]
 
@@ -62,6 +64,8 @@ return {
     configure = function(ctx)
       options.no_configure(ctx)
       openfoam.take_toolchain(ctx)
+      -- CMake builds its readers for ParaView.
+      cmake.set_search_paths(ctx)
       -- Its search for CGAL wants a library, which from version 5 there is not.
       if ctx:has("CGAL", ">=5") and ctx:has("MPFR") and ctx:stat("wmake/scripts/have_cgal") then
         local lines = { "", "HAVE_CGAL=true HAVE_MPFR=true CGAL_FLAVOUR=header" }

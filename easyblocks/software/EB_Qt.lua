@@ -23,7 +23,10 @@ return {
     disable_advanced_kernel_features = { type = "boolean", default = false, doc = "Also run on Linux before 3.17" },
   },
   -- These choose among their kernels by asking QtCore about the CPU.
-  defaults = { prefix_opt = "-prefix ", cpu_dispatch = { "lib/libQt5Gui.so*", "lib/libQt5WebEngineCore.so*" } },
+  defaults = {
+    prefix_opt = "-prefix ",
+    cpu_dispatch = { "lib/libQt5Gui.so*", "lib/libQt5Multimedia.so*", "lib/libQt5WebEngineCore.so*" },
+  },
 
   configure_options = function(ctx)
     local env, old_kernels = ctx.env, ctx.params.disable_advanced_kernel_features
