@@ -118,6 +118,80 @@ fn requests_are_checked_first_and_a_gpu_job_gets_the_gpu_node() {
     assert_eq!(cluster.jobs("%P %N %l %m"), ["build new 1-00:00:00 500M", "short new 30:00 1G"]);
 }
 
+/// Puts a script in front of one of Slurm's commands, for what only a site with an accounting database can show.
+fn shim(cluster: &Cluster, program: &str, script: &str) {
+    cluster.write(&format!("shims/{program}"), format!("#!/bin/bash\n{script}\nexec /usr/bin/{program} \"$@\"\n"));
+}
+
+const WITH_SHIMS: &str = "PATH=$PWD/shims:$PATH $EBB --job";
+
+#[test]
+fn the_time_limit_suits_the_quality_of_service_and_a_site_that_demands_one() {
+    let cluster = Cluster::new();
+    package(&cluster, "app", &[], "", "");
+    shim(&cluster, "sacctmgr", "exec echo 02:00:00");
+    let brief = format!("{WITH_SHIMS} --job-wait --rebuild app-1 --job-option=--qos=brief");
+    cluster.login(&format!("{brief} --job-max-walltime=3")).exits(1).says("the QOS brief is 02:00:00");
+    cluster.login(&brief).ok();
+    shim(&cluster, "sbatch", "[[ $* = *--time=* ]] || { echo 'Time limit specification required' >&2; exit 1; }");
+    cluster.login(&format!("{WITH_SHIMS} --job-wait --rebuild app-1")).ok();
+    assert_eq!(cluster.jobs("%l"), ["1-00:00:00", "365-00:00:00"]);
+}
+
+#[test]
+fn jobs_on_another_cluster_stay_in_sight() {
+    let cluster = Cluster::new();
+    package(&cluster, "app", &[], "await go", "");
+    for program in ["sbatch", "scancel", "sinfo", "squeue"] {
+        shim(
+            &cluster,
+            program,
+            "[[ $* = *--clusters=far* ]] || exit 1\nfor a; do shift; [ $a = --clusters=far ] || set -- \"$@\" $a; done",
+        );
+    }
+    cluster.login(&format!("{WITH_SHIMS} app-1 --job-option=--clusters=far,near")).exits(2).says("several clusters");
+    cluster.login(&format!("{WITH_SHIMS} app-1 --job-option=--clusters=far")).ok();
+    let status = cluster.login(&format!("{WITH_SHIMS}-status --json")).ok().json();
+    assert!(["queued", "running"].contains(&status[0]["state"].as_str().unwrap()), "{status}");
+    cluster.login(&format!("{WITH_SHIMS}-cancel app/1")).ok();
+    cluster.await_empty_queue();
+}
+
+#[test]
+fn a_job_waits_for_drained_nodes_and_not_for_a_forgotten_job() {
+    let cluster = Cluster::new();
+    package(&cluster, "base", &[], "", "");
+    package(&cluster, "top", &["base"], "", "");
+    package(&cluster, "huge", &[], "", "resources = { memory = '1T' }");
+    let nodes = |state: &str| {
+        let mut command = cluster.command_as(User::Root, "nsenter");
+        command.env("SLURM_CONF", cluster.path("slurm/slurm.conf"));
+        command.args([
+            "--net",
+            "--target",
+            &cluster.daemons.id().to_string(),
+            "scontrol",
+            "update",
+            "nodename=old,new",
+        ]);
+        common::run(command.args(state.split(' '))).ok();
+    };
+    nodes("state=drain reason=repairs");
+    cluster.login("$EBB --job huge-1").exits(1).says("nothing was submitted");
+    cluster.login("$EBB --job base-1").ok().says("submitted 1 job");
+    nodes("state=resume");
+    cluster.login("$EBB --job-wait").ok();
+
+    let is_over = "until [ -z \"$(/usr/bin/squeue -h)\" ]; do sleep 0.1; done";
+    shim(
+        &cluster,
+        "sbatch",
+        &format!("[[ $* != *afterok* ]] || {{ {is_over}; echo 'Job dependency problem' >&2; exit 1; }}"),
+    );
+    shim(&cluster, "squeue", "[[ $* != *--format=%i* ]] || exit 0");
+    cluster.login(&format!("{WITH_SHIMS} --job-wait --rebuild base-1 top-1")).ok().prints("module load");
+}
+
 #[test]
 fn a_failure_cancels_its_dependents_and_submitting_again_adds_only_what_is_missing() {
     let cluster = Cluster::new();

@@ -11,7 +11,7 @@ use crate::error::{Error, Exit, Result};
 use crate::files::write_atomically;
 use crate::process::{Cmd, CommandLine, quote};
 use crate::schedule::report::Abort;
-use crate::schedule::units::MIB;
+use crate::schedule::units::{GIB, MIB};
 
 /// The exit code with which `--job-await` says "not yet".
 const NOT_YET: u8 = Exit::NotYet as u8;
@@ -127,6 +127,11 @@ fn graph_of(ticket: &Ticket) -> &str {
 }
 
 impl Backend for Condor {
+    /// HTCondor's own default is 128 MiB, which no compiler lives on.
+    fn usual_memory(&self, cores: usize) -> Option<u64> {
+        Some(cores as u64 * 2 * GIB)
+    }
+
     fn refusal(&self, needs: &Needs) -> Result<Option<String>> {
         let resources = &needs.resources;
         let mut terms = vec![requirements(needs), format!("TotalSlotCpus >= {}", resources.cores.unwrap_or(1))];

@@ -82,6 +82,16 @@ trait Backend {
     /// Why no node could ever run this, if so. An error means that the batch system gave no answer.
     fn refusal(&self, needs: &Needs) -> Result<Option<String>>;
 
+    /// The memory to ask for when nothing is known of a build, if the system's own default is too little.
+    fn usual_memory(&self, _cores: usize) -> Option<u64> {
+        None
+    }
+
+    /// Where these options send a job, if not to the usual cluster.
+    fn cluster(&self, _options: &JobOptions) -> Option<String> {
+        None
+    }
+
     /// Submits in order, and calls `accepted` with each job's index, id and output file as soon as they are known.
     fn submit(&self, jobs: &[Submission], accepted: &mut dyn FnMut(usize, String, PathBuf) -> Result<()>)
     -> Result<()>;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::{Backend, Needs, Seen, Submission, Ticket, answer_of};
+use super::{Backend, JobOptions, Needs, Seen, Submission, Ticket, answer_of};
 use crate::env::Env;
 use crate::error::{Error, Result};
 use crate::process::{Cmd, CommandLine};
@@ -23,6 +23,27 @@ impl Slurm {
         let mut env = env.clone();
         env.0.retain(|name, _| !NOT_INHERITED.iter().any(|start| name.starts_with(start)));
         Self { env }
+    }
+
+    /// The value that `--job-option` or sbatch's own variables give an option. The last one wins.
+    fn option(&self, options: &JobOptions, [long, short]: [&str; 2], variables: &[&str]) -> Option<String> {
+        let words = &options.passed_on;
+        let value_at = |at: usize| {
+            let (name, joined) = words[at].split_once('=').map_or((&*words[at], None), |(name, it)| (name, Some(it)));
+            if name.len() > 3 && long.starts_with(name) || name == short {
+                joined.or(words.get(at + 1).map(String::as_str))
+            } else {
+                words[at].strip_prefix(short)
+            }
+        };
+        let given = (0..words.len()).rev().find_map(value_at);
+        given.or_else(|| variables.iter().find_map(|name| self.env.get(name))).map(|value| value.trim().to_owned())
+    }
+
+    /// One of Slurm's commands, aimed at a cluster.
+    fn command(&self, args: &[&str], cluster: Option<&str>) -> Cmd {
+        let aim = cluster.map(|name| format!("--clusters={name}"));
+        Cmd::args(args[..1].iter().copied().chain(aim.as_deref()).chain(args[1..].iter().copied()), &self.env)
     }
 
     /// All that sbatch printed, or else its complaint.
@@ -54,24 +75,53 @@ impl Slurm {
     /// Slurm accepts a job that asks for more time than its partition allows, and then never starts it.
     fn over_time_limit(&self, needs: &Needs, forecast: &str) -> Result<Option<String>> {
         let chosen = forecast.split_once(" in partition ").and_then(|(_, rest)| rest.split_whitespace().next());
-        // A quality of service may lift the limit.
-        let has_qos = self.env.get("SBATCH_QOS").is_some()
-            || needs.options.passed_on.iter().any(|text| text.starts_with("--qos"));
-        let partition = needs.place.partition.as_deref().or(chosen).filter(|_| !has_qos);
-        let Some((seconds, partition)) = needs.resources.seconds.zip(partition) else { return Ok(None) };
-        let limits = Cmd::args(["sinfo", "--noheader", "--format=%l", "--partition", partition], &self.env).text()?;
-        let longest = limits.lines().map(|limit| (parse_time(limit).unwrap_or(u64::MAX), limit)).max();
+        let (Some(seconds), cluster) = (needs.resources.seconds, self.cluster(needs.options)) else { return Ok(None) };
+        // A quality of service has a limit of its own, which may lift the partition's.
+        let (owner, limits) = if let Some(qos) = self.option(needs.options, ["--qos", "-q"], &["SBATCH_QOS"]) {
+            let ask = ["sacctmgr", "--noheader", "--parsable2", "show", "qos", &qos, "format=MaxWall"];
+            (format!("QOS {qos}"), Cmd::args(ask, &self.env).text().unwrap_or_default())
+        } else if let Some(partition) = needs.place.partition.as_deref().or(chosen) {
+            let ask = ["sinfo", "--noheader", "--format=%l", "--partition", partition];
+            (format!("partition {partition}"), self.command(&ask, cluster.as_deref()).text()?)
+        } else {
+            return Ok(None);
+        };
+        let limits = limits.lines().filter(|line| !line.starts_with("CLUSTER:"));
+        let longest = limits.map(|limit| (parse_time(limit).unwrap_or(u64::MAX), limit)).max();
         let passed = longest.filter(|(longest, _)| seconds > *longest);
-        Ok(passed.map(|(_, limit)| format!("the time limit of the partition {partition} is {limit}")))
+        Ok(passed.map(|(_, limit)| format!("the time limit of the {owner} is {limit}")))
+    }
+
+    /// Slurm's forecast passes over nodes that are drained or down, although a real job would wait for them. So while
+    /// there are such nodes, a job for later, cancelled at once, shows whether one would be accepted. A held job
+    /// would not: Slurm accepts that unchecked.
+    fn would_wait(&self, needs: &Needs) -> Result<bool> {
+        let cluster = self.cluster(needs.options);
+        let absent = self.command(&["sinfo", "--noheader", "--states=down,drain", "--format=%N"], cluster.as_deref());
+        if absent.text()?.lines().all(|line| line.trim().is_empty() || line.starts_with("CLUSTER:")) {
+            return Ok(false);
+        }
+        let later = ["--begin=now+1hour", "--job-name=ebb-probe", "--output=/dev/null"].map(str::to_owned).to_vec();
+        let Some(id) = self.sbatch(needs, later, "true")?.ok().as_deref().and_then(job_id) else { return Ok(false) };
+        self.command(&["scancel", "--quiet", &id], cluster.as_deref()).text().map(|_| true)
+    }
+
+    /// Those of these jobs that Slurm still remembers.
+    fn remembered<'a>(&self, ids: &[&'a str], cluster: Option<&str>) -> Result<Vec<&'a str>> {
+        let jobs = format!("--jobs={}", ids.join(","));
+        let squeue = self.command(&["squeue", "--noheader", "--all", "--states=all", "--format=%i", &jobs], cluster);
+        let listing = answer_of(&squeue, "Invalid job id")?;
+        Ok(ids.iter().copied().filter(|id| listing.lines().any(|line| line.trim() == *id)).collect())
     }
 
     /// State, reason and wait status, by id and name: ids are used again after a while.
     fn queue(&self, tickets: &[&Ticket]) -> Result<BTreeMap<(String, String), [String; 3]>> {
         let columns = "--Format=JobID:|,Name:|,State:|,Reason:|,exit_code:|";
         let mut jobs = BTreeMap::new();
-        for chunk in tickets.chunks(5000) {
+        for chunk in by_cluster(tickets).flat_map(|group| group.chunks(5000)) {
             let ids = format!("--jobs={}", chunk.iter().map(|ticket| ticket.id.as_str()).collect::<Vec<_>>().join(","));
-            let squeue = Cmd::args(["squeue", "--noheader", "--all", "--states=all", columns, &ids], &self.env);
+            let ask = ["squeue", "--noheader", "--all", "--states=all", columns, &ids];
+            let squeue = self.command(&ask, chunk[0].cluster.as_deref());
             let listing = answer_of(&squeue, "Invalid job id")?;
             for line in listing.lines() {
                 if let [id, name, state, reason, status, ..] = line.split('|').map(str::trim).collect::<Vec<_>>()[..] {
@@ -85,10 +135,21 @@ impl Slurm {
 
 impl Backend for Slurm {
     fn refusal(&self, needs: &Needs) -> Result<Option<String>> {
+        if self.cluster(needs.options).is_some_and(|names| names.contains(',') || names == "all") {
+            return Err(Error::bad_option(
+                "--clusters names several clusters, and a job cannot wait for one on another",
+            )
+            .help("name one, and run ebb once for each"));
+        }
         match self.sbatch(needs, vec!["--test-only".to_owned()], "true")? {
             Ok(forecast) => self.over_time_limit(needs, &forecast),
+            Err(_) if self.would_wait(needs)? => self.over_time_limit(needs, ""),
             Err(complaint) => Ok(Some(complaint)),
         }
+    }
+
+    fn cluster(&self, options: &JobOptions) -> Option<String> {
+        self.option(options, ["--clusters", "-M"], &["SBATCH_CLUSTERS", "SLURM_CLUSTERS"])
     }
 
     fn submit(
@@ -99,21 +160,26 @@ impl Backend for Slurm {
         let mut ids: Vec<String> = Vec::new();
         for (position, Submission { ticket, needs, after_new, after_queued, command }) in jobs.iter().enumerate() {
             let folder = &needs.options.output_dir;
-            let mut args = vec![
+            let args = vec![
                 format!("--job-name={}", ticket.name),
                 format!("--output={}/{}-%j.out", folder.to_string_lossy().replace('%', "%%"), ticket.name),
                 "--kill-on-invalid-dep=yes".to_owned(),
             ];
             let before = after_new.iter().map(|&job| &ids[job]).chain(after_queued.iter().map(|ticket| &ticket.id));
             let before: Vec<&str> = before.map(String::as_str).collect();
-            if !before.is_empty() {
-                args.push(format!("--dependency=afterok:{}", before.join(":")));
+            let submit = |before: &[&str]| {
+                let waiting = (!before.is_empty()).then(|| format!("--dependency=afterok:{}", before.join(":")));
+                let args = args.iter().cloned().chain(waiting).collect();
+                self.sbatch(needs, args, &CommandLine::Args(command.clone()).to_string())
+            };
+            let mut answer = submit(&before)?;
+            // From 23.02, Slurm refuses to wait for a job that it has forgotten. Ours checks how that one ended.
+            if answer.as_ref().is_err_and(|complaint| complaint.contains("dependency problem")) && !before.is_empty() {
+                answer = submit(&self.remembered(&before, ticket.cluster.as_deref())?)?;
             }
             let refused = |why| Error::new(format!("Slurm refused the job for {}", ticket.module)).detail(why);
-            let answer = self.sbatch(needs, args, &CommandLine::Args(command.clone()).to_string())?.map_err(refused)?;
-            // A site's submit filter may print before the id.
-            let id = answer.lines().filter_map(|line| line.split(';').next()?.trim().parse::<u64>().ok()).next_back();
-            let id = id.ok_or_else(|| refused(format!("sbatch gave no job id: {answer}")))?.to_string();
+            let answer = answer.map_err(refused)?;
+            let id = job_id(&answer).ok_or_else(|| refused(format!("sbatch gave no job id: {answer}")))?;
             accepted(position, id.clone(), folder.join(format!("{}-{id}.out", ticket.name)))?;
             ids.push(id);
         }
@@ -144,9 +210,25 @@ impl Backend for Slurm {
     }
 
     fn cancel(&self, tickets: &[&Ticket], _staying: &[&Ticket]) -> Result<()> {
-        let ids = tickets.iter().rev().map(|ticket| ticket.id.as_str());
-        Cmd::args(["scancel", "--quiet"].into_iter().chain(ids), &self.env).text().map(drop)
+        by_cluster(tickets).rev().try_for_each(|group| {
+            let ids = group.iter().rev().map(|ticket| ticket.id.as_str());
+            let args = Vec::from_iter(["scancel", "--quiet"].into_iter().chain(ids));
+            self.command(&args, group[0].cluster.as_deref()).text().map(drop)
+        })
     }
+}
+
+fn by_cluster<'a>(tickets: &'a [&'a Ticket]) -> impl DoubleEndedIterator<Item = &'a [&'a Ticket]> {
+    tickets.chunk_by(|one, other| one.cluster == other.cluster)
+}
+
+/// A site's submit filter may print before the id, and a cluster's name may follow it.
+fn job_id(answer: &str) -> Option<String> {
+    answer
+        .lines()
+        .filter_map(|line| line.split(';').next()?.trim().parse::<u64>().ok())
+        .next_back()
+        .map(|id| id.to_string())
 }
 
 /// `[[DAYS-]HOURS:]MINUTES:SECONDS`.

@@ -109,14 +109,16 @@ impl<'a> Submitter<'a> {
                 Ok(answers[&key].clone())
             };
             let mut resources = options.defaults.for_recipe(&job.recipe)?;
-            if let Some(why) = refusal(resources)? {
+            // What nobody asked for is added only where the cluster allows it. Some sites insist on a time limit.
+            let timed = Resources { seconds: resources.seconds.or(Some(USUAL_TIME_LIMIT)), ..resources };
+            if refusal(timed)?.is_none() {
+                resources = timed;
+            } else if let Some(why) = refusal(resources)? {
                 refusals.push(format!("{} for {} ({resources}): {why}", job.module, job.target.name));
                 continue;
             }
-            // What nobody asked for is added only where the cluster allows it.
-            let timed = Resources { seconds: resources.seconds.or(Some(USUAL_TIME_LIMIT)), ..resources };
-            resources = if refusal(timed)?.is_none() { timed } else { resources };
-            let memory = resources.memory.or(past.map(|past| memory_after(past, resources.cores)));
+            let learnt = past.map(|past| memory_after(past, resources.cores));
+            let memory = resources.memory.or(learnt).or(backend.usual_memory(resources.cores.unwrap_or(1)));
             let sized = Resources { memory, ..resources };
             resources = if refusal(sized)?.is_none() { sized } else { resources };
             warnings.extend(waste(&resources).map(|why| format!("{} {why}", job.module)));
@@ -125,7 +127,7 @@ impl<'a> Submitter<'a> {
         if !refusals.is_empty() {
             return Err(Error::new("no node of the cluster can run these jobs, so nothing was submitted")
                 .details(refusals)
-                .help("check the recipe's `resources`, and --job-cores, --job-constraint and their kin"));
+                .help("check the recipe's `resources`, and --job-cores, --job-max-walltime, --job-constraint and their kin"));
         }
         without_repeats(warnings).into_iter().for_each(|warning| reporter.warn(warning));
         Ok(Self { work, options, env, backend, needs_by_job })
@@ -219,6 +221,7 @@ impl<'a> Submitter<'a> {
             format: FORMAT,
             system: self.options.system,
             id: String::new(),
+            cluster: self.backend.cluster(self.options),
             module: job.module.to_string(),
             target: job.target.name.clone(),
             hash: earlier::outcome_digest(&parcel.task, self.options.cache.push),
