@@ -17,7 +17,7 @@ end
 function dependencies.listed(ctx)
   local names = {}
   for name, dependency in ebb.sorted_pairs(ctx.deps) do
-    names[#names + 1] = dependency.direct and not dependency.build_only and not dependency.toolchain and name or nil
+    names[#names + 1] = dependency.direct and not dependency.build_only and name or nil
   end
   return names
 end

@@ -1,6 +1,7 @@
 -- What PETSc and SLEPc share.
 
 local checks = require("lib.checks")
+local dependencies = require("lib.dependencies")
 local options = require("lib.options")
 local shell = require("lib.shell")
 
@@ -12,9 +13,9 @@ local petsc = {}
 ---@return table<string, string|integer>
 function petsc.packages(ctx, others)
   local set = {}
-  for name, dependency in pairs(ctx.deps) do
-    if dependency.direct and not dependency.build_only and not others[name] then
-      set["--with-" .. name:lower()], set["--with-" .. name:lower() .. "-dir"] = 1, dependency.root
+  for _, name in ipairs(dependencies.listed(ctx)) do
+    if not others[name] then
+      set["--with-" .. name:lower()], set["--with-" .. name:lower() .. "-dir"] = 1, ctx:root(name)
     end
   end
   return set

@@ -17,8 +17,9 @@ fn the_systems_openssl_is_wrapped_without_any_source() {
     let site = Site::new();
     wrapper(&site, "3", "minimum_openssl_version = '3.0.0'");
     site.ebb(&["--offline", "OpenSSL-3"]).ok();
-    let script = "module load OpenSSL; readlink -f $EBROOTOPENSSL/lib/libssl.so; pkg-config --libs openssl";
-    site.with_modules("prefix", script).ok().prints("/usr/lib/").prints("OpenSSL/3/lib64 -lssl -lcrypto");
+    let script = "module load OpenSSL; readlink -f $EBROOTOPENSSL/lib/libssl.so; pkg-config --libs openssl
+        pkg-config --variable=libdir libssl";
+    site.with_modules("prefix", script).ok().prints("/usr/lib/").prints("-lssl -lcrypto").prints("OpenSSL/3/lib64");
 }
 
 #[test]

@@ -27,9 +27,10 @@ local function library(name, file)
   return stand_in(("mkdir lib && ln -s %s/%s lib/%s"):format(LIB, file, name))
 end
 
-local function without_tests_of_extensions(recipe)
+local function untested_from_the_index(recipe)
   for _, extension in ipairs(recipe.exts_list) do
     extension[3].runtest = false
+    extension[3].source_urls = extension[3].source_tmpl and { "pypi://" .. extension[3].source_tmpl:match("^%w+") }
   end
 end
 
@@ -49,7 +50,7 @@ local rows = {
   { "freetype", "freetype=2.13.3+dfsg-1+deb13u2", SAME, recipe = "freetype-2.13.3-GCCcore-14.2.0.eb" },
   { "Java", "debians_jdk", "Debian's build", recipe = "Java-17.0.15.eb" },
   { "METIS", "metis", SAME, recipe = "METIS-5.1.0-GCCcore-11.3.0.eb" },
-  { "SAMtools", "samtools=1.21-1", SAME .. ", from git and without HTSlib", recipe = "SAMtools-1.21-GCC-13.3.0.eb",
+  { "SAMtools", "samtools=1.16.1-1", SAME .. ", from git and without HTSlib", recipe = "SAMtools-1.16.1-GCC-11.3.0.eb",
     set = { preconfigopts = "autoheader && autoconf &&" } },
   { "SCOTCH", "scotch=7.0.3-2", NEAR, recipe = "SCOTCH-7.0.1-gompi-2022a.eb" },
   { "MUMPS", "mumps=5.5.1-1", SAME, recipe = "MUMPS-5.5.1-foss-2022a-metis.eb" },
@@ -57,7 +58,7 @@ local rows = {
     patches = {}, preconfigopts = "", runtest = false, configopts = "-DNETCDF_ENABLE_TESTS=OFF -DNETCDF_ENABLE_DAP=OFF",
   } },
   { "netCDF-Fortran", "netcdf-fortran", NEAR, recipe = "netCDF-Fortran-4.6.1-gompi-2023a.eb", set = NO_PATCHES },
-  { "netcdf4-python", nil, SAME, recipe = "netcdf4-python-1.6.4-foss-2023a.eb", edit = without_tests_of_extensions },
+  { "netcdf4-python", nil, SAME, recipe = "netcdf4-python-1.6.4-foss-2023a.eb", edit = untested_from_the_index },
   { "SWIG", "swig=4.3.0-1", SAME, recipe = "SWIG-4.3.0-GCCcore-13.3.0.eb" },
   { "sympy", nil, SAME .. ". Debian's mpmath calls itself 0.0.0", recipe = "sympy-1.12-gfbf-2023a.eb",
     set = { runtest = false, sanity_pip_check = false } },

@@ -59,7 +59,7 @@ end
 -- The checks fetch with the network, and must ask nobody but the Python index.
 local function keep_only_the_index(part)
   for index = #(part.source_urls or {}), 1, -1 do
-    if not tostring(part.source_urls[index]):find("pypi") then
+    if not tostring(part.source_urls[index]):find("^pypi://") then
       table.remove(part.source_urls, index)
     end
   end
