@@ -15,6 +15,7 @@ mod heap;
 mod limits;
 mod rehearsal;
 mod text;
+mod threads;
 mod version;
 
 // The model, and single mechanisms.

@@ -120,17 +120,31 @@ impl Target {
         known.max_by_key(|(name, _)| Self::of(name).rank())
     }
 
-    /// A CPU that no version of this compiler has a name for is no reason to refuse it.
-    fn check_age(&self, compiler: &Compiler) -> Result<()> {
+    /// The same target, for which a compiler that is too old builds for the nearest CPU that it knows.
+    pub fn or_nearest(&self) -> Self {
+        Self { detected: true, ..self.clone() }
+    }
+
+    /// That CPU, if this compiler is too old and no flags were given in place of the target's.
+    pub fn nearest_instead(&self, compiler: &Compiler) -> Option<String> {
+        self.version_needed(compiler).filter(|_| self.instead.flags_for(compiler.family).is_none())?;
+        Some(self.nearest_known(compiler)?.0.to_owned())
+    }
+
+    /// The first version that knows this CPU, if the compiler is older. None, too, if no version has a name for it.
+    fn version_needed(&self, compiler: &Compiler) -> Option<&'static str> {
         let starts = compiler.entries(&self.name).iter().filter_map(|entry| entry.versions.split(':').next());
-        let too_old = |first: &&str| !self.detected && !compiler.is_within(&format!("{first}:"));
-        let Some(first) = starts.min_by(|a, b| crate::version::compare(a, b)).filter(too_old) else { return Ok(()) };
+        starts.min_by(|a, b| crate::version::compare(a, b)).filter(|first| !compiler.is_within(&format!("{first}:")))
+    }
+
+    fn check_age(&self, compiler: &Compiler) -> Result<()> {
+        let Some(first) = self.version_needed(compiler).filter(|_| !self.detected) else { return Ok(()) };
         let mut error = Error::new(format!("{compiler} is too old to build for {}", self.name))
             .help(format!("use version {first} or later"));
         if let Some((nearest, _)) = self.nearest_known(compiler) {
             error = error.help(format!("or build for the nearest CPU that it knows: --arch={nearest}"));
         }
-        Err(error.help("or, to build a newer compiler with it, give that recipe `toolchainopts = { optarch = false }`"))
+        Err(error)
     }
 }
 

@@ -29,7 +29,7 @@ pub struct Target {
     pub family: String,
     /// Spelled as in `/proc/cpuinfo`.
     pub features: BTreeSet<String>,
-    /// Nobody asked for this name, so a compiler that is too old for it builds for an ancestor.
+    /// A compiler that is too old for it builds for an ancestor, as when nobody asked for this name.
     #[serde(default)]
     detected: bool,
     /// Flags that stand in for the name's own.

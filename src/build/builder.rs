@@ -79,14 +79,22 @@ pub struct Build {
 pub fn work(input: BuilderInput<Task>) -> Result<Answer> {
     let BuilderInput { task, workspace, isolation, binary } = input;
     crate::process::set_own_binary(&binary);
-    if let Some(Err(reason)) = isolation.as_ref().map(Isolation::enter) {
-        return Ok(Answer::NoSandbox(reason));
-    }
+    let network_refusal = match isolation.as_ref().map(Isolation::enter).transpose() {
+        Ok(refusal) => refusal.flatten(),
+        Err(reason) => return Ok(Answer::NoSandbox(reason)),
+    };
     let network = isolation.and_then(|isolation| isolation.confinement).map(|confinement| confinement.network);
+    let network = network.map(|is_allowed| is_allowed || network_refusal.is_some());
     let sandbox = Confined { writes_confined: network.is_some(), network: network.unwrap_or(true) };
     // A rehearsal's log is removed with its folder.
     let log = Some(workspace.log.clone()).filter(|_| task.goal != Goal::Rehearse);
     let answer = Build::new(task, workspace, sandbox).and_then(|build| {
+        if let Some(cause) = network_refusal {
+            build.warn(format!(
+                "building with the network, since this machine gives no network namespace ({cause}). \
+                 The rest of the sandbox holds; accept this with --sandbox-network"
+            ));
+        }
         build.reach_goal().or_else(|error| {
             build.log.line(format_args!("error: {error}"));
             build.blame_flags(error)
@@ -186,8 +194,15 @@ impl Build {
             }
         };
         let Some(mut product) = product.filter(|_| !self.is_rehearsal()) else { return Ok(self.stopped()) };
-        if matches!(product.made, Made::Everything | Made::Extensions(_)) {
+        let is_built = matches!(product.made, Made::Everything | Made::Extensions(_));
+        if is_built {
             product.findings.insert("sandbox".to_owned(), serde_json::json!(self.sandbox));
+        }
+        if let Some(nearest) =
+            self.wrappers.nearest_instead("gcc", &self.dependencies.for_building).filter(|_| is_built)
+        {
+            self.log.line(format_args!("gcc is too old for {}, and built for {nearest}", self.task.job.target.name));
+            product.findings.insert("compiled_for".to_owned(), nearest.into());
         }
         if self.task.drops_cpu_flags {
             product.findings.insert("dropped_flags".to_owned(), serde_json::json!(self.wrappers.flags_beyond_target()));
@@ -259,6 +274,8 @@ fn wrapper_options(task: &Task, workspace: &Workspace, dependencies: &Dependenci
     let target = match toolchain_option(task, "optarch") {
         Some(Value::Bool(false)) => task.job.target.with_flags("")?,
         Some(Value::Str(flags)) => task.job.target.with_flags(flags)?,
+        // This is how a toolchain starts, so the system's compiler must do, however old it is.
+        _ if task.job.recipe.toolchain.is_system() => task.job.target.or_nearest(),
         _ => (*task.job.target).clone(),
     };
     let own = ["lib", "lib64"].map(|folder| workspace.installdir.join(folder));

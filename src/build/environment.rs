@@ -18,8 +18,18 @@ const PASSED: [&str; 8] = [
     "PYENV_VERSION",
     "RUSTUP_HOME",
 ];
-const PASSED_WITH_NETWORK: [&str; 8] =
-    ["http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR"];
+const PASSED_WITH_NETWORK: [&str; 10] = [
+    "http_proxy",
+    "https_proxy",
+    "all_proxy",
+    "no_proxy",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "NO_PROXY",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+];
 /// 2 January 1980, the earliest day that a zip file can hold in every time zone.
 const SOURCE_DATE_EPOCH: &str = "315619200";
 

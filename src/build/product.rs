@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::description::Description;
 
-/// What was checked and how, by kind of check: `sanity`, `audit`, `emulation`, `sandbox`, `dropped_flags`.
+/// What was checked and how, by kind of check: `sanity`, `audit`, `emulation`, `sandbox`, `compiled_for`,
+/// `dropped_flags`.
 pub type Findings = BTreeMap<String, serde_json::Value>;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -88,13 +88,20 @@ impl Isolation {
     }
 
     /// Moves this process, which must have one thread, into the namespaces. The error says what the kernel refused.
-    pub fn enter(&self) -> Result<(), String> {
+    /// Where it refuses only a network of the build's own, the rest is set up, and the answer is its reason.
+    pub fn enter(&self) -> Result<Option<io::Error>, String> {
         let refused = |what: &'static str| move |cause: io::Error| format!("cannot {what} ({cause})");
         unshare_mounts().map_err(refused("make a mount namespace"))?;
         // A kernel without filters still gives a sandbox, which most folders need no filter for.
         let _ = super::unmapped::hide();
+        let mut network_refusal = None;
         if let Some(confinement) = &self.confinement {
-            confinement.cut_off_network().map_err(refused("make a network namespace"))?;
+            if !confinement.network {
+                network_refusal = unshare(UnshareFlags::NEWNET).err();
+                if network_refusal.is_none() {
+                    start_loopback().map_err(refused("start the build's loopback"))?;
+                }
+            }
             confinement.replace_temporaries().map_err(refused("mount temporary folders"))?;
             confinement
                 .writable
@@ -117,7 +124,7 @@ impl Isolation {
             // Otherwise a build by root could mount everything writable again.
             let _ = rustix::thread::remove_capability_from_bounding_set(rustix::thread::CapabilitySet::SYS_ADMIN);
         }
-        Ok(())
+        Ok(network_refusal)
     }
 }
 
@@ -194,23 +201,6 @@ impl Confinement {
         })
     }
 
-    fn cut_off_network(&self) -> io::Result<()> {
-        if self.network {
-            return Ok(());
-        }
-        unshare(UnshareFlags::NEWNET)?;
-        // Tests and MPI need loopback.
-        let socket = std::os::unix::net::UnixDatagram::unbound()?;
-        // SAFETY: the request is a zeroed `ifreq` with a terminated name, as this ioctl expects.
-        let result = unsafe {
-            let mut request: libc::ifreq = std::mem::zeroed();
-            request.ifr_name[..2].copy_from_slice(&b"lo".map(|byte| byte as libc::c_char));
-            request.ifr_ifru.ifru_flags = (libc::IFF_UP | libc::IFF_LOOPBACK | libc::IFF_RUNNING) as libc::c_short;
-            libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request)
-        };
-        if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
-    }
-
     /// Where /tmp is the machine's own, the builder makes a link there, as it does without a sandbox.
     fn shorten_tmp(&self) -> io::Result<()> {
         let (tmp, short) = &self.tmp;
@@ -235,6 +225,19 @@ impl Confinement {
         }
         Ok(())
     }
+}
+
+/// Tests and MPI need it.
+fn start_loopback() -> io::Result<()> {
+    let socket = std::os::unix::net::UnixDatagram::unbound()?;
+    // SAFETY: the request is a zeroed `ifreq` with a terminated name, as this ioctl expects.
+    let result = unsafe {
+        let mut request: libc::ifreq = std::mem::zeroed();
+        request.ifr_name[..2].copy_from_slice(&b"lo".map(|byte| byte as libc::c_char));
+        request.ifr_ifru.ifru_flags = (libc::IFF_UP | libc::IFF_LOOPBACK | libc::IFF_RUNNING) as libc::c_short;
+        libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request)
+    };
+    if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
 fn private_temporaries(writable: &[PathBuf]) -> impl Iterator<Item = &'static Path> {

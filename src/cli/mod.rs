@@ -21,7 +21,7 @@ use perform::Performer;
 pub fn main() -> ExitCode {
     crate::heap::start_on_huge_pages();
     // Nearly every action needs the host and the thread pool, which take as long to get as the settings.
-    let _ = std::thread::Builder::new().spawn(|| (crate::arch::host(), rayon::current_num_threads()));
+    let _ = std::thread::Builder::new().spawn(|| (crate::threads::start_early(), crate::arch::host()));
     let env = Env::current();
     let result = match config::read(flags::command(), std::env::args_os().collect(), &env) {
         Ok(settings) => run(settings, env),
@@ -42,6 +42,7 @@ pub fn main() -> ExitCode {
 
 /// Gives the exit code of a failure that has been reported already.
 fn run(settings: Settings, env: Env) -> Result<Option<Exit>> {
+    crate::threads::start();
     let args = Args::from_arg_matches(&settings.matches).map_err(|cause| Error::bad_option(cause.to_string()))?;
     let action = Action::choose(&args, &settings)?;
     action.judge(&settings.unsupported)?;

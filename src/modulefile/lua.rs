@@ -1,6 +1,6 @@
 //! Modules in Lmod's Lua.
 
-use super::{Module, exporting_newlines, paragraphs};
+use super::{Module, exporting, paragraphs};
 use crate::env::{EnvOp, Piece, pieces};
 
 impl Module<'_> {
@@ -69,7 +69,7 @@ end"#
             Piece::Variable(name) => format!("(os.getenv({}) or {})", quote(name), quote(self.fallback(name))),
         };
         let line = format!("{function}({}, {})", quote(name), value.iter().map(spell).collect::<Vec<_>>().join(" .. "));
-        match exporting_newlines(name, value) {
+        match exporting(name, value, &['\n']) {
             Some(export) => format!(
                 "{line}\nif myShellType() == \"sh\" then execute({{ cmd = {}, modeA = {{ \"load\" }} }}) end",
                 quote(&export)

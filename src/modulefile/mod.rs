@@ -65,10 +65,10 @@ impl Module<'_> {
 }
 
 /// Both module tools hand a newline to the shell unquoted, which would run the rest as a command. So the tool gets the
-/// value on one line, and a POSIX shell then gets this command.
-fn exporting_newlines(name: &str, value: &[Piece]) -> Option<String> {
-    let has_newline = value.iter().any(|piece| matches!(piece, Piece::Text(text) if text.contains('\n')));
-    has_newline.then(|| format!("export {name}={};", shell_word(value)))
+/// value without such `unfit` characters, and a POSIX shell then gets this command.
+fn exporting(name: &str, value: &[Piece], unfit: &[char]) -> Option<String> {
+    let is_unfit = value.iter().any(|piece| matches!(piece, Piece::Text(text) if text.contains(unfit)));
+    is_unfit.then(|| format!("export {name}={};", shell_word(value)))
 }
 
 /// Joins groups of lines, with an empty line between groups.

@@ -1,10 +1,23 @@
-//! Modules in Tcl, for Environment Modules 5.1 and later, and for Lmod.
+//! Modules in Tcl, for Environment Modules 4 and later, and for Lmod.
 
-use super::{Module, exporting_newlines, paragraphs};
+use super::{Module, exporting, paragraphs};
 use crate::env::{EnvOp, Piece, pieces};
+
+/// The interpreter inside Lmod reads a module as Latin-1, and writes UTF-8.
+const READ_AS_UTF_8: &str = r#"if { [string length "é"] > 1 && [string match *tcl2lua* [info nameofexecutable]] } {
+    return [source -encoding utf-8 $ModulesCurrentModulefile]
+}"#;
+
+/// Environment Modules hands the first to the shell unquoted, and Lmod cannot read the second.
+const UNFIT: [char; 2] = ['\n', '\t'];
 
 impl Module<'_> {
     pub fn to_tcl(&self) -> String {
+        let body = self.tcl_body();
+        if body.is_ascii() { format!("#%Module\n{body}") } else { format!("#%Module\n{READ_AS_UTF_8}\n{body}") }
+    }
+
+    fn tcl_body(&self) -> String {
         let call = |command: &str, text: &str| format!("{command} {}", quote(text));
         let help =
             self.help_text().lines().map(|line| format!("    {}\n", call("puts stderr", line))).collect::<String>();
@@ -18,11 +31,16 @@ impl Module<'_> {
             format!("if {{ [module-info mode {mode}] }} {{ {} }}", call("puts stderr", text.trim_end_matches('\n')))
         };
         paragraphs(&[
-            vec!["#%Module".to_owned(), format!("proc ModulesHelp {{ }} {{\n{help}}}")],
-            self.details.whatis.iter().map(|line| call("module-whatis", line)).chain(extensions).collect(),
+            vec![format!("proc ModulesHelp {{ }} {{\n{help}}}")],
+            self.details
+                .whatis
+                .iter()
+                .map(|line| call("module-whatis", &line.replace(UNFIT, " ")))
+                .chain(extensions)
+                .collect(),
             vec![call("set root", &self.root)],
             self.conflict.iter().map(|name| call("conflict", name)).collect(),
-            self.depends_on.iter().map(|name| call("depends-on", name)).chain(opens).collect(),
+            self.depends_on.iter().map(|name| dependency(&quote(name))).chain(opens).collect(),
             EnvOp::keeping_system_folders(self.environment)
                 .map(|one| self.tcl_operation(&one))
                 .chain(aliases)
@@ -55,7 +73,9 @@ foreach folder $folders {{ prepend-path MODULEPATH $folder }}"#
     fn tcl_operation(&self, operation: &EnvOp) -> String {
         let (command, name, value, separator) = match operation {
             EnvOp::Set { name, value, resolves, pushes } => {
-                return self.tcl_setting(if *pushes { "pushenv" } else { "setenv" }, name, &pieces(value, *resolves));
+                // Environment Modules has pushenv from 5.1 on.
+                let command = if *pushes { "[lindex [concat [info commands pushenv] setenv] 0]" } else { "setenv" };
+                return self.tcl_setting(command, name, &pieces(value, *resolves));
             }
             EnvOp::Prepend { name, value, separator } => ("prepend-path", name, value, separator),
             EnvOp::Append { name, value, separator } => ("append-path", name, value, separator),
@@ -66,18 +86,18 @@ foreach folder $folders {{ prepend-path MODULEPATH $folder }}"#
 
     fn tcl_setting(&self, command: &str, name: &str, value: &[Piece]) -> String {
         let spell = |piece: &Piece| match piece {
-            Piece::Text(text) => escape(&text.replace('\n', " ")),
+            Piece::Text(text) => escape(&text.replace(UNFIT, " ")),
             Piece::Variable(name) => format!(
                 "[if {{ [info exists ::env({name})] }} {{ set ::env({name}) }} else {{ format %s {} }}]",
                 quote(self.fallback(name))
             ),
         };
         let word = match value {
-            [Piece::Text(text)] => self.tcl_text(&text.replace('\n', " ")),
+            [Piece::Text(text)] => self.tcl_text(&text.replace(UNFIT, " ")),
             _ => format!("\"{}\"", value.iter().map(spell).collect::<String>()),
         };
         let line = format!("{command} {} {word}", quote(name));
-        match exporting_newlines(name, value) {
+        match exporting(name, value, &UNFIT).map(|export| export.replace('\t', r#"'"$(printf '\t')"'"#)) {
             Some(export) => format!(
                 "{line}\nif {{ [module-info mode load] && [module-info shelltype] eq \"sh\" }} {{ puts stdout {} }}",
                 quote(&export)
@@ -89,6 +109,14 @@ foreach folder $folders {{ prepend-path MODULEPATH $folder }}"#
     fn tcl_text(&self, text: &str) -> String {
         self.below_root(text).map_or_else(|| quote(text), |rest| format!("\"$root{}\"", escape(rest)))
     }
+}
+
+/// Environment Modules has `depends-on` from 5.1 on. The older form leaves the dependency loaded afterwards.
+fn dependency(name: &str) -> String {
+    format!(
+        "if {{ [llength [info commands depends-on]] }} {{\n    depends-on {name}\n}} \
+         elseif {{ ![is-loaded {name}] }} {{\n    module load {name}\n}}"
+    )
 }
 
 fn quote(text: &str) -> String {

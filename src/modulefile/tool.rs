@@ -12,14 +12,22 @@ const TOOLS: [(&str, &str, &[&str]); 2] = [
     ("EnvironmentModules", "MODULES_CMD", &["modulecmd", "/usr/share/Modules/libexec/modulecmd.tcl"]),
 ];
 
-pub struct Tool(PathBuf);
+/// What a site's Lmod needs to find its SitePackage.lua and its settings, which modules may call on.
+const SITE_VARIABLES: [&str; 4] = ["LMOD_PACKAGE_PATH", "LMOD_RC", "LMOD_CONFIG_DIR", "LMOD_SYSTEM_NAME"];
+
+pub struct Tool {
+    program: PathBuf,
+    site: Vec<(&'static str, String)>,
+}
 
 impl Tool {
     pub fn find(wanted: Option<&str>, env: &Env) -> Option<Self> {
         let tools = || TOOLS.iter().filter(|(name, ..)| wanted.is_none_or(|wanted| wanted == *name));
         let set_up = tools().filter_map(|(_, variable, _)| env.get(variable)).map(PathBuf::from);
         let places = tools().flat_map(|(.., places)| *places).map(|place| env.which(place).unwrap_or(place.into()));
-        set_up.chain(places).find(|path| path.is_absolute() && is_executable(path)).map(Self)
+        let program = set_up.chain(places).find(|path| path.is_absolute() && is_executable(path))?;
+        let site = SITE_VARIABLES.into_iter().filter_map(|name| Some((name, env.get(name)?.to_owned()))).collect();
+        Some(Self { program, site })
     }
 
     /// `env` after loading `modules` from `folders`.
@@ -27,8 +35,9 @@ impl Tool {
         let mut before = env.clone();
         folders.iter().rev().for_each(|folder| before.prepend("MODULEPATH", folder));
         before.set("LMOD_IGNORE_CACHE", "1");
+        self.site.iter().for_each(|(name, value)| before.set(*name, value));
         let names = modules.iter().map(|name| quote(name)).collect::<Vec<_>>().join(" ");
-        let tool = quote(self.0.to_str().unwrap_or_default());
+        let tool = quote(self.program.to_str().unwrap_or_default());
         let script = format!("code=$({tool} bash load {names}) && eval \"$code\" >&2 && /usr/bin/env -0");
         let output = Cmd::shell(script, &before).cwd(Path::new("/")).output()?;
         if !output.status.success() {

@@ -9,7 +9,9 @@ use url::Url;
 use crate::env::Env;
 use crate::process::Cmd;
 
-const COMMANDS: [&[&str]; 3] = [&["pip"], &["pip3"], &["python3", "-m", "pip"]];
+/// The last is RHEL 8's own Python, which is there even where no other is.
+const COMMANDS: [&[&str]; 4] =
+    [&["pip"], &["pip3"], &["python3", "-m", "pip"], &["/usr/libexec/platform-python", "-m", "pip"]];
 
 pub struct Pip {
     env: Env,
@@ -24,10 +26,12 @@ impl Pip {
         let mut env = env.clone();
         // pip would break a URL in its help across lines.
         env.set("COLUMNS", "1000");
-        let list = |command: &'static [&'static str]| {
-            Some((command, Cmd::args([command, &["config", "list"]].concat(), &env).text().ok()?))
-        };
-        let (command, listing) = COMMANDS.into_iter().find_map(list).unwrap_or_default();
+        let ask = |command: &[&str], words: &[&str]| Cmd::args([command, words].concat(), &env).text().ok();
+        let list = |command: &'static [&'static str]| Some((command, ask(command, &["config", "list"])?));
+        // pip 9 cannot list its settings, but its help shows the index that they name.
+        let runs = |command: &'static [&'static str]| ask(command, &["--version"]).map(|_| (command, String::new()));
+        let found = COMMANDS.into_iter().find_map(list).or_else(|| COMMANDS.into_iter().find_map(runs));
+        let (command, listing) = found.unwrap_or_default();
         Self { env, command, listing }
     }
 

@@ -160,6 +160,11 @@ impl Wrappers {
         let real = real.ok_or_else(|| Error::new(format!("there is no compiler `{compiler}` on PATH")))?;
         self.profile(&real, || env.clone()).flags
     }
+
+    /// The CPU that `compiler` builds for because it is too old for the target.
+    pub fn nearest_instead(&self, compiler: &str, env: &Env) -> Option<String> {
+        self.profile(&find_compiler(compiler, env.paths("PATH").map(Path::new))?, || env.clone()).nearest_instead
+    }
 }
 
 /// The first `name` that does not lead back to a wrapper. ccache's and distcc's links would: they search `PATH` too.

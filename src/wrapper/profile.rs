@@ -20,6 +20,7 @@ pub struct Profile {
     /// What stands in for `-march=native`.
     pub native: Vec<String>,
     pub prefix_maps: Vec<String>,
+    pub nearest_instead: Option<String>,
 }
 
 impl Wrappers {
@@ -75,6 +76,7 @@ impl Wrappers {
         let native = flags.clone().ok().filter(|flags| flags.iter().any(chooses_cpu));
         Profile {
             native: native.unwrap_or_else(|| accepted(options.target.nearest_flags(&compiler))),
+            nearest_instead: flags.as_ref().ok().and(options.target.nearest_instead(&compiler)),
             flags,
             prefix_maps: maps
                 .filter_map(|(from, to)| Some(format!("{}={}={to}", map_option?, from.display())))

@@ -59,15 +59,22 @@ fn names_take_gccs_spellings_and_typos_get_a_hint() {
 }
 
 #[test]
-fn a_compiler_that_is_too_old_is_refused() {
+fn a_compiler_that_is_too_old_is_refused_unless_it_is_the_systems() {
     let site = Site::new();
     let old = "#!/bin/sh\n[ \"$1\" != --version ] || exec echo 'gcc (GCC) 4.7.2 Free Software Foundation'\nexec /usr/bin/gcc \"$@\"\n";
     site.write("old/gcc", old);
-    package(&site, "sum", &[], BUILD, "");
-    let refused = site.sh("PATH=$PWD/old:$PATH $EBB sum-1 --arch=haswell").exits(14);
+    site.recipe("GCCcore", "4.7.2", "easyblock = 'Bundle'");
+    package(&site, "sum", &[], BUILD, "toolchain = { name = 'GCCcore', version = '4.7.2' }");
+    let refused = site.sh("PATH=$PWD/old:$PATH $EBB recipes/sum-1.lua -r --arch=haswell").exits(14);
     refused.says("GCC 4.7.2 is too old to build for haswell").says("4.8").says("--arch=ivybridge");
     // Nobody asked for this CPU by name, so the nearest will do.
-    on_node(&site, "haswell", "PATH=$PWD/old:$PATH $EBB sum-1").ok();
+    on_node(&site, "haswell", "PATH=$PWD/old:$PATH $EBB recipes/sum-1.lua -r").ok();
+
+    package(&site, "sum", &[], &format!("{BUILD}; gcc -Q --help=target >$P/options"), "");
+    site.sh("PATH=$PWD/old:$PATH $EBB sum-1 --arch=haswell").ok();
+    assert!(site.read("prefix/haswell/software/sum/1/options").contains("ivybridge"));
+    let receipt = site.sh("cat prefix/haswell/software/sum/1/easybuild/ebb-receipt.json").ok().json();
+    assert_eq!(receipt["checks"]["compiled_for"], "ivybridge");
 }
 
 #[test]

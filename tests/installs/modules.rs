@@ -144,6 +144,44 @@ fn tcl_modules_work_with_both_tools_and_replace_lua_ones() {
 }
 
 #[test]
+fn accents_and_tabs_in_a_tcl_module_survive_both_tools() {
+    let site = Site::new();
+    scripted(&site, "text", "", "modextravars = { WORD = 'caf\u{e9}\t\u{20ac}' }; description = 'cr\u{e8}me\there'");
+    site.ebb(&["text-1", "--module-syntax=Tcl"]).ok();
+    let script = "module load text/1; echo \"$WORD\"; module whatis text/1 2>&1";
+    for run in [site.with_modules("prefix", script), with_environment_modules(&site, script)] {
+        run.ok().prints("caf\u{e9}\t\u{20ac}\n").prints("cr\u{e8}me here");
+    }
+}
+
+#[test]
+fn a_tcl_module_loads_without_the_commands_of_environment_modules_5() {
+    let site = Site::new();
+    tool(&site, "old", "");
+    scripted(
+        &site,
+        "app",
+        "",
+        "dependencies = { { 'tool', '1' } }; modextravars = { A = { value = 'b', pushenv = true } }",
+    );
+    site.ebb(&["app-1", "-r", "--module-syntax=Tcl"]).ok();
+    site.write(
+        "older/app/1",
+        "#%Module\nrename depends-on {}\nrename pushenv {}\n".to_owned() + &site.read("prefix/modules/all/app/1"),
+    );
+    with_environment_modules(&site, "module use $PWD/older; module load app/1; echo $(tool) $A").ok().prints("old b\n");
+}
+
+#[test]
+fn lmod_is_asked_with_the_sites_own_functions() {
+    let site = Site::new();
+    site.write("site/SitePackage.lua", "sandbox_registration({ ours = function() return 'seven' end })");
+    site.write("vendor/blas/7.lua", "setenv('VENDOR_BLAS', ours())");
+    scripted(&site, "app", "test $VENDOR_BLAS = seven", "dependencies = { { 'blas/7', EXTERNAL_MODULE } }");
+    site.sh("MODULEPATH=$PWD/vendor LMOD_PACKAGE_PATH=$PWD/site $EBB app-1").ok();
+}
+
+#[test]
 fn an_external_module_is_loaded_for_the_build_and_by_the_module() {
     let site = Site::new();
     site.write("vendor/blas/7.lua", "setenv('VENDOR_BLAS', 'seven')");

@@ -22,6 +22,28 @@ fn a_build_has_no_network_unless_the_recipe_or_the_site_allows_it() {
 }
 
 #[test]
+fn without_network_namespaces_only_that_part_is_lost() {
+    let site = Site::new();
+    scripted(&site, "app", "touch \"$I/old\"", "");
+    site.ebb(&["app-1"]).ok();
+    // The old install stays where it is meanwhile, so its module does too.
+    let script = format!("! touch '{}'; test -e '{}'", site.at("outside"), site.at("prefix/modules/all/app/1.lua"));
+    scripted(&site, "app", &script, "");
+    let limited = "unshare -Ur sh -c 'echo 0 >/proc/sys/user/max_net_namespaces; $EBB app-1 --rebuild'";
+    site.sh(limited).ok().says("no network namespace").lacks("moved aside");
+    assert!(!site.has("outside") && !site.has("prefix/software/app/1/old"));
+    let receipt = site.sh("cat prefix/software/app/1/easybuild/ebb-receipt.json").ok().json();
+    assert_eq!(receipt["checks"]["sandbox"], serde_json::json!({ "writes_confined": true, "network": true }));
+}
+
+#[test]
+fn a_question_is_answered_where_no_thread_can_be_had() {
+    let site = Site::new();
+    scripted(&site, "app", "", "");
+    site.sh("exec prlimit --nproc=1 $EBB -Dr app-1").ok().prints("module: app/1");
+}
+
+#[test]
 fn compilers_and_tests_may_use_huge_pages() {
     let site = Site::new();
     let check = "#!/bin/sh\n! grep 'THP_enabled:.0' /proc/self/status\n";

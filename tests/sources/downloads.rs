@@ -185,6 +185,32 @@ fn proxies_are_used_and_no_proxy_is_obeyed() {
 }
 
 #[test]
+fn a_socks_proxy_is_used_and_resolves_the_name() {
+    use std::io::{Read, Write};
+    let site = Site::new();
+    let file = site.tarball_with("right");
+    let origin = Web::with_files(&[(&format!("/{TARBALL}"), &file)]);
+    let address = origin.url.trim_start_matches("http://").trim_end_matches('/').to_owned();
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let proxy = format!("socks5h://{}", listener.local_addr().unwrap());
+    let relay = std::thread::spawn(move || {
+        let (mut client, mut message) = (listener.accept().unwrap().0, [0; 300]);
+        assert!(client.read(&mut message).unwrap() > 0);
+        client.write_all(&[5, 0]).unwrap();
+        let length = client.read(&mut message).unwrap();
+        client.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]).unwrap();
+        let mut server = std::net::TcpStream::connect(address).unwrap();
+        let (mut from, mut to) = (client.try_clone().unwrap(), server.try_clone().unwrap());
+        std::thread::spawn(move || std::io::copy(&mut from, &mut to));
+        std::thread::spawn(move || std::io::copy(&mut server, &mut client));
+        String::from_utf8_lossy(&message[..length]).into_owned()
+    });
+    site.package_from(&["http://known-to-the-proxy.invalid"], Some(&sha256(&file)));
+    site.fetch_with(&[], &[("all_proxy", &proxy)]).ok();
+    assert!(relay.join().unwrap().contains("known-to-the-proxy.invalid"));
+}
+
+#[test]
 fn https_needs_a_trusted_certificate_for_the_right_name() {
     let site = Site::new();
     make_certificates(&site);

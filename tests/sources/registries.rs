@@ -41,6 +41,18 @@ fn pips_own_default_is_used_when_nothing_is_set() {
 }
 
 #[test]
+fn a_pip_that_cannot_list_its_settings_names_its_index_in_its_help() {
+    let site = Site::new();
+    let file = site.tarball_with("right");
+    let page = format!("<a href='../../{TARBALL}'>it</a>");
+    let web = Web::with_files(&[("/simple/pkg/", page.as_bytes()), (&format!("/{TARBALL}"), &file)]);
+    let help = format!("-i, --index-url <url>  Base URL of Python Package Index (default {}).", web.at("simple"));
+    site.write("old/pip", format!("#!/bin/sh\ncase $1 in config) exit 1;; download) echo '{help}';; esac\n"));
+    site.package_from(&["pypi://pkg"], Some(&sha256(&file)));
+    site.fetch_with(&[], &[("PATH", &site.at("old"))]).ok();
+}
+
+#[test]
 fn crates_come_from_the_registry_that_cargo_uses() {
     let site = Site::new();
     let file = site.tarball_with("right");

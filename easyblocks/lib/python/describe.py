@@ -7,14 +7,20 @@ import sys
 import sysconfig
 
 
+def is_usable(package):
+    # type: (str) -> bool
+    """Before version 10, which moved its code to `_internal`, pip lacks options that every install needs."""
+    return os.path.isdir(os.path.join(package, "_internal"))
+
+
 def find_pip():
     # type: () -> list[str] | None
     """The arguments that start pip: the installed one, or else the wheel that ensurepip would install."""
-    if any(os.path.isdir(os.path.join(folder, "pip")) for folder in sys.path if folder):
+    if any(is_usable(os.path.join(folder, "pip")) for folder in sys.path if folder):
         return ["-m", "pip"]
     bundled = os.path.join(sysconfig.get_path("stdlib"), "ensurepip", "_bundled")
     for folder in (sysconfig.get_config_var("WHEEL_PKG_DIR"), bundled):
-        wheels = sorted(glob.glob(os.path.join(folder, "pip-*.whl"))) if folder else []
+        wheels = sorted(glob.glob(os.path.join(folder, "pip-[1-9][0-9]*.whl"))) if folder else []
         if wheels:
             return [os.path.join(wheels[-1], "pip")]
     return None

@@ -4,7 +4,6 @@ local compilers = require("lib.toolchain.compilers")
 local flags = require("lib.toolchain.flags")
 local maths = require("lib.toolchain.maths")
 local mpi = require("lib.toolchain.mpi")
-local toolchain = require("lib.toolchain")
 
 --- SYSTEM leaves a makefile its own flags, unless the recipe asks for some. The wrappers still add the target's.
 ---@param ctx Context
@@ -25,8 +24,6 @@ return function(ctx)
   local system = ctx.toolchain.name == "system"
   local set = { CC = compiler.c, CXX = ctx.toolchain.options.cciscxx and compiler.c or compiler.cxx }
   if names_only_compilers(ctx) then
-    -- This refuses a compiler that is too old for the target, before a configure script can hide why it fails.
-    toolchain.cpu_flags(ctx, compiler.c)
     return set
   elseif not system or ctx:which(compiler.fortran) then
     set.F77, set.F90, set.FC = compiler.fortran, compiler.fortran, compiler.fortran
