@@ -49,6 +49,7 @@ pub enum Action {
     JobCancel,
     RunJob(PathBuf),
     AwaitJob(PathBuf),
+    Steward(Vec<PathBuf>),
 }
 
 const REHEARSALS: [&str; 2] = ["dry-run", "extended-dry-run"];
@@ -60,7 +61,8 @@ impl Action {
     pub fn choose(args: &Args, settings: &Settings) -> Result<Self> {
         // A batch job inherits its submitter's settings, `--job` among them, and does only what its order says.
         let (run, wait) = (args.jobs.job_run.clone(), args.jobs.job_await.clone());
-        if let Some(action) = run.map(Self::RunJob).or(wait.map(Self::AwaitJob)) {
+        let steward = Some(args.jobs.job_steward.clone()).filter(|folders| !folders.is_empty()).map(Self::Steward);
+        if let Some(action) = run.map(Self::RunJob).or(wait.map(Self::AwaitJob)).or(steward) {
             let rehearsal =
                 REHEARSALS.into_iter().find(|flag| is_typed(settings, flag) && !is_turned_off(settings, flag));
             return rehearsal.map_or(Ok(action), |flag| Err(conflict(settings, flag, "job-run")));
@@ -91,7 +93,7 @@ impl Action {
         match self {
             Build(_) | Submit(_) | CheckReproducible | Containerize => return config::expect_harmless(settings),
             // They were judged when the job was submitted.
-            RunJob(_) | AwaitJob(_) => return Ok(()),
+            RunJob(_) | AwaitJob(_) | Steward(_) => return Ok(()),
             _ => {}
         }
         let shown = settings.iter().filter(|setting| !setting.is_harmless || matches!(self, ShowConfig { .. }));

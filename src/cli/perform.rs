@@ -116,6 +116,7 @@ impl Performer<'_> {
             Action::JobWait => self.conclude(&queue::wait(site, pause)?)?,
             Action::JobCancel => self.show(&ui::Jobs::cancelled(queue::cancel(site, names)?)),
             Action::RunJob(folder) => first_failure([&node::run(site, &folder)?]),
+            Action::Steward(folders) => node::steward(site, &folders).map(|()| None)?,
             Action::AwaitJob(folder) => match node::has_succeeded(site, &folder)? {
                 Some(succeeded) => (!succeeded).then_some(Exit::Other),
                 None => Some(Exit::NotYet),

@@ -443,3 +443,21 @@ fn without_slurm_nothing_is_fetched() {
     site.ebb(&["--job-status"]).ok().says("no jobs were submitted");
     site.ebb(&["a-1", "--job", "--job-image=x.sif"]).exits(2).says("HTCondor");
 }
+
+#[test]
+fn options_that_a_pod_could_not_follow_are_refused_by_name() {
+    let site = site();
+    package(&site, "a", &[], "", "");
+    site.ebb(&["a-1", "--job", "--job-volume=/apps"]).exits(2).says("--job-volume needs --job-backend=Kubernetes");
+    for (options, cause) in [
+        ("--job-volume=/", "needs --job-image and --job-volume"),
+        ("--job-image=i --job-volume=apps", "neither CLAIM:DIR nor DIR"),
+        ("--job-image=i --job-volume=apps:/apps", "a pod cannot see ebb itself"),
+        ("--job-image=i --job-volume=/ --job-partition=p", "only Slurm has partitions"),
+        ("--job-image=i --job-volume=/ --job-option=--kubeconfig=f", "KUBECONFIG"),
+        ("--job-image=i --job-volume=/ --job-option=fast", "not a part of a pod's spec"),
+        ("--job-image=i --job-volume=/ '--job-constraint=zen3:a|b'", "`a|b` is not a label selector"),
+    ] {
+        site.sh(&format!("$EBB a-1 --job --job-backend=Kubernetes {options}")).exits(2).says(cause);
+    }
+}

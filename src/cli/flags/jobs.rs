@@ -8,6 +8,7 @@ use crate::arch::Target;
 use crate::error::{Error, Result};
 use crate::ops::Site;
 use crate::process::own_binary;
+use crate::schedule::cluster::kubernetes::{self, Volume};
 use crate::schedule::cluster::{JobOptions, System};
 use crate::schedule::{Resources, units};
 
@@ -45,7 +46,7 @@ pub struct JobsArgs {
     #[arg(long, value_name = "DIR", default_value = ".")]
     pub job_output_dir: PathBuf,
 
-    /// The nodes for a target: a Slurm constraint or an HTCondor requirement; repeatable
+    /// The nodes for a target: a Slurm constraint, an HTCondor requirement or a selector of Kubernetes labels; repeatable
     #[arg(long, value_name = "ARCH:EXPR")]
     pub job_constraint: Vec<String>,
 
@@ -53,13 +54,17 @@ pub struct JobsArgs {
     #[arg(long, value_name = "[ARCH:]NAME")]
     pub job_partition: Vec<String>,
 
-    /// One more argument for sbatch, or line for HTCondor's submit files; repeatable
+    /// One more argument for sbatch, line for HTCondor's submit files, or field of a pod's spec; repeatable
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub job_option: Vec<String>,
 
-    /// Run HTCondor jobs inside this Apptainer image
-    #[arg(long, value_name = "PATH")]
+    /// Run jobs in this image: an Apptainer file for HTCondor, or a name in a registry for Kubernetes
+    #[arg(long, value_name = "IMAGE")]
     pub job_image: Option<PathBuf>,
+
+    /// A folder that Kubernetes pods share with this machine: a claim mounted there, or the nodes' own; repeatable
+    #[arg(long, value_name = "[CLAIM:]DIR", value_delimiter = ',')]
+    pub job_volume: Vec<String>,
 
     /// The longest pause between two looks at the queue
     #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = parse_pause)]
@@ -72,6 +77,10 @@ pub struct JobsArgs {
     /// What an HTCondor graph runs to wait for another graph's job
     #[arg(long, hide = true)]
     pub job_await: Option<PathBuf>,
+
+    /// What a Kubernetes Job runs to start others in their order
+    #[arg(long, hide = true)]
+    pub job_steward: Vec<PathBuf>,
 }
 
 fn parse_hours(text: &str) -> Result<u64, String> {
@@ -85,13 +94,22 @@ fn parse_pause(text: &str) -> Result<std::time::Duration, String> {
 
 impl JobsArgs {
     pub fn options(&self, site: &Site) -> Result<JobOptions> {
-        let image = paths::optional(&self.job_image, &site.env)?;
-        match (self.job_backend, &image) {
-            (System::Slurm, Some(_)) => return Err(Error::bad_option("--job-image needs --job-backend=HTCondor")),
-            (System::HtCondor, _) if !self.job_partition.is_empty() => {
-                return Err(Error::bad_option("HTCondor has no partitions").help("use --job-constraint"));
+        let system = self.job_backend;
+        let image = match system {
+            System::Kubernetes => self.job_image.clone(),
+            _ => paths::optional(&self.job_image, &site.env)?,
+        };
+        match (system, &image) {
+            (System::Slurm, Some(_)) => {
+                return Err(Error::bad_option("--job-image needs --job-backend=HTCondor or Kubernetes"));
             }
-            (_, Some(image)) if !image.exists() => {
+            (System::HtCondor | System::Kubernetes, _) if !self.job_partition.is_empty() => {
+                return Err(Error::bad_option("only Slurm has partitions").help("use --job-constraint"));
+            }
+            (System::Slurm | System::HtCondor, _) if !self.job_volume.is_empty() => {
+                return Err(Error::bad_option("--job-volume needs --job-backend=Kubernetes"));
+            }
+            (System::HtCondor, Some(image)) if !image.exists() => {
                 return Err(Error::bad_option(format!("--job-image: {} does not exist", image.display())));
             }
             _ => {}
@@ -103,8 +121,8 @@ impl JobsArgs {
         }
         let mut partitions = by_target("--job-partition", &self.job_partition)?;
         let (defaults, parallel) = (site.running.defaults, site.running.cores);
-        Ok(JobOptions {
-            system: self.job_backend,
+        let options = JobOptions {
+            system,
             defaults: Resources {
                 cores: self.job_cores.or(defaults.cores).or(parallel),
                 seconds: self.job_max_walltime.or(defaults.seconds),
@@ -116,13 +134,27 @@ impl JobsArgs {
             partitions,
             output_dir: site.absolute(&self.job_output_dir)?,
             image,
+            volumes: self.job_volume.iter().map(|text| volume(text.trim())).collect::<Result<_>>()?,
             passed_on: self.job_option.clone(),
             passed_variables: site.building.pass_env_vars.clone(),
             cache: site.caching.clone(),
             modes: site.building.permissions.modes(),
             binary: own_binary()?.to_string_lossy().into_owned(),
-        })
+        };
+        if system == System::Kubernetes {
+            kubernetes::check_options(&options)?;
+        }
+        Ok(options)
     }
+}
+
+fn volume(text: &str) -> Result<Volume> {
+    let (claim, path) = text.split_once(':').map_or((None, text), |(claim, path)| (Some(claim.to_owned()), path));
+    if !path.starts_with('/') || claim.as_ref().is_some_and(|claim| claim.is_empty() || claim.contains('/')) {
+        return Err(Error::bad_option(format!("--job-volume={text} is neither CLAIM:DIR nor DIR"))
+            .help("give the folder's whole path, which is the same here and in the pods, as in apps:/apps"));
+    }
+    Ok(Volume { claim, path: path.into() })
 }
 
 /// Reads `ARCH:VALUE` settings; one without a target has the empty name. A variable or a config file can hold only one

@@ -1,6 +1,6 @@
 //! What the batch system runs.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::build::{Goal, Task};
 use crate::cache::{Offer, Wanted};
@@ -58,4 +58,10 @@ pub fn has_succeeded(site: &Site, folder: &Path) -> Result<Option<bool>> {
     let statuses = cluster::survey(&tickets, &site.env).unwrap_or_default();
     let status = statuses.iter().find(|status| status.ticket.folder == ticket.folder);
     Ok(status.and_then(Status::end).map(|end| end.is_success()))
+}
+
+/// Starts the suspended Kubernetes Jobs in `folders`, each in its turn.
+pub fn steward(site: &Site, folders: &[PathBuf]) -> Result<()> {
+    site.cancel.catch_signals()?;
+    cluster::kubernetes::steward::run(folders, &site.env, site.reporter, &site.cancel)
 }

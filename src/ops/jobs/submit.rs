@@ -141,7 +141,7 @@ fn judge_the_rest(site: &Site, wanted: &Wanted, plan: &Plan, work: &Work) -> Res
     Ok(())
 }
 
-/// HTCondor jobs ask for their CPU's features by themselves; Slurm's go wherever there is room.
+/// Other systems' jobs ask for their CPU's features by themselves; Slurm's go wherever there is room.
 fn warn_of_any_node(site: &Site, plan: &Plan, options: &JobOptions) {
     for (target, tree) in plan.trees() {
         let name = &target.name;

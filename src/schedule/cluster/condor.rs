@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Backend, Needs, Seen, Submission, Ticket, answer_of};
+use super::script::{self, PASSED, output_file};
+use super::{Backend, MEMORY_PER_CORE, Needs, Seen, Submission, Ticket, answer_of};
 use crate::arch::Target;
 use crate::env::Env;
 use crate::error::{Error, Exit, Result};
 use crate::files::write_atomically;
-use crate::process::{Cmd, CommandLine, quote};
+use crate::process::Cmd;
 use crate::schedule::report::Abort;
-use crate::schedule::units::{GIB, MIB};
+use crate::schedule::units::MIB;
 
 /// The exit code with which `--job-await` says "not yet".
 const NOT_YET: u8 = Exit::NotYet as u8;
@@ -21,8 +22,6 @@ const EVENT_LOG: &str = "condor.log";
 const HOPELESS: &str = "(JobStatus == 5 && HoldReasonCode != 1) || (JobStatus == 1 && NumShadowStarts >= 10)";
 /// The CPU features that machines advertise, as `has_NAME`.
 const ADVERTISED: [&str; 8] = ["ssse3", "sse4_1", "sse4_2", "avx", "avx2", "avx512f", "avx512dq", "avx512_vnni"];
-/// A job starts with no environment, and pools may forbid `getenv`.
-const PASSED: [&str; 4] = ["HOME", "USER", "LOGNAME", "LANG"];
 /// These name files of the host, which an image does not have.
 const PASSED_WITHOUT_IMAGE: [&str; 5] = ["PATH", "MODULEPATH", "LMOD_CMD", "MODULES_CMD", "MODULESHOME"];
 
@@ -35,13 +34,6 @@ impl Condor {
         Self { env: env.clone() }
     }
 
-    fn script(&self, file: &Path, variables: impl Iterator<Item = String>, command: &[String]) -> Result<()> {
-        let export = |name: String| Some(format!("export {name}={}\n", quote(self.env.get(&name)?)));
-        let exports: String = variables.filter_map(export).collect();
-        let text = format!("#!/bin/sh\n{exports}exec {}\n", CommandLine::Args(command.to_vec()));
-        write_atomically(file, text.as_bytes(), 0o700)
-    }
-
     /// Writes the job's script, and gives its submit description.
     fn describe(&self, job: &Submission) -> Result<String> {
         let Submission { ticket, needs, command, .. } = job;
@@ -49,10 +41,10 @@ impl Condor {
         let host = PASSED_WITHOUT_IMAGE.iter().filter(|_| options.image.is_none());
         let variables =
             PASSED.iter().chain(host).map(|name| (*name).to_owned()).chain(options.passed_variables.clone());
-        self.script(&ticket.folder.join("job.sh"), variables, command)?;
+        script::write(&ticket.folder.join(script::FILE), variables, command, None, &self.env)?;
         let path = |path: &Path| path.to_string_lossy().replace('$', "$(DOLLAR)");
         let mut lines = vec![
-            format!("executable = {}", path(&ticket.folder.join("job.sh"))),
+            format!("executable = {}", path(&ticket.folder.join(script::FILE))),
             format!("initialdir = {}", path(&ticket.folder)),
             format!("log = {EVENT_LOG}"),
             format!("output = {}", path(&output_file(job))),
@@ -92,19 +84,14 @@ impl Condor {
         // A graph cannot name another's nodes, so a node that runs nothing stands in for each, until that one is over.
         for (earlier, node) in awaited {
             let command = [jobs[0].needs.options.binary.clone(), format!("--job-await={}", earlier.display())];
-            let variables = ["HOME", "PATH", "CONDOR_CONFIG"].map(str::to_owned).into_iter();
-            self.script(&folder.join(format!("w{node}.sh")), variables, &command)?;
+            let variables = ["HOME", "PATH", "CONDOR_CONFIG"].map(str::to_owned);
+            script::write(&folder.join(format!("w{node}.sh")), variables, &command, None, &self.env)?;
             graph.push(format!("JOB w{node} n0.sub NOOP\nSCRIPT DEFER {NOT_YET} 10 PRE w{node} w{node}.sh"));
         }
         // Strict mode refuses a tree in a temporary folder.
         write("dagman.config", "DAGMAN_USE_STRICT = 0\n")?;
         write("ebb.dag", &([graph, edges].concat().join("\n") + "\n"))
     }
-}
-
-fn output_file(job: &Submission) -> PathBuf {
-    let name = job.ticket.folder.file_name().unwrap_or_default().to_string_lossy();
-    job.needs.options.output_dir.join(format!("{name}.out"))
 }
 
 fn requirements(needs: &Needs) -> String {
@@ -129,7 +116,7 @@ fn graph_of(ticket: &Ticket) -> &str {
 impl Backend for Condor {
     /// HTCondor's own default is 128 MiB, which no compiler lives on.
     fn usual_memory(&self, cores: usize) -> Option<u64> {
-        Some(cores as u64 * 2 * GIB)
+        Some(cores as u64 * MEMORY_PER_CORE)
     }
 
     fn refusal(&self, needs: &Needs) -> Result<Option<String>> {

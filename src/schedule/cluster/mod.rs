@@ -5,8 +5,10 @@
 
 mod condor;
 mod earlier;
+pub mod kubernetes;
 mod ledger;
 mod node;
+mod script;
 mod slurm;
 mod status;
 mod submit;
@@ -27,12 +29,16 @@ pub use node::Node;
 pub use status::{State, Status, cancel, follow, survey};
 pub use submit::{JobOptions, Parcel, Place, Submitter};
 
+/// For a first build, where the batch system has no useful default.
+const MEMORY_PER_CORE: u64 = 2 * super::units::GIB;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[value(rename_all = "verbatim")]
 pub enum System {
     Slurm,
     #[value(name = "HTCondor")]
     HtCondor,
+    Kubernetes,
 }
 
 impl System {
@@ -40,6 +46,7 @@ impl System {
         match self {
             Self::Slurm => Box::new(slurm::Slurm::new(env)),
             Self::HtCondor => Box::new(condor::Condor::new(env)),
+            Self::Kubernetes => Box::new(kubernetes::Kubernetes::new(env)),
         }
     }
 }

@@ -6,6 +6,7 @@ use std::sync::{Mutex, PoisonError};
 
 use rustix::fs::{FileType, Mode};
 
+use super::kubernetes;
 use super::ledger::{Edition, FORMAT, Note, Order, Record, Verdict};
 use crate::env::Env;
 use crate::error::{Error, Exit, OnPath, Result};
@@ -60,7 +61,7 @@ impl Order {
 impl<'a> Node<'a> {
     pub fn new(folder: &Path, is_restricted: bool, env: &Env, printer: &'a dyn Watcher) -> Self {
         let hostname = rustix::system::uname().nodename().to_string_lossy().into_owned();
-        let host = env.get("SLURMD_NODENAME").map_or(hostname, str::to_owned);
+        let host = env.get("SLURMD_NODENAME").or(env.get(kubernetes::NODE_NAME)).map_or(hostname, str::to_owned);
         let trace = Trace { started: Some(report::now()), ..Trace::default() };
         let note = Mutex::new(Note { format: FORMAT, host, trace, ..Note::default() });
         Self { folder: folder.to_owned(), note, is_restricted, printer }

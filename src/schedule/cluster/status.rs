@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::event::{Cancel, Event};
 use crate::schedule::report::{self, Abort, End, Report, Trace, Watcher};
 
-const SYSTEMS: [System; 2] = [System::Slurm, System::HtCondor];
+const SYSTEMS: [System; 3] = [System::Slurm, System::HtCondor, System::Kubernetes];
 /// How many times in a row the batch system may fail to answer, as it does while it restarts.
 const PATIENCE: usize = 20;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(250);

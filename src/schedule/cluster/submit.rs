@@ -5,6 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::earlier::{self, Earlier};
+use super::kubernetes::Volume;
 use super::ledger::{Edition, FORMAT, Ledger, Order, Record, Ticket};
 use super::status::{self, Status};
 use super::{Backend, Needs, Submission, System};
@@ -45,7 +46,9 @@ pub struct JobOptions {
     /// For the targets that have none of their own.
     pub partition: Option<String>,
     pub output_dir: PathBuf,
+    /// A file for HTCondor, and a name in a registry for Kubernetes.
     pub image: Option<PathBuf>,
+    pub volumes: Vec<Volume>,
     /// Passed to the batch system as they are.
     pub passed_on: Vec<String>,
     /// Variables of the submitter that builds may see.
@@ -148,7 +151,30 @@ impl<'a> Submitter<'a> {
         }
         let tasks: Vec<&Task> = parcels.iter().map(|parcel| &parcel.task).collect();
         let earlier = earlier::match_up(&tasks, self.options.cache.push, &statuses)?;
-        Ok(Queue { earlier, statuses, _lease: lease })
+        let queue = Queue { earlier, statuses, _lease: lease };
+        let ours = (self.options.system, self.backend.cluster(self.options));
+        let new = parcels.iter().enumerate().filter(|(index, _)| queue.earlier[*index].serving().is_none());
+        let mut awaited = new.flat_map(|(index, parcel)| self.awaited(&queue, index, parcel));
+        if let Some(Ticket { id, module, .. }) = awaited.find(|ticket| (ticket.system, ticket.cluster.clone()) != ours)
+        {
+            return Err(Error::new(format!("a job cannot wait for job {id} ({module}), which is on another cluster"))
+                .detail("nothing was submitted")
+                .help("wait for it with --job-wait, or end it with --job-cancel"));
+        }
+        Ok(queue)
+    }
+
+    /// The queued jobs that a new one must wait for: those that serve for its dependencies, or rebuild what it rests on.
+    fn awaited(&self, queue: &Queue, index: usize, parcel: &Parcel) -> Vec<Ticket> {
+        let serving = self.work.waits_for[index].iter().filter_map(|&job| queue.earlier[job].serving());
+        let is_below = |ticket: &&Ticket| {
+            parcel.rests_on.iter().any(|(ledger, module)| ticket.install() == (Some(&*ledger.0), &**module))
+        };
+        let stays = |ticket: &&Ticket| {
+            !queue.earlier.iter().filter_map(Earlier::outdated).any(|old| old.folder == ticket.folder)
+        };
+        let alive = queue.statuses.iter().filter(|status| status.is_alive()).map(|status| &status.ticket);
+        serving.chain(alive.filter(is_below).filter(stays)).cloned().collect()
     }
 
     /// Submits each job that no earlier one serves for. Takes a parcel, and gives a ticket, for every job of the work.
@@ -160,19 +186,13 @@ impl<'a> Submitter<'a> {
         let why = "a later submission took its place";
         status::cancel(&queue.statuses, |ticket| outdated.contains(&ticket.folder), why, self.env)?;
         let serving = |index: usize| queue.earlier[index].serving().cloned();
-        let alive =
-            queue.statuses.iter().filter(|status| status.is_alive() && !outdated.contains(&status.ticket.folder));
-        let alive: BTreeMap<_, &Ticket> = alive.map(|status| (status.ticket.install(), &status.ticket)).collect();
         let submitted = report::now();
         let mut submissions: Vec<Submission> = Vec::new();
         let mut positions: BTreeMap<usize, usize> = BTreeMap::new();
         for (index, parcel) in parcels.into_iter().enumerate().filter(|(index, _)| serving(*index).is_none()) {
-            let waits_for = || self.work.waits_for[index].iter();
-            let after_new: Vec<usize> = waits_for().filter_map(|job| positions.get(job).copied()).collect();
-            let rebuilds =
-                parcel.rests_on.iter().filter_map(|(ledger, module)| alive.get(&(Some(&*ledger.0), &**module)));
-            let rebuilds = rebuilds.map(|&ticket| ticket.clone());
-            let after_queued: Vec<Ticket> = waits_for().filter_map(|&job| serving(job)).chain(rebuilds).collect();
+            let waits_for = self.work.waits_for[index].iter();
+            let after_new: Vec<usize> = waits_for.filter_map(|job| positions.get(job).copied()).collect();
+            let after_queued = self.awaited(&queue, index, &parcel);
             let before = after_new.iter().map(|&position| &submissions[position].ticket).chain(&after_queued);
             let after: Vec<PathBuf> = before.map(|ticket| ticket.folder.clone()).collect();
             let ticket = self.ticket(&parcel, submitted, submissions.len(), after.clone());
@@ -180,7 +200,9 @@ impl<'a> Submitter<'a> {
             let Parcel { mut task, prefetch, lua, .. } = parcel;
             // The outdated job may yet have installed the module.
             task.job.rebuild |= queue.earlier[index].outdated().is_some();
-            let (image, cache, variables) = (self.options.image.clone(), self.options.cache.clone(), self.variables());
+            // A pool may ignore an image, which the job must then notice. A pod always has its own.
+            let image = self.options.image.clone().filter(|_| self.options.system == System::HtCondor);
+            let (cache, variables) = (self.options.cache.clone(), self.variables());
             let resources = needs.resources;
             Order { edition: Edition::current(), task, resources, prefetch, after, image, cache, lua, variables }
                 .write(&ticket.folder)?;

@@ -1,0 +1,180 @@
+//! Kubernetes, through kubectl. A job's id is `NAMESPACE/NAME`.
+//!
+//! Kubernetes has no dependencies between Jobs. So one that must wait is created suspended, and its submission gets
+//! one more Job, the steward, which lets each go in its turn.
+
+mod nodes;
+mod objects;
+mod pods;
+pub mod steward;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use serde_json::{Value, json};
+
+use super::{Backend, JobOptions, Needs, Seen, Submission, Ticket, script};
+use crate::env::Env;
+use crate::error::{Error, Result};
+use crate::process::{Cmd, own_binary};
+pub use objects::{NODE_NAME, Volume, check_options};
+
+pub struct Kubernetes {
+    env: Env,
+    context: OnceLock<Option<String>>,
+}
+
+impl Kubernetes {
+    pub fn new(env: &Env) -> Self {
+        Self { env: env.clone(), context: OnceLock::new() }
+    }
+
+    fn kubectl(&self, flags: impl IntoIterator<Item = String>, words: &[&str]) -> Cmd {
+        // An image of compilers seldom has it.
+        let beside = own_binary().ok().map(|ebb| ebb.with_file_name("kubectl")).filter(|file| file.is_file());
+        let program = self.env.which("kubectl").or(beside).map_or("kubectl".into(), |file| file.display().to_string());
+        Cmd::args([program].into_iter().chain(flags).chain(words.iter().map(|word| (*word).to_owned())), &self.env)
+    }
+
+    /// Aimed where `--job-option` says.
+    fn as_submitter(&self, options: &JobOptions, words: &[&str]) -> Cmd {
+        self.kubectl(options.passed_on.iter().filter(|option| option.starts_with('-')).cloned(), words)
+    }
+
+    /// Runs a command once for each cluster and namespace that these jobs are in, and gives what each run printed.
+    fn for_each_namespace<'a>(
+        &self,
+        tickets: &[&'a Ticket],
+        words: impl Fn(&[&'a Ticket]) -> Vec<&'a str>,
+    ) -> Result<Vec<String>> {
+        let mut groups = BTreeMap::<_, Vec<&Ticket>>::new();
+        for ticket in tickets {
+            // A steward has only its own cluster, and no name for it.
+            let context = ticket.cluster.as_deref().filter(|_| self.env.get(steward::MARK).is_none());
+            groups.entry((context, namespace_and_name(ticket).0)).or_default().push(ticket);
+        }
+        let run = |((context, namespace), group): ((Option<&str>, &str), Vec<&'a Ticket>)| {
+            let flags = context.map(|name| format!("--context={name}")).into_iter();
+            self.kubectl(flags.chain([format!("--namespace={namespace}")]), &words(&group)).text()
+        };
+        groups.into_iter().map(run).collect()
+    }
+
+    /// Has the server admit a pod without making it. A Job whose pod is not admitted would wait in silence.
+    fn complaint_about(&self, pod: &Value, options: &JobOptions) -> Result<Option<String>> {
+        let create = self.as_submitter(options, &["create", "--dry-run=server", "--filename=-"]);
+        let output = create.stdin(pod.to_string()).output()?;
+        let complaint = String::from_utf8_lossy(&output.stderr).trim().to_owned();
+        if output.status.success() || complaint.contains("exceeded quota") {
+            Ok(None)
+        } else if complaint.contains("Error from server") || complaint.contains(" is invalid") {
+            Ok(Some(complaint))
+        } else {
+            Err(Error::new("Kubernetes does not answer").detail(complaint).help("see whether `kubectl get jobs` works"))
+        }
+    }
+
+    fn lacks_claim(&self, options: &JobOptions) -> Result<Option<String>> {
+        for claim in options.volumes.iter().filter_map(|volume| volume.claim.as_deref()) {
+            let ask = ["get", "persistentvolumeclaim", claim, "--ignore-not-found", "--output=name"];
+            if self.as_submitter(options, &ask).text()?.trim().is_empty() {
+                return Ok(Some(format!("the namespace has no PersistentVolumeClaim {claim}")));
+            }
+        }
+        Ok(None)
+    }
+
+    fn write_script(&self, job: &Submission) -> Result<()> {
+        let options = job.needs.options;
+        objects::expect_shared(options, "the install tree", &job.ticket.folder)?;
+        let variables = script::PASSED.map(str::to_owned).into_iter().chain(options.passed_variables.clone());
+        let output = script::output_file(job);
+        script::write(&job.ticket.folder.join(script::FILE), variables, &job.command, Some(&output), &self.env)
+    }
+}
+
+fn namespace_and_name(ticket: &Ticket) -> (&str, &str) {
+    ticket.id.split_once('/').unwrap_or_default()
+}
+
+fn parse(answer: &str) -> Result<Value> {
+    serde_json::from_str(answer).map_err(|cause| Error::new(format!("kubectl's answer cannot be read: {cause}")))
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+impl Backend for Kubernetes {
+    /// A pod that asks for no memory is the first to be evicted.
+    fn usual_memory(&self, cores: usize) -> Option<u64> {
+        Some(cores as u64 * super::MEMORY_PER_CORE)
+    }
+
+    fn refusal(&self, needs: &Needs) -> Result<Option<String>> {
+        let options = needs.options;
+        let (build, steward) = objects::trial_pods(needs)?;
+        if let Some(complaint) = self.complaint_about(&build, options)? {
+            return Ok(Some(complaint));
+        }
+        if let Some(complaint) = self.complaint_about(&steward, options)? {
+            return Err(steward::cannot_start(&complaint));
+        }
+        if let Some(complaint) = self.lacks_claim(options)? {
+            return Ok(Some(complaint));
+        }
+        let selector = format!("--selector={}", nodes::selector(needs));
+        let listing = self.as_submitter(options, &["get", "nodes", &selector, "--output=json"]).output()?;
+        // Whoever has only a namespace may not see the nodes.
+        let seen = listing.status.success().then(|| parse(&String::from_utf8_lossy(&listing.stdout))).transpose()?;
+        Ok(seen.and_then(|list| nodes::refusal(items(&list["items"]), needs)))
+    }
+
+    /// The context is kept, since the current one changes from shell to shell.
+    fn cluster(&self, options: &JobOptions) -> Option<String> {
+        let ask =
+            || self.as_submitter(options, &["config", "view", "--minify", "--output=jsonpath={.current-context}"]);
+        self.context.get_or_init(|| ask().text().ok().filter(|name| !name.is_empty())).clone()
+    }
+
+    fn submit(
+        &self,
+        jobs: &[Submission],
+        accepted: &mut dyn FnMut(usize, String, PathBuf) -> Result<()>,
+    ) -> Result<()> {
+        let Some(options) = jobs.first().map(|job| job.needs.options) else { return Ok(()) };
+        jobs.iter().try_for_each(|job| self.write_script(job))?;
+        let all = objects::jobs(jobs, steward::write_script(jobs, &self.env)?.as_deref())?;
+        let list = json!({ "apiVersion": "v1", "kind": "List", "items": all }).to_string();
+        let create = ["create", "--filename=-", "--output=jsonpath={.metadata.namespace} "];
+        let namespaces = self.as_submitter(options, &create).stdin(&list).text().map_err(|error| {
+            // Those that were made would wait for the rest for ever.
+            let undo = ["delete", "--filename=-", "--ignore-not-found", "--wait=false"];
+            let _ = self.as_submitter(options, &undo).stdin(&list).output();
+            error.within("Kubernetes refused the jobs")
+        })?;
+        let namespace = namespaces.split_whitespace().next().unwrap_or_default();
+        jobs.iter().enumerate().try_for_each(|(position, job)| {
+            accepted(position, format!("{namespace}/{}", objects::name(&job.ticket)), script::output_file(job))
+        })
+    }
+
+    fn look(&self, tickets: &[&Ticket]) -> Result<Vec<Seen>> {
+        let ask = |_: &[&Ticket]| vec!["get", "jobs,pods", "--selector", objects::OURS, "--output=json"];
+        let lists: Vec<Value> =
+            self.for_each_namespace(tickets, ask)?.iter().map(|answer| parse(answer)).collect::<Result<_>>()?;
+        let found = pods::Found::among(lists.iter().flat_map(|list| items(&list["items"])));
+        Ok(tickets.iter().map(|ticket| found.see(namespace_and_name(ticket).1)).collect())
+    }
+
+    fn cancel(&self, tickets: &[&Ticket], _staying: &[&Ticket]) -> Result<()> {
+        let delete = ["delete", "jobs", "--ignore-not-found", "--wait=false"];
+        let words = |group: &[_]| delete.into_iter().chain(names(group)).collect();
+        self.for_each_namespace(tickets, words).map(drop)
+    }
+}
+
+fn names<'a>(tickets: &[&'a Ticket]) -> Vec<&'a str> {
+    tickets.iter().map(|ticket| namespace_and_name(ticket).1).collect()
+}
