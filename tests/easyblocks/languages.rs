@@ -1,4 +1,4 @@
-//! Perl, Rust and Go.
+//! Perl, Rust, Go and Ruby, and Python through make.
 
 use std::path::Path;
 
@@ -134,4 +134,29 @@ fn go_gets_its_modules_before_the_build_and_the_targets_level() {
     common::run(command.env("GOPROXY", format!("file://{}", site.at("proxy"))).env("GOSUMDB", "off")).ok();
     let script = "module load tool; tool; go version -m $EBROOTTOOL/bin/tool";
     site.with_modules("prefix/nehalem", script).ok().says("fetched").prints("GOAMD64=v2");
+}
+
+#[test]
+fn a_gem_is_made_from_its_source_and_found_through_its_module() {
+    let site = Site::new();
+    let description = "Gem::Specification.new('tiny', '1') { |gem| gem.summary = 'A test'; gem.authors = ['ebb']
+        gem.files = ['lib/tiny.rb']; gem.executables = ['tiny'] }\n";
+    let files =
+        [("tiny.gemspec", description), ("lib/tiny.rb", "ANSWER = 42\n"), ("bin/tiny", "require 'tiny'; p ANSWER\n")];
+    package(&site, "tiny", "RubyGem", &files, "");
+    build(&site, "tiny").ok();
+    using(&site, "tiny", "tiny; ruby -rtiny -e 'p ANSWER + 1'").prints("42\n43");
+}
+
+#[test]
+fn a_python_script_configures_a_makefile() {
+    let site = Site::new();
+    let script = "import sys\nfolder = '%s/lib/python%d.%d/site-packages' % (sys.argv[1], *sys.version_info[:2])\n\
+        open('Makefile', 'w').write('all:\\n\\techo ANSWER=42 >tiny.py\\ninstall:\\n\\tinstall -Dt %s tiny.py' % folder)\n";
+    let files = [("configure.py", script)];
+    package(&site, "tiny", "ConfigureMakePythonPackage", &files, "");
+    build(&site, "tiny").exits(15).says("configopts names no script");
+    package(&site, "tiny", "ConfigureMakePythonPackage", &files, "configopts = 'configure.py %(installdir)s'");
+    build(&site, "tiny").ok();
+    using(&site, "tiny", "python3 -c 'import tiny; print(tiny.ANSWER)'").prints("42");
 }

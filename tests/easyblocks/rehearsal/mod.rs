@@ -128,5 +128,5 @@ fn a_toolchain_that_is_not_installed_is_not_held_to_the_age_of_this_machines_com
         run(site.ebb_command(&["-x", "--arch=zen3", "recipes/app-1.lua"]).env("PATH", site.path("old")))
     };
     rehearse(samples::GCC).ok().prints("-march=znver3");
-    rehearse(samples::SYSTEM).exits(14).says("8.5.0");
+    rehearse("toolchain = SYSTEM; toolchainopts = { defaultopt = true }").ok().prints("-march=znver1");
 }
