@@ -48,9 +48,9 @@ fn a_site_adds_an_easyblock_extends_one_and_hooks_in() {
     assert_eq!(site.read("prefix/software/OpenMPI/1/bin/options"), "--with-slurm\n");
 }
 
-/// The cells of each row of the table in `easyblocks.md` that starts with this heading.
-fn rows(heading: &str) -> Vec<Vec<String>> {
-    let text = manual("easyblocks.md");
+/// The cells of each row of the table that starts with this heading.
+fn rows_of(page: &str, heading: &str) -> Vec<Vec<String>> {
+    let text = manual(page);
     let lines = text.lines().skip_while(|line| !line.starts_with(heading)).skip(2).take_while(|line| !line.is_empty());
     let rows: Vec<_> =
         lines.map(|line| line.split('|').skip(1).map(|cell| cell.trim().replace('`', "")).collect()).collect();
@@ -80,7 +80,7 @@ fn the_easyblock_for_one_package_builds_static_and_then_shared() {
 fn options_are_spelt_as_the_table_says() {
     let site = Site::new();
     site.recipe("app", "1", "easyblock = 'Mine'\nfiles_to_copy = {}");
-    for row in rows("| Function | Parent |").iter().filter(|row| row[0] != "environment") {
+    for row in rows_of("easyblocks.md", "| Function | Parent |").iter().filter(|row| row[0] != "environment") {
         let (function, parent, table, text) = (&row[0], row[1].split(',').next().unwrap(), &row[2], &row[3]);
         let declared = "parameters = { files_to_copy = { type = 'list', doc = 'Bazel needs it' } }";
         let easyblock =
@@ -93,7 +93,7 @@ fn options_are_spelt_as_the_table_says() {
 #[test]
 fn every_function_that_is_promised_to_sites_exists() {
     let site = Site::new();
-    let promises = rows("| `require(...)` |").into_iter().flat_map(|row| {
+    let promises = rows_of("easyblocks.md", "| `require(...)` |").into_iter().flat_map(|row| {
         Vec::from_iter(row[1].split(", ").map(|name| format!("assert(require('{}').{name}, '{name}')\n", row[0])))
     });
     site.write("site/Mine.lua", String::from_iter(promises) + "return { parent = 'Bundle' }");
@@ -105,4 +105,30 @@ fn every_function_that_is_promised_to_sites_exists() {
 #[test]
 fn an_easyblocks_settings_are_listed_with_its_parameters() {
     Site::new().ebb(&["-a", "-e", "EB_TensorFlow"]).ok().prints("bazel.disk_cache").prints("The GPUs to build for");
+}
+
+#[test]
+fn each_easyblock_for_one_package_has_one_grade_of_evidence() {
+    let mut graded = Vec::new();
+    for row in rows_of("software.md", "| Evidence | Count |") {
+        let names = Vec::from_iter(row[2].split(", ").filter(|name| !name.is_empty()));
+        assert_eq!(row[1], names.len().to_string(), "{}", row[0]);
+        let encoded = |name: &&str| name.replace('-', "_minus_").replace('.', "_period_").replace(':', "_colon_");
+        graded.extend(names.iter().map(|name| format!("EB_{}.lua", encoded(name))));
+    }
+    let files = std::fs::read_dir(format!("{}/easyblocks/software", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let mut files = Vec::from_iter(files.map(|file| file.unwrap().file_name().into_string().unwrap()));
+    graded.sort();
+    files.sort();
+    assert_eq!(graded, files);
+}
+
+#[test]
+fn the_readmes_recipe_builds() {
+    let site = Site::new();
+    site.write("hello-2.12.lua", &examples("../README.md", "lua")[0]);
+    let configure =
+        "#!/bin/sh\nprintf 'all:\\ninstall:\\n\\tinstall -D /bin/true %s/bin/hello' \"${1#*=}\" >Makefile\n";
+    site.tarball("hello-2.12", &[("configure", configure)]);
+    site.ebb(&["--offline", "--sourcepath=recipes", "hello-2.12.lua"]).ok().prints("module load hello/2.12");
 }

@@ -23,7 +23,9 @@ expect_as_easybuild() {
     echo "$(wc -l <"$SCRATCH/ours") recipes in $1 are read as EasyBuild reads them"
 }
 
-zcat "$SHARED/easybuild/expected.jsonl.gz" | comparable >"$SCRATCH/expected"
+# EasyBuild fills in these templates only when it builds.
+zcat "$SHARED/easybuild/expected.jsonl.gz" |
+    sed -E '/"code-server-/s/%\(mapped_arch\)s/amd64/g; s/%\((jdkarch|mapped_arch)\)s/x64/g' | comparable >"$SCRATCH/expected"
 expect_as_easybuild "$UPSTREAM"
 
 # --convert itself fails for a recipe whose Lua would load to anything else.
@@ -36,4 +38,10 @@ expect_as_easybuild "$SCRATCH/lua"
 ebb --list-blockers "$UPSTREAM" >"$SCRATCH/blockers"
 head -n 12 "$SCRATCH/blockers"
 read -r buildable _ <"$SCRATCH/blockers"
-[ "$buildable" -ge 9500 ] || fail "only $buildable recipes can be built"
+claimed=$(sed -n 's/.*ebb accepts \([0-9,]*\) of.*/\1/p' "$REPO/README.md" | tr -d ,)
+[ "$buildable" = "$claimed" ] || fail "ebb accepts $buildable whole graphs, and the README says $claimed"
+
+for recipe in MXNet-1.9.1-foss-2022a.eb TensorFlow-2.18.1-foss-2024a.eb; do
+    ebb --prefix="$SCRATCH/prefix" --robot-paths="$UPSTREAM" -x -r "$recipe" >"$SCRATCH/rehearsal"
+    echo "$recipe: $(grep -ac '^\[module step\]$' "$SCRATCH/rehearsal") modules are rehearsed"
+done
