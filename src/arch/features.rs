@@ -26,16 +26,19 @@ const UNLISTED: &[(&str, &str)] = &[
     ("aarch64", "asimd fp"),
     ("armv8.1a", "asimdrdm atomics crc32"),
     ("armv8.2a", "dcpop"),
-    ("armv8.3a", "fcma jscvt lrcpc"),
+    ("armv8.3a", "fcma jscvt lrcpc paca"),
     ("armv8.4a", "asimddp flagm ilrcpc"),
     ("armv8.5a", "flagm2 frint sb"),
     ("armv8.6a", "bf16 i8mm"),
-    ("armv9.0a", "sve sve2"),
+    ("armv9.0a", "asimdhp fphp sve sve2"),
+    ("neoverse_n2", "svebitperm"),
+    ("neoverse_v2", "svebitperm"),
 ];
 
 /// Hypervisors, kernels and microcode hide these on CPUs that have them, and no compiler emits them unasked.
 const OFTEN_HIDDEN: &str = "bti cldemote clzero cpuid dgh dit ecv enqcmd evtstrm flush_l1d fsgsbase lwp mwaitx paca pacg \
-    pku ptwrite rdpid rdpru rdrand rdseed rdtscp ssbs tsc_adjust tsxldtrk uintr waitpkg xsavec xsaveopt xsaves";
+    pku ptwrite rdpid rdpru rdrand rdseed rdtscp ssbs svebitperm tsc_adjust tsxldtrk uintr waitpkg \
+    xsavec xsaveopt xsaves";
 
 /// Compilers use these for plain code, as they do all of AVX-512. The others appear only where a source asks for them.
 const GENERATED: &str =

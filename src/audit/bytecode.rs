@@ -10,7 +10,7 @@ use object::{LittleEndian, Object, ObjectSection};
 
 use super::names::{RUNTIME_ANSWERS, is_cpu_query};
 use crate::arch;
-use crate::elf::{self, Machine};
+use crate::elf;
 
 /// How much of one of GCC's compressed sections is searched.
 const MOST_BYTES: u64 = 64 << 20;
@@ -29,7 +29,6 @@ impl Bytecode {
     }
 
     fn of_gcc(bytes: &[u8]) -> Option<Self> {
-        Machine::of(bytes).filter(|machine| machine.name() == arch::X86_64)?;
         let file = ElfFile64::<LittleEndian>::parse(bytes).ok()?;
         let options = file.section_by_name(".gnu.lto_.opts")?.data().ok()?;
         file.symbol_by_name("__gnu_lto_slim")?;

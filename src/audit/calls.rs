@@ -2,22 +2,23 @@
 
 use std::collections::BTreeSet;
 
-use super::decode::Function;
+use super::decode::{Function, Reader};
 use crate::elf::Program;
 
 /// A function is known by its index in `functions`.
 pub struct Graph<'a> {
     pub program: &'a Program<'a>,
+    pub reader: &'a dyn Reader,
     pub functions: &'a [Function<'a>],
     /// Each place where the loader stores an address, with that address. Sorted by place.
     pointers: Vec<(u64, u64)>,
 }
 
 impl<'a> Graph<'a> {
-    pub fn new(program: &'a Program<'a>, functions: &'a [Function<'a>]) -> Self {
+    pub fn new(program: &'a Program<'a>, reader: &'a dyn Reader, functions: &'a [Function<'a>]) -> Self {
         let mut pointers: Vec<_> = program.pointers().collect();
         pointers.sort_unstable();
-        Self { program, functions, pointers }
+        Self { program, reader, functions, pointers }
     }
 
     pub fn at(&self, address: u64) -> Option<usize> {

@@ -3,20 +3,69 @@
 //! A linear sweep is fast but takes data for code. Whatever it finds is therefore confirmed by following the
 //! control flow from the function's start.
 
-use iced_x86::{Code, Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, OpKind};
 use rayon::prelude::*;
 
-use super::instructions::Classes;
 use crate::elf::{Program, Region, SymbolKind};
+
+/// What differs between CPU families, for one program.
+pub trait Reader: Sync {
+    /// What code asks to learn about the CPU, and the family's wide vectors.
+    fn names(&self) -> (&'static str, &'static str);
+
+    fn sweep<'a>(&self, region: Region<'a>) -> Function<'a>;
+
+    /// `seen` has an entry for each byte from the region's start on. What it marks is not walked again.
+    fn walk(&self, region: Region, entries: Vec<u64>, seen: &mut [bool]) -> Walk;
+
+    /// `is_answer` tells data that may hold what a check found out, and `is_import` the slots of other files' functions.
+    fn step(
+        &self,
+        region: &Region,
+        address: u64,
+        is_answer: &dyn Fn(u64) -> bool,
+        is_import: &dyn Fn(u64) -> bool,
+    ) -> Step;
+
+    fn spelled(&self, region: &Region, address: u64) -> String;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Flow {
+    Next,
+    Call(u64),
+    /// It may also go on to the next instruction.
+    Branch(u64),
+    Jump(u64),
+    ByTable,
+    Stop,
+}
+
+pub struct Step {
+    pub next: u64,
+    pub flow: Flow,
+    pub may_be_check: bool,
+}
+
+/// An instruction that the target lacks.
+#[derive(Clone, Copy, Debug)]
+pub struct Hit {
+    pub address: u64,
+    pub feature: &'static str,
+}
 
 #[derive(Debug)]
 pub struct Function<'a> {
     pub region: Region<'a>,
-    /// The instructions that the target lacks, by address.
-    pub hits: Vec<Instruction>,
-    pub has_cpuid: bool,
-    pub has_vex: bool,
-    pub has_legacy_sse: bool,
+    /// By address.
+    pub hits: Vec<Hit>,
+    /// It runs CPUID, or does what stands for that in its family.
+    pub asks: bool,
+    /// AVX or SVE.
+    pub has_wide_vectors: bool,
+    /// The vectors that every CPU of the family has.
+    pub has_base_vectors: bool,
+    /// It is one of the compiler's helpers for atomics, and chooses by the flag at this address.
+    pub helper_flag: Option<u64>,
     /// Where its direct calls and jumps leave it for.
     pub calls: Vec<u64>,
     /// Addresses that it takes.
@@ -24,16 +73,33 @@ pub struct Function<'a> {
     /// Addresses that it reads or writes.
     pub touches: Vec<u64>,
     /// The sweep met bytes that are no instruction, or lost step.
-    is_ragged: bool,
+    pub is_ragged: bool,
+}
+
+impl<'a> Function<'a> {
+    pub fn new(region: Region<'a>) -> Self {
+        Self {
+            region,
+            hits: Vec::new(),
+            asks: false,
+            has_wide_vectors: false,
+            has_base_vectors: false,
+            helper_flag: None,
+            calls: Vec::new(),
+            takes: Vec::new(),
+            touches: Vec::new(),
+            is_ragged: false,
+        }
+    }
 }
 
 /// The code of `program`, by address.
-pub fn functions<'a>(program: &Program<'a>, classes: &Classes) -> Vec<Function<'a>> {
+pub fn functions<'a>(program: &Program<'a>, reader: &dyn Reader) -> Vec<Function<'a>> {
     let regions = program.regions();
-    let sweep = |region: &Region<'a>| sweep(*region, program.has_fixed_address, classes);
+    let sweep = |region: &Region<'a>| reader.sweep(*region);
     let swept: Vec<Function> =
         regions.par_iter().with_min_len(64).filter(|region| !is_padding(region)).map(sweep).collect();
-    if swept.iter().all(|function| function.hits.is_empty() && !function.has_cpuid && !function.is_ragged) {
+    if swept.iter().all(|function| function.hits.is_empty() && !function.asks && !function.is_ragged) {
         return swept;
     }
 
@@ -43,15 +109,14 @@ pub fn functions<'a>(program: &Program<'a>, classes: &Classes) -> Vec<Function<'
     } else {
         starts(program, &swept, &called)
     };
-    let walker = Walker { program, classes };
     let settle = |mut function: Function<'a>| {
         let region = function.region;
         if !region.is_function {
-            return in_gap(region, within(&starts, &region), within(&called, &region), &walker, &sweep);
+            return in_gap(region, within(&starts, &region), within(&called, &region), reader);
         }
-        if !function.hits.is_empty() || function.has_cpuid || function.is_ragged {
+        if !function.hits.is_empty() || function.asks || function.is_ragged {
             let entries = [within(&called, &region), &[region.start]].concat();
-            walker.walk(region, entries, &mut vec![false; region.bytes.len()]).confirm(&mut function);
+            reader.walk(region, entries, &mut vec![false; region.bytes.len()]).confirm(&mut function);
         }
         vec![function]
     };
@@ -59,13 +124,7 @@ pub fn functions<'a>(program: &Program<'a>, classes: &Classes) -> Vec<Function<'
 }
 
 /// The code in a stretch that nothing describes: what runs sensibly from one of `starts`.
-fn in_gap<'a>(
-    gap: Region<'a>,
-    starts: &[u64],
-    called: &[u64],
-    walker: &Walker,
-    sweep: &impl Fn(&Region<'a>) -> Function<'a>,
-) -> Vec<Function<'a>> {
+fn in_gap<'a>(gap: Region<'a>, starts: &[u64], called: &[u64], reader: &dyn Reader) -> Vec<Function<'a>> {
     /// Data does not decode to this many sensible instructions.
     const SURELY_CODE: usize = 200;
     let after = |addresses: &[u64], start| {
@@ -77,13 +136,13 @@ fn in_gap<'a>(
         let seen = &mut seen[(start - gap.start) as usize..];
         // Only a call ends the walk: an address that is merely taken may be a label inside a function.
         let end = after(called, start);
-        let walk = walker.walk(gap.part(start, end, false), vec![start], seen);
+        let walk = reader.walk(gap.part(start, end, false), vec![start], seen);
         let may_run_on = end < gap.end() && called.binary_search(&start).is_ok();
         if walk.visited.len() < SURELY_CODE && (walk.meets_nonsense || (walk.runs_off && !may_run_on)) {
             walk.visited.iter().for_each(|offset| seen[*offset] = false);
             continue;
         }
-        let mut function = sweep(&gap.part(start, after(starts, start), true));
+        let mut function = reader.sweep(gap.part(start, after(starts, start), true));
         walk.confirm(&mut function);
         found.push(function);
     }
@@ -121,121 +180,16 @@ fn is_padding(region: &Region) -> bool {
     !region.is_function && region.bytes.iter().all(|byte| IN_NOPS.contains(byte))
 }
 
-fn sweep<'a>(region: Region<'a>, has_fixed_address: bool, classes: &Classes) -> Function<'a> {
-    let mut function = Function {
-        region,
-        hits: Vec::new(),
-        has_cpuid: false,
-        has_vex: false,
-        has_legacy_sse: false,
-        calls: Vec::new(),
-        takes: Vec::new(),
-        touches: Vec::new(),
-        is_ragged: false,
-    };
-    let mut decoder = Decoder::with_ip(64, region.bytes, region.start, DecoderOptions::NONE);
-    let mut instruction = Instruction::default();
-    // Data inside a function is jumped over; the sweep is in step if it arrives where the jump does.
-    let mut landing = 0;
-    while decoder.can_decode() {
-        decoder.decode_out(&mut instruction);
-        let (code, class) = (instruction.code(), classes.of(instruction.code()));
-        function.is_ragged |= code == Code::INVALID || (instruction.ip() < landing && landing < instruction.next_ip());
-        function.has_cpuid |= code == Code::Cpuid;
-        function.has_vex |= class.is_vex;
-        function.has_legacy_sse |= class.is_legacy_sse;
-        if class.lacks.is_some() {
-            function.hits.push(instruction);
-        }
-        if instruction.op0_kind() == OpKind::NearBranch64 {
-            let target = instruction.near_branch64();
-            let is_call = code == Code::Call_rel32_64 && target != instruction.next_ip();
-            // In what may be data, two bytes make a short jump all too often.
-            let leaves = !region.contains(target) && (region.is_function || instruction.len() > 4);
-            if is_call || (leaves && target != instruction.next_ip()) {
-                function.calls.push(target);
-            } else if matches!(code, Code::Jmp_rel8_64 | Code::Jmp_rel32_64) {
-                landing = target;
-            }
-        } else if instruction.is_ip_rel_memory_operand() && instruction.memory_displacement64() != instruction.next_ip()
-        {
-            let list = if code == Code::Lea_r64_m { &mut function.takes } else { &mut function.touches };
-            list.push(instruction.ip_rel_memory_address());
-        } else if has_fixed_address && matches!(code, Code::Mov_r32_imm32 | Code::Mov_rm64_imm32 | Code::Mov_r64_imm64)
-        {
-            function.takes.push(instruction.immediate(1));
-        }
-    }
-    function
-}
-
 /// What can be reached inside a region.
 #[derive(Default)]
-struct Walk {
-    hits: Vec<Instruction>,
-    has_cpuid: bool,
-    jumps_by_table: bool,
-    meets_nonsense: bool,
-    runs_off: bool,
+pub struct Walk {
+    pub hits: Vec<Hit>,
+    pub asks: bool,
+    pub jumps_by_table: bool,
+    pub meets_nonsense: bool,
+    pub runs_off: bool,
     /// The offsets of the instructions.
-    visited: Vec<usize>,
-}
-
-struct Walker<'a> {
-    program: &'a Program<'a>,
-    classes: &'a Classes,
-}
-
-impl Walker<'_> {
-    /// `seen` has an entry for each byte from the region's start on. What it marks is not walked again.
-    fn walk(&self, region: Region, mut pending: Vec<u64>, seen: &mut [bool]) -> Walk {
-        let Self { program, classes } = self;
-        let is_code = |address| program.is_object || program.sections.iter().any(|section| section.contains(address));
-        let mut walk = Walk::default();
-        let mut decoder = Decoder::with_ip(64, region.bytes, region.start, DecoderOptions::NONE);
-        // After a call that never returns, padding may be all that is left.
-        let mut follows_call = false;
-        while let Some(address) = pending.pop() {
-            let offset = (address - region.start) as usize;
-            if std::mem::replace(&mut seen[offset], true) || decoder.set_position(offset).is_err() {
-                continue;
-            }
-            walk.visited.push(offset);
-            decoder.set_ip(address);
-            let instruction = decoder.decode();
-            let (flow, next) = (instruction.flow_control(), instruction.next_ip());
-            if is_nonsense(&instruction) {
-                walk.meets_nonsense = true;
-                if !region.is_function || instruction.is_invalid() {
-                    continue;
-                }
-            }
-            walk.has_cpuid |= instruction.code() == Code::Cpuid;
-            walk.jumps_by_table |= flow == FlowControl::IndirectBranch && !instruction.is_ip_rel_memory_operand();
-            walk.hits.extend(classes.of(instruction.code()).lacks.map(|_| instruction));
-            // A long branch to the next instruction is one to another file that is not linked yet.
-            let target = instruction.near_branch_target();
-            if instruction.op0_kind() == OpKind::NearBranch64 && !(target == next && instruction.len() > 4) {
-                walk.meets_nonsense |= !is_code(target);
-                pending.extend(region.contains(target).then_some(target));
-            }
-            follows_call = matches!(flow, FlowControl::Call | FlowControl::IndirectCall)
-                || (follows_call && instruction.mnemonic() == Mnemonic::Nop);
-            let stops = matches!(instruction.code(), Code::Hlt | Code::Int3)
-                || matches!(
-                    flow,
-                    FlowControl::UnconditionalBranch
-                        | FlowControl::IndirectBranch
-                        | FlowControl::Return
-                        | FlowControl::Exception
-                );
-            if !stops {
-                walk.runs_off |= !region.contains(next) && !follows_call;
-                pending.extend(region.contains(next).then_some(next));
-            }
-        }
-        walk
-    }
+    pub visited: Vec<usize>,
 }
 
 impl Walk {
@@ -245,19 +199,8 @@ impl Walk {
             function.hits.clear();
         }
         function.hits.extend(self.hits);
-        function.hits.sort_by_key(Instruction::ip);
-        function.hits.dedup_by_key(|hit| hit.ip());
-        function.has_cpuid = self.has_cpuid || (function.has_cpuid && self.jumps_by_table);
+        function.hits.sort_by_key(|hit| hit.address);
+        function.hits.dedup_by_key(|hit| hit.address);
+        function.asks = self.asks || (function.asks && self.jumps_by_table);
     }
-}
-
-/// What no user program holds, but data decodes to readily.
-fn is_nonsense(instruction: &Instruction) -> bool {
-    use Mnemonic::{Enter, INVALID, Int, Int1, Iretd, Retf, Xlatb};
-    let is_zeros = instruction.code() == Code::Add_rm8_r8
-        && instruction.memory_base() == iced_x86::Register::RAX
-        && instruction.op1_register() == iced_x86::Register::AL;
-    is_zeros
-        || (instruction.is_privileged() && instruction.code() != Code::Hlt)
-        || matches!(instruction.mnemonic(), INVALID | Enter | Int | Int1 | Iretd | Retf | Xlatb)
 }

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::calls::Graph;
-use super::decode::Function;
+use super::decode::{Function, Reader};
 use super::names::{RUNTIME_ANSWERS, is_cpu_query, is_reserved, is_runtime_probe, variant_mark};
 use super::unchecked::{self, Unchecked};
+use crate::arch::AARCH64;
 use crate::elf::{Program, SymbolKind};
 
 #[derive(Debug, Default)]
@@ -24,19 +25,26 @@ pub struct Evidence {
     pub unchecked: Option<Unchecked>,
 }
 
-pub fn evidence(program: &Program, functions: &[Function]) -> Evidence {
-    let imported = program.imports.iter().find(|name| is_cpu_query(name));
+pub fn evidence(program: &Program, reader: &dyn Reader, functions: &[Function]) -> Evidence {
+    let (question, _) = reader.names();
+    // An object's calls are not linked yet, so they cannot be followed.
+    let may_ask_kernel = |name: &str| program.is_object && program.family == AARCH64 && name == "getauxval";
+    let imported = program.imports.iter().find(|name| is_cpu_query(name) || may_ask_kernel(name));
     let mut evidence = Evidence { asks: imported.map(|name| (*name).to_owned()), ..Evidence::default() };
     let resolvers = program.resolvers();
     let has_hits = !program.is_object && functions.iter().any(|function| !function.hits.is_empty());
-    let has_cpuid = functions.iter().any(|function| function.has_cpuid);
-    evidence.partial = if resolvers.is_empty() { has_cpuid.then_some("CPUID") } else { Some("ifunc") };
+    let flag = functions.iter().find_map(|function| function.helper_flag);
+    let sets_flag = |function: &Function| {
+        flag.is_some_and(|flag| function.touches.contains(&flag) || function.takes.contains(&flag))
+    };
+    let asks = functions.iter().any(|function| function.asks && !sets_flag(function));
+    evidence.partial = if resolvers.is_empty() { asks.then_some(question) } else { Some("ifunc") };
     if evidence.partial.is_none() && !has_hits {
         return evidence;
     }
 
-    let graph = Graph::new(program, functions);
-    let is_probe = |index| graph.names(index).any(is_runtime_probe);
+    let graph = Graph::new(program, reader, functions);
+    let is_probe = |index| graph.names(index).any(is_runtime_probe) || sets_flag(&functions[index]);
     if has_hits && imported.is_none() {
         evidence.unchecked = unchecked::from_main(&graph, is_probe);
     }
@@ -49,7 +57,7 @@ pub fn evidence(program: &Program, functions: &[Function]) -> Evidence {
     let is_answer =
         |address: u64| answers.iter().any(|answer| address.wrapping_sub(answer.address) < answer.size.max(1));
     let askers: BTreeSet<usize> = (0..functions.len())
-        .filter(|&index| functions[index].has_cpuid || (!answers.is_empty() && graph.references(index).any(is_answer)))
+        .filter(|&index| functions[index].asks || (!answers.is_empty() && graph.references(index).any(is_answer)))
         .filter(|index| !is_probe(*index))
         .collect();
 
@@ -60,7 +68,7 @@ pub fn evidence(program: &Program, functions: &[Function]) -> Evidence {
     };
     let is_resolver = |index: usize| resolvers.contains(&functions[index].region.start);
     if askers.iter().any(|&asker| !resolving.contains(&asker) || (!is_resolver(asker) && is_shared(asker))) {
-        evidence.asks = Some("CPUID".into());
+        evidence.asks = Some(question.into());
     }
     let exported = program.symbols.iter().filter(|symbol| symbol.is_exported && symbol.kind == SymbolKind::Function);
     let asker_starts: Vec<u64> = askers.iter().map(|asker| functions[*asker].region.start).collect();
@@ -90,11 +98,11 @@ pub fn evidence(program: &Program, functions: &[Function]) -> Evidence {
 /// Whether a function, or one that it soon calls, runs CPUID or uses data of a function that does.
 fn is_informed(graph: &Graph, index: usize) -> bool {
     const CALL_DEPTH: usize = 3;
-    let probes = graph.functions.iter().filter(|function| function.has_cpuid);
+    let probes = graph.functions.iter().filter(|function| function.asks);
     let data = graph.data_of(probes);
     let is_shared = |address: u64| data.contains(&address);
     let soon = graph.reach([index].into_iter(), false, CALL_DEPTH);
     graph.references(index).any(is_shared)
         || graph.callees(index).any(|callee| graph.references(callee).any(is_shared))
-        || soon.into_iter().any(|function| graph.functions[function].has_cpuid)
+        || soon.into_iter().any(|function| graph.functions[function].asks)
 }

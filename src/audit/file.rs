@@ -3,16 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use iced_x86::Instruction;
 use memchr::memmem;
 use rayon::prelude::*;
 
+use super::Scanner;
+use super::arm::Arm;
 use super::bytecode::Bytecode;
-use super::decode::{self, Function};
+use super::decode::{self, Function, Hit, Reader};
 use super::dispatch::{self, Evidence};
-use super::instructions::{Classes, spelled};
 use super::names::variant_mark;
 use super::report::{Example, Finding, Verdict};
+use super::x86::{Classes, X86};
+use crate::arch::{Target, X86_64};
 use crate::elf::{self, Dynamic, Machine, Program, SymbolKind};
 
 const MOST_EXAMPLES: usize = 10;
@@ -55,23 +57,21 @@ struct Part {
     examples: Vec<Example>,
     unguarded_examples: Vec<Example>,
     unchecked_example: Option<Example>,
-    vex_functions: usize,
-    sse_functions: usize,
+    /// The name of the family's wide vectors.
+    wide_vectors: &'static str,
+    wide_functions: usize,
+    base_functions: usize,
     /// Those with vector code of any kind that the target runs.
     fitting_functions: usize,
     imports: Vec<String>,
     exports: Vec<String>,
 }
 
-/// `classes` gives the reason if no code is to be decoded.
-pub fn scan<'a>(path: &Path, bytes: &[u8], classes: &(impl Fn() -> Result<&'a Classes, String> + Sync)) -> Scanned {
+pub fn scan(path: &Path, bytes: &[u8], scanner: &Scanner) -> Scanned {
     let needs = Machine::of(bytes).zip(Dynamic::read(bytes));
     let mut scanned = Scanned { path: path.to_owned(), needs, ..Scanned::default() };
     let members = if elf::is_archive(bytes) { elf::members(bytes) } else { Ok(vec![(String::new(), bytes)]) };
-    let read = |(name, bytes): &(String, &[u8])| match Bytecode::read(bytes) {
-        Some(bytecode) => Ok(bytecode_part(&bytecode, name, classes()?)),
-        None => Ok(scan_part(&Program::parse(bytes)?, name, classes()?)),
-    };
+    let read = |(name, bytes): &(String, &[u8])| read_part(bytes, name, scanner);
     let results: Vec<Result<Part, String>> = match members {
         Ok(members) => members.par_iter().map(read).collect(),
         Err(reason) => vec![Err(reason)],
@@ -82,7 +82,7 @@ pub fn scan<'a>(path: &Path, bytes: &[u8], classes: &(impl Fn() -> Result<&'a Cl
     scanned.finding = judge(&parts, bytes, is_variant);
     let count = |of: fn(&Part) -> usize| parts.iter().map(of).sum::<usize>();
     scanned.is_newer_throughout = count(|part| part.evidence.unguarded.len()) >= 10
-        && count(|part| part.vex_functions) >= 10 * count(|part| part.fitting_functions);
+        && count(|part| part.wide_functions) >= 10 * count(|part| part.fitting_functions);
     scanned.links.asks = parts.iter().any(|part| part.evidence.asks.is_some());
     scanned.links.starts_unchecked = parts.iter().any(|part| part.unchecked_example.is_some());
     if scanned.links.asks || scanned.finding.is_some() {
@@ -95,9 +95,29 @@ pub fn scan<'a>(path: &Path, bytes: &[u8], classes: &(impl Fn() -> Result<&'a Cl
     scanned
 }
 
-fn bytecode_part(bytecode: &Bytecode, member: &str, classes: &Classes) -> Part {
-    let mut lacking: Vec<_> =
-        bytecode.features.iter().copied().filter(|feature| !classes.target.has(feature)).collect();
+/// The error says why the code cannot be judged.
+fn read_part(bytes: &[u8], member: &str, scanner: &Scanner) -> Result<Part, String> {
+    let target @ Target { name, family, .. } = scanner.target;
+    if let Some(other) = Machine::of(bytes).map(Machine::name).filter(|other| other != family) {
+        return Err(format!("its code is for {other}, and {name} is {family}"));
+    }
+    match Bytecode::read(bytes) {
+        Some(bytecode) if family == X86_64 => Ok(bytecode_part(&bytecode, member, target)),
+        Some(_) => Err(format!("ebb cannot judge objects for link-time optimisation on {family}")),
+        None => {
+            let program = &Program::parse(bytes)?;
+            if family == X86_64 {
+                let classes = scanner.classes.get_or_init(|| Classes::new(target));
+                Ok(scan_part(program, member, &X86 { program, classes }))
+            } else {
+                Ok(scan_part(program, member, &Arm::new(program, target)))
+            }
+        }
+    }
+}
+
+fn bytecode_part(bytecode: &Bytecode, member: &str, target: &Target) -> Part {
+    let mut lacking: Vec<_> = bytecode.features.iter().copied().filter(|feature| !target.has(feature)).collect();
     // The widest vectors are the likeliest to be used, so they are named first.
     lacking.sort_by_key(|feature| ["avx512f", "avx2", "avx"].iter().position(|wide| wide == feature).unwrap_or(3));
     let member = (!member.is_empty()).then(|| member.to_owned());
@@ -108,31 +128,34 @@ fn bytecode_part(bytecode: &Bytecode, member: &str, classes: &Classes) -> Part {
         evidence: Evidence { asks, ..Evidence::default() },
         features: lacking.iter().map(|feature| (*feature, 1)).collect(),
         examples: lacking.first().copied().map(example).into_iter().collect(),
-        vex_functions: usize::from(!lacking.is_empty()),
-        sse_functions: usize::from(lacking.is_empty()),
+        wide_vectors: "AVX",
+        wide_functions: usize::from(!lacking.is_empty()),
+        base_functions: usize::from(lacking.is_empty()),
         ..Part::default()
     }
 }
 
-fn scan_part(program: &Program, member: &str, classes: &Classes) -> Part {
-    let functions = decode::functions(program, classes);
-    let mut part = Part { evidence: dispatch::evidence(program, &functions), ..Part::default() };
+fn scan_part(program: &Program, member: &str, reader: &dyn Reader) -> Part {
+    let functions = decode::functions(program, reader);
+    let mut part = Part {
+        evidence: dispatch::evidence(program, reader, &functions),
+        wide_vectors: reader.names().1,
+        ..Part::default()
+    };
     for function in &functions {
-        part.vex_functions += usize::from(function.has_vex && !function.hits.is_empty());
-        part.sse_functions += usize::from(function.has_legacy_sse && !function.has_vex);
+        part.wide_functions += usize::from(function.has_wide_vectors && !function.hits.is_empty());
+        part.base_functions += usize::from(function.has_base_vectors && !function.has_wide_vectors);
         part.fitting_functions +=
-            usize::from((function.has_vex || function.has_legacy_sse) && function.hits.is_empty());
-        for feature in function.hits.iter().filter_map(|hit| classes.of(hit.code()).lacks) {
-            *part.features.entry(feature).or_default() += 1;
+            usize::from((function.has_wide_vectors || function.has_base_vectors) && function.hits.is_empty());
+        for hit in &function.hits {
+            *part.features.entry(hit.feature).or_default() += 1;
         }
     }
-    part.examples = examples(program, member, functions.iter(), classes);
+    part.examples = examples(program, member, functions.iter(), reader);
     part.unguarded_examples =
-        examples(program, member, part.evidence.unguarded.iter().map(|index| &functions[*index]), classes);
-    part.unchecked_example = part.evidence.unchecked.and_then(|found| {
-        let feature = classes.of(found.instruction.code()).lacks?;
-        Some(example(program, member, &functions[found.function], &found.instruction, feature))
-    });
+        examples(program, member, part.evidence.unguarded.iter().map(|index| &functions[*index]), reader);
+    part.unchecked_example =
+        part.evidence.unchecked.map(|found| example(program, member, &functions[found.function], found.hit, reader));
     if !part.features.is_empty() || part.evidence.asks.is_some() || program.is_object {
         part.imports = program.imports.iter().map(|name| (*name).to_owned()).collect();
     }
@@ -152,13 +175,18 @@ fn judge(parts: &[Part], bytes: &[u8], is_variant: bool) -> Option<Finding> {
         return None;
     }
     let has = |text: &str| memmem::find(bytes, text.as_bytes()).is_some();
-    let reads_cpuinfo =
-        || has("/proc/cpuinfo") && ["\0avx\0", "\0avx2\0", "\0 avx", "\0avx512f\0"].into_iter().any(has);
+    let reads_cpuinfo = || {
+        has("/proc/cpuinfo")
+            && ["\0avx\0", "\0avx2\0", "\0 avx", "\0avx512f\0", "\0asimddp\0", "\0atomics\0", "\0sve\0"]
+                .into_iter()
+                .any(has)
+    };
     let asks = parts.iter().find_map(|part| part.evidence.asks.clone());
     let asks = asks.or_else(|| reads_cpuinfo().then(|| "/proc/cpuinfo".to_owned()));
     let unguarded = parts.iter().any(|part| !part.unguarded_examples.is_empty()) && asks.is_none();
     let how = asks.or_else(|| parts.iter().find_map(|part| part.evidence.partial).map(String::from));
-    let (vex, sse) = parts.iter().fold((0, 0), |(vex, sse), part| (vex + part.vex_functions, sse + part.sse_functions));
+    let (wide, base) =
+        parts.iter().fold((0, 0), |(wide, base), part| (wide + part.wide_functions, base + part.base_functions));
 
     let (mut verdict, mut reason) = match how {
         None => (Verdict::Fails, "nothing in it checks the CPU".into()),
@@ -167,10 +195,14 @@ fn judge(parts: &[Part], bytes: &[u8], is_variant: bool) -> Option<Finding> {
         }
         // A plugin for newer CPUs checks that it may run, and leaves the older ones to another file.
         Some(how) if is_variant => (Verdict::Dispatches, format!("it uses {how}")),
-        // A file that chooses has code for older CPUs too, and for compilers that means SSE.
-        Some(how) if vex >= 20 && vex >= 10 * sse => (
+        // A file that chooses has code for older CPUs too, and for compilers that means SSE or Neon.
+        Some(how) if wide >= 20 && wide >= 10 * base => (
             Verdict::Unproven,
-            format!("it uses {how}, but {vex} of its {} functions with vector code need AVX", vex + sse),
+            format!(
+                "it uses {how}, but {wide} of its {} functions with vector code need {}",
+                wide + base,
+                parts[0].wide_vectors
+            ),
         ),
         Some(how) if parts.iter().any(|part| part.evidence.main_is_blind) => {
             (Verdict::Unproven, format!("it uses {how}, but `main` has newer instructions and no check of its own"))
@@ -195,27 +227,29 @@ fn examples<'a>(
     program: &Program,
     member: &str,
     functions: impl Iterator<Item = &'a Function<'a>>,
-    classes: &Classes,
+    reader: &dyn Reader,
 ) -> Vec<Example> {
-    let mut candidates: Vec<(&Function, &Instruction, &'static str)> = Vec::new();
+    let mut candidates: Vec<(&Function, Hit)> = Vec::new();
     for function in functions {
         let first = candidates.len();
-        for (hit, feature) in function.hits.iter().filter_map(|hit| Some((hit, classes.of(hit.code()).lacks?))) {
-            if !candidates[first..].iter().any(|known| known.2 == feature) {
-                candidates.push((function, hit, feature));
+        for hit in &function.hits {
+            if !candidates[first..].iter().any(|(_, known)| known.feature == hit.feature) {
+                candidates.push((function, *hit));
             }
         }
     }
-    let describe = |(function, hit, feature)| example(program, member, function, hit, feature);
-    varied(candidates, |candidate| candidate.2).into_iter().map(describe).collect()
+    let describe = |(function, hit)| example(program, member, function, hit, reader);
+    varied(candidates, |(_, hit)| hit.feature).into_iter().map(describe).collect()
 }
 
-fn example(program: &Program, member: &str, function: &Function, hit: &Instruction, feature: &'static str) -> Example {
-    let symbol = program.symbols_before(&function.region, hit.ip()).first().map(|symbol| demangled(symbol.name));
+fn example(program: &Program, member: &str, function: &Function, hit: Hit, reader: &dyn Reader) -> Example {
+    let Hit { address, feature } = hit;
+    let symbol = program.symbols_before(&function.region, address).first().map(|symbol| demangled(symbol.name));
     let member = (!member.is_empty()).then(|| member.to_owned());
-    let section = program.sections.iter().find(|section| program.is_object && section.contains(hit.ip()));
-    let address = hit.ip() - section.map_or(0, |section| section.start);
-    Example { member, symbol, address, instruction: Some(spelled(hit)), feature }
+    let section = program.sections.iter().find(|section| section.contains(address));
+    let instruction = section.map(|section| reader.spelled(section, address));
+    let address = address - section.filter(|_| program.is_object).map_or(0, |section| section.start);
+    Example { member, symbol, address, instruction, feature }
 }
 
 /// The first item of each feature, then the others while there is room.

@@ -1,11 +1,11 @@
 //! Checks that binaries use only the instructions of their target, and that their libraries resolve.
 
+mod arm;
 mod bytecode;
 mod calls;
 mod decode;
 mod dispatch;
 mod file;
-mod instructions;
 mod libraries;
 mod loader;
 mod names;
@@ -14,6 +14,7 @@ mod packed;
 mod references;
 mod report;
 mod unchecked;
+mod x86;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -22,19 +23,19 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-pub use instructions::{needed_features, spelled};
 pub use libraries::dependency_roots;
 pub use report::{Report, abridged};
+pub use x86::{needed_features, spelled};
 
-use crate::arch::{Target, X86_64};
+use crate::arch::Target;
 use crate::elf;
 use crate::env::Env;
 use crate::error::{Error, Exit, OnPath, Result, Shortage};
 use file::Scanned;
-use instructions::Classes;
 use libraries::Survey;
 use loader::Loader;
 use report::{Finding, Need, Verdict};
+use x86::Classes;
 
 /// A folder whose files belong together, so that one may choose for another.
 pub struct Install<'a> {
@@ -220,19 +221,14 @@ impl<'a> Scanner<'a> {
     }
 
     fn file(&self, path: &Path) -> std::io::Result<Vec<Scanned>> {
-        let Target { name, family, .. } = self.target;
-        let classes = || match family == X86_64 {
-            true => Ok(self.classes.get_or_init(|| Classes::new(self.target))),
-            false => Err(format!("its code is for x86_64, and {name} is {family}")),
-        };
         let file = File::open(path)?;
         let head = elf::head(&file)?;
         // Bitcode under another name is data for a JIT compiler, which knows the CPU that it runs on.
         let is_object = elf::is_bitcode(&head) && path.extension().is_some_and(|ending| ending == "o");
         Ok(if elf::is_elf(&head) || elf::is_archive(&head) || is_object {
-            vec![file::scan(path, &elf::map(&file)?, &classes)]
-        } else if family == X86_64 && packed::is_packed(path, &file) {
-            packed::scan(path, &file, &classes)
+            vec![file::scan(path, &elf::map(&file)?, self)]
+        } else if packed::is_packed(path, &file) {
+            packed::scan(path, &file, self)
         } else {
             Vec::new()
         })

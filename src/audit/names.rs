@@ -3,14 +3,15 @@
 /// The parts of libgcc, glibc and libstdc++ that run CPUID in every program that links them statically.
 const RUNTIME_PROBES: &str = "__cpu_indicator_init __cpu_indicator_init_local cpu_indicator_init get_available_features \
     set_cpu_features __libc_start_main __libc_start_main_impl init_cpu_features update_active get_common_indices \
-    get_extended_indices get_common_cache_info handle_amd handle_intel handle_zhaoxin intel_check_word dl_init_cacheinfo";
+    get_extended_indices get_common_cache_info handle_amd handle_intel handle_zhaoxin intel_check_word dl_init_cacheinfo \
+    __init_cpu_features __init_cpu_features_constructor __init_cpu_features_resolver init_have_sme";
 
 /// What libgcc fills in for `__builtin_cpu_supports`.
-pub const RUNTIME_ANSWERS: [&str; 2] = ["__cpu_model", "__cpu_features2"];
+pub const RUNTIME_ANSWERS: [&str; 3] = ["__cpu_model", "__cpu_features2", "__aarch64_cpu_features"];
 
 /// Words by which code for a newer CPU is named.
 const VARIANT_WORDS: &str = "avx sse3 sse4 fma bmi f16c amx vnni aesni clmul haswell skylake sandybridge icelake znver \
-    x86-64-v x86_64_v _zgv";
+    x86-64-v x86_64_v _zgv _sve -sve dotprod i8mm neoverse a64fx armv8 armv9";
 
 /// Where the first such word starts in `name`.
 pub fn variant_mark(name: &str) -> Option<usize> {
@@ -21,8 +22,8 @@ pub fn variant_mark(name: &str) -> Option<usize> {
 /// Whether a symbol from another library is named like a question about the CPU.
 pub fn is_cpu_query(name: &str) -> bool {
     let name = name.to_ascii_lowercase().replace('_', "");
-    let phrases =
-        "cpuid cpufeature cpuflag cpucap cpusupport cpumodel cpuhas hascpu ia32cap hasavx haveavx supportsavx hassse";
+    let phrases = "cpuid cpufeature cpuflag cpucap cpusupport cpumodel cpuhas hascpu ia32cap hasavx haveavx supportsavx \
+        hassse armcap hassve";
     phrases.split(' ').any(|phrase| name.contains(phrase))
 }
 

@@ -8,11 +8,10 @@ use std::path::Path;
 use memchr::memmem;
 use zip::ZipArchive;
 
+use super::Scanner;
 use super::file::{self, Scanned};
-use super::instructions::Classes;
 use super::names::variant_mark;
 use super::report::Verdict;
-use crate::arch::X86_64;
 use crate::elf::Machine;
 
 /// The zip files that Java and Python load or install code from.
@@ -43,16 +42,17 @@ fn has_ending(path: &Path, endings: &[&str]) -> bool {
     path.extension().is_some_and(|ending| endings.iter().any(|known| ending.eq_ignore_ascii_case(known)))
 }
 
-/// The x86-64 Linux code in one archive. A member's path is the archive's with the member's name below it.
-pub fn scan<'a>(path: &Path, file: &File, classes: &(impl Fn() -> Result<&'a Classes, String> + Sync)) -> Vec<Scanned> {
+/// The Linux code of the target's family in one archive. A member's path is the archive's with the member's name below it.
+pub fn scan(path: &Path, file: &File, scanner: &Scanner) -> Vec<Scanned> {
     let mut members = Vec::new();
     let is_native = |path: &Path, head: &[u8]| {
-        Machine::of(head).is_some_and(|machine| machine.name() == X86_64) && !is_for_another_system(path, head)
+        Machine::of(head).is_some_and(|machine| machine.name() == scanner.target.family)
+            && !is_for_another_system(path, head)
     };
     let mut unpacker = Unpacker::new(path);
     unpacker.visit(path, BufReader::new(file), 1, &NEVER_NATIVE, &is_native, &mut |path, bytes| {
         // Whoever unpacks a member decides where its libraries come from.
-        members.push(Scanned { needs: None, ..file::scan(path, bytes, classes) });
+        members.push(Scanned { needs: None, ..file::scan(path, bytes, scanner) });
     });
     let fails = |member: &Scanned| member.finding.as_ref().is_some_and(|finding| finding.verdict == Verdict::Fails);
     if members.iter().any(fails) {

@@ -5,9 +5,8 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use iced_x86::{Code, Decoder, DecoderOptions, FlowControl, Instruction, OpKind};
-
 use super::calls::Graph;
+use super::decode::{Flow, Hit, Step};
 use super::names::{RUNTIME_ANSWERS, variant_mark};
 
 const DEEPEST_CALL: usize = 40;
@@ -16,7 +15,7 @@ const DEEPEST_CALL: usize = 40;
 pub struct Unchecked {
     /// The index of the function that holds the instruction.
     pub function: usize,
-    pub instruction: Instruction,
+    pub hit: Hit,
     /// Every path from `main` ends in such an instruction.
     pub is_certain: bool,
 }
@@ -24,11 +23,10 @@ pub struct Unchecked {
 /// `is_library_probe` tells the functions of run-time libraries, whose checks guard nothing of the program's.
 pub fn from_main(graph: &Graph, is_library_probe: impl Fn(usize) -> bool) -> Option<Unchecked> {
     let main = graph.main()?;
-    let asks = |index: usize| graph.functions[index].has_cpuid && !is_library_probe(index);
+    let asks = |index: usize| graph.functions[index].asks && !is_library_probe(index);
     let asking = graph.leads_to(asks);
     // What `main` itself stores after a check is not there yet on a path without one.
-    let informed =
-        (0..asking.len()).filter(|&index| (asking[index] || graph.functions[index].has_cpuid) && index != main);
+    let informed = (0..asking.len()).filter(|&index| (asking[index] || graph.functions[index].asks) && index != main);
     let mut answers = graph.data_of(informed.map(|index| &graph.functions[index]));
     let named = graph.program.symbols.iter().filter(|symbol| RUNTIME_ANSWERS.contains(&symbol.name));
     answers.extend(named.flat_map(|symbol| symbol.address..symbol.address.saturating_add(symbol.size.clamp(1, 64))));
@@ -45,13 +43,13 @@ pub fn from_main(graph: &Graph, is_library_probe: impl Fn(usize) -> bool) -> Opt
         // A branch to `sum_avx512` is a choice, although its answer may come by a way that the walk cannot follow.
         paths = walk(&|index| !graph.names(index).any(|name| variant_mark(name).is_some()));
     }
-    paths.first.map(|(function, instruction)| Unchecked { function, instruction, is_certain })
+    paths.first.map(|(function, hit)| Unchecked { function, hit, is_certain })
 }
 
 /// Where the unchecked paths from one address end.
 #[derive(Clone, Copy)]
 struct Paths {
-    first: Option<(usize, Instruction)>,
+    first: Option<(usize, Hit)>,
     /// One of them returns, meets a check, or cannot be followed.
     can_escape: bool,
 }
@@ -97,20 +95,17 @@ impl Walker<'_> {
                 paths.can_escape = true;
                 continue;
             }
-            let bytes = &region.bytes[(address - region.start) as usize..];
-            let instruction = Decoder::with_ip(64, bytes, address, DecoderOptions::NONE).decode();
-            if function.hits.binary_search_by_key(&address, Instruction::ip).is_ok() {
-                paths.first.get_or_insert((index, instruction));
+            if let Ok(found) = function.hits.binary_search_by_key(&address, |hit| hit.address) {
+                paths.first.get_or_insert((index, function.hits[found]));
                 continue;
             }
-            if self.may_be_check(&instruction) {
-                paths.can_escape = true;
-                continue;
-            }
-            let (next, target) = (instruction.next_ip(), instruction.near_branch_target());
-            match instruction.flow_control() {
-                FlowControl::Next | FlowControl::IndirectCall => pending.push(next),
-                FlowControl::Call => {
+            let is_answer = |address| self.answers.contains(&self.graph.resolved(address));
+            let is_import = |slot| self.graph.at(self.graph.resolved(slot)).is_none();
+            let Step { next, flow, may_be_check } = self.graph.reader.step(&region, address, &is_answer, &is_import);
+            match flow {
+                _ if may_be_check => paths.can_escape = true,
+                Flow::Next => pending.push(next),
+                Flow::Call(target) => {
                     let below = self.walk(target, depth + 1);
                     paths.first = paths.first.or(below.first);
                     if self.graph.at(target).is_some_and(|callee| self.checking[callee]) {
@@ -119,7 +114,7 @@ impl Walker<'_> {
                         pending.push(next);
                     }
                 }
-                flow @ (FlowControl::ConditionalBranch | FlowControl::UnconditionalBranch) => {
+                Flow::Branch(target) | Flow::Jump(target) => {
                     if region.contains(target) {
                         pending.push(target);
                     } else {
@@ -127,28 +122,11 @@ impl Walker<'_> {
                         paths.first = paths.first.or(beyond.first);
                         paths.can_escape |= beyond.can_escape;
                     }
-                    pending.extend((flow == FlowControl::ConditionalBranch).then_some(next));
+                    pending.extend((flow == Flow::Branch(target)).then_some(next));
                 }
-                _ => paths.can_escape = true,
+                Flow::ByTable | Flow::Stop => paths.can_escape = true,
             }
         }
         paths
-    }
-
-    fn may_be_check(&self, instruction: &Instruction) -> bool {
-        let is_answer = |address| self.answers.contains(&self.graph.resolved(address));
-        let uses_answer = |operand| match instruction.op_kind(operand) {
-            OpKind::Memory => is_answer(instruction.memory_displacement64()),
-            OpKind::Immediate32 | OpKind::Immediate32to64 | OpKind::Immediate64 => {
-                self.graph.program.has_fixed_address && is_answer(instruction.immediate(operand))
-            }
-            _ => false,
-        };
-        // A call through the GOT of a function in another file is as a call through the PLT.
-        let calls_import = instruction.is_ip_rel_memory_operand()
-            && self.graph.at(self.graph.resolved(instruction.ip_rel_memory_address())).is_none();
-        matches!(instruction.code(), Code::Cpuid | Code::Xgetbv)
-            || (instruction.flow_control() == FlowControl::IndirectCall && !calls_import)
-            || (0..instruction.op_count()).any(uses_answer)
     }
 }

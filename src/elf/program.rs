@@ -1,4 +1,4 @@
-//! The code and symbols of one x86-64 ELF file.
+//! The code and symbols of one x86-64 or aarch64 ELF file.
 
 use gimli::{BaseAddresses, CieOrFde, EhFrame, UnwindSection};
 use object::read::elf::{ElfFile64, ElfSymbol64};
@@ -8,6 +8,7 @@ use object::{
 };
 
 use super::{Machine, damaged};
+use crate::arch::{AARCH64, X86_64};
 
 type File<'a> = ElfFile64<'a, LittleEndian>;
 
@@ -59,6 +60,7 @@ impl Region<'_> {
 /// In an object file, where all sections start at 0, an address is an offset in the file.
 pub struct Program<'a> {
     file: File<'a>,
+    pub family: &'static str,
     pub is_object: bool,
     /// Its code may name addresses as plain numbers.
     pub has_fixed_address: bool,
@@ -72,14 +74,21 @@ pub struct Program<'a> {
 impl<'a> Program<'a> {
     /// The error says why the file's code cannot be read.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, String> {
-        if let Some(name) = Machine::of(bytes).map(Machine::name).filter(|name| name != "x86_64") {
-            return Err(format!("ebb cannot scan {name} code"));
-        }
+        let name = Machine::of(bytes).map_or(X86_64.to_owned(), Machine::name);
+        let family = [X86_64, AARCH64].into_iter().find(|known| *known == name);
+        let family = family.ok_or_else(|| format!("ebb cannot scan {name} code"))?;
         let file = File::parse(bytes).map_err(damaged)?;
         let is_object = file.kind() == ObjectKind::Relocatable;
         let has_fixed_address = file.kind() == ObjectKind::Executable;
-        let mut program =
-            Self { file, is_object, has_fixed_address, symbols: Vec::new(), imports: Vec::new(), sections: Vec::new() };
+        let mut program = Self {
+            file,
+            family,
+            is_object,
+            has_fixed_address,
+            symbols: Vec::new(),
+            imports: Vec::new(),
+            sections: Vec::new(),
+        };
         program.read_sections().map_err(damaged)?;
         program.read_symbols();
         Ok(program)
@@ -107,7 +116,9 @@ impl<'a> Program<'a> {
     fn read_symbols(&mut self) {
         let all = self.file.symbols().map(|symbol| (symbol, self.is_object));
         for (symbol, is_linkable) in all.chain(self.file.dynamic_symbols().map(|symbol| (symbol, true))) {
-            let Some(name) = symbol.name().ok().filter(|name| !name.is_empty()) else { continue };
+            // `$x` and `$d` tell a disassembler where aarch64 code and data start. Stripping removes them.
+            let is_name = |name: &&str| !name.is_empty() && !name.starts_with("$x") && !name.starts_with("$d");
+            let Some(name) = symbol.name().ok().filter(is_name) else { continue };
             let kind = match symbol.elf_symbol().st_type() {
                 elf::STT_FUNC => SymbolKind::Function,
                 elf::STT_GNU_IFUNC => SymbolKind::Resolver,
@@ -129,6 +140,11 @@ impl<'a> Program<'a> {
         let section = symbol.section_index()?;
         let base = if self.is_object { self.file.section_by_index(section).ok()?.file_range()?.0 } else { 0 };
         base.checked_add(symbol.address())
+    }
+
+    /// Whether a branch to this address makes sense. An object's are not linked yet.
+    pub fn may_run(&self, address: u64) -> bool {
+        self.is_object || self.sections.iter().any(|section| section.contains(address))
     }
 
     pub fn entry(&self) -> u64 {
@@ -209,12 +225,24 @@ impl<'a> Program<'a> {
         relocations.filter_map(move |(slot, relocation)| Some((slot, target(relocation)?)))
     }
 
+    /// The places where the loader stores the address of a symbol, each with its name.
+    pub fn slots(&self) -> impl Iterator<Item = (u64, &'a str)> {
+        let table = self.file.dynamic_symbol_table();
+        let name = move |relocation: object::Relocation| match relocation.target() {
+            RelocationTarget::Symbol(index) => table.as_ref()?.symbol_by_index(index).ok()?.name().ok(),
+            _ => None,
+        };
+        let relocations = self.file.dynamic_relocations().into_iter().flatten();
+        relocations.filter_map(move |(slot, relocation)| Some((slot, name(relocation)?)))
+    }
+
     /// The addresses of the ifunc resolvers.
     pub fn resolvers(&self) -> Vec<u64> {
         let named =
             self.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Resolver).map(|symbol| symbol.address);
         let relocations = self.file.dynamic_relocations().into_iter().flatten().map(|(_, relocation)| relocation);
-        let indirect = RelocationFlags::Elf { r_type: elf::R_X86_64_IRELATIVE };
+        let r_type = if self.family == AARCH64 { elf::R_AARCH64_IRELATIVE } else { elf::R_X86_64_IRELATIVE };
+        let indirect = RelocationFlags::Elf { r_type };
         named.chain(relocations.filter(|one| one.flags() == indirect).map(|one| one.addend() as u64)).collect()
     }
 

@@ -12,12 +12,16 @@ const CHOOSER: &str = "void add(int *, int *, int); int a[64], b[64];
 
 /// Runs `script`, then gives `NAME:VERDICT` for each file in `out/` with instructions that nehalem lacks.
 pub fn verdicts(files: &[(&str, &str)], script: &str) -> String {
+    verdicts_for("nehalem", files, script)
+}
+
+pub fn verdicts_for(target: &str, files: &[(&str, &str)], script: &str) -> String {
     let site = Site::new();
     for (name, content) in [&[("loop.c", LOOP), ("main.c", MAIN), ("chooser.c", CHOOSER)], files].concat() {
         site.write(name, content);
     }
     site.sh(&format!("mkdir out; {script}")).ok();
-    let run = site.ebb(&["--audit", "out", "--arch=nehalem", "--json"]);
+    let run = site.ebb(&["--audit", "out", &format!("--arch={target}"), "--json"]);
     let report = run.json();
     assert_eq!(report["unscanned"], serde_json::json!({}));
     let line = |finding: &serde_json::Value| {
@@ -220,7 +224,7 @@ fn what_cannot_be_scanned_is_named() {
     site.sh("mkdir out; clang --target=aarch64-linux-gnu -c loop.c -o out/arm.o
         head -c 100 /bin/true >out/cut; mkfifo out/pipe; ln -s out out/loop; : >out/empty")
         .ok();
-    let report = site.ebb(&["--audit", "out", "--arch=nehalem"]).ok().prints("arm.o: ebb cannot scan aarch64 code");
+    let report = site.ebb(&["--audit", "out", "--arch=nehalem"]).ok().prints("arm.o: its code is for aarch64");
     report.prints("cut: damaged").prints("0 files scanned").prints("2 not scanned");
     site.ebb(&["--audit", "absent"]).exits(1).says("absent");
     site.ebb(&["--audit"]).exits(2).says("needs a file or folder");

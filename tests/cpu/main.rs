@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod arm;
 mod audit;
 mod builders_own;
 mod choice;

@@ -15,7 +15,6 @@ pub struct Class {
 
 /// A `Class` for each of iced's `Code`s.
 pub struct Classes {
-    pub target: Target,
     by_code: Vec<Class>,
 }
 
@@ -33,7 +32,7 @@ impl Classes {
                     && code.mnemonic() != iced_x86::Mnemonic::Mfence,
             }
         };
-        Self { target: target.clone(), by_code: Code::values().map(classify).collect() }
+        Self { by_code: Code::values().map(classify).collect() }
     }
 
     pub fn of(&self, code: Code) -> Class {
