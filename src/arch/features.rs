@@ -30,7 +30,7 @@ const UNLISTED: &[(&str, &str)] = &[
     ("armv8.4a", "asimddp flagm ilrcpc"),
     ("armv8.5a", "flagm2 frint sb"),
     ("armv8.6a", "bf16 i8mm"),
-    ("armv9.0a", "asimdhp fphp sve sve2"),
+    ("armv9.0a", "asimdfhm asimdhp fphp sve sve2"),
     ("neoverse_n2", "svebitperm"),
     ("neoverse_v2", "svebitperm"),
 ];

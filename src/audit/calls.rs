@@ -108,7 +108,10 @@ impl<'a> Graph<'a> {
         match self.program.symbols.iter().find(|symbol| symbol.name == "main") {
             Some(main) => self.at(main.address),
             None if self.program.is_runnable() => {
-                self.references(self.at(self.program.entry())?).filter_map(|address| self.at(address)).last()
+                let entry = self.at(self.program.entry())?;
+                let taken = self.references(entry).filter_map(|address| self.at(address)).last()?;
+                // On aarch64 it may be that of a jump to `main` at its own end.
+                if taken == entry { self.callees(entry).last() } else { Some(taken) }
             }
             None => None,
         }

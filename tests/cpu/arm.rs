@@ -47,9 +47,10 @@ fn newer_code_is_found_in_every_kind_of_file_although_the_helpers_for_atomics_as
         &[],
         "cc $sve -c loop.c -o out/add.o; ar rc out/add.a out/add.o; cc out/add.o main.c -o out/program
         cc -s out/add.o main.c -o out/stripped; cc -static out/add.o main.c -o out/static
-        cc -fPIC -c counter.c; cc -s -shared counter.o out/add.o -o out/helpers.so",
+        cc -fPIC -c counter.c; cc -s -shared counter.o out/add.o -o out/helpers.so
+        sed s/AT_HWCAP/AT_PAGESZ/ asks.c >pages.c; cc pages.c out/add.o -o out/pages",
     );
-    assert_eq!(found, "add.a:fails add.o:fails helpers.so:fails program:fails static:fails stripped:fails");
+    assert_eq!(found, "add.a:fails add.o:fails helpers.so:fails pages:fails program:fails static:fails stripped:fails");
 }
 
 #[test]
@@ -57,9 +58,9 @@ fn helpers_guarded_branches_and_data_raise_no_alarm() {
     let table = ".text\n.globl f\n.type f,%function\nf: adr x0, 1f\nldr w1, 2f\nb 3f\n2: .word 0x04a00000\n3: ret\n\
         .size f,.-f\n1: .word 0x04a00000, 0x2598e3e0, 7\n";
     let found = verdicts(
-        &[("table.s", table)],
+        &[("table.s", table), ("fixed.c", "void f(int *restrict o, float *in) { for (int i = 0; i < 64; i++) o[i] = in[i] * 32768.0f; }")],
         "cc counter.c -o out/helpers; cc -s counter.c -o out/stripped; cc -mbranch-protection=standard main.c loop.c -o out/signed
-        cc -s -shared table.s -o out/table.so; cp $(cc -print-file-name=libgcc.a) $(cc -print-file-name=libgcc_s.so.1) out",
+        cc -c fixed.c -o out/fixed.o; cc -s -shared table.s -o out/table.so; cp $(cc -print-file-name=libgcc.a) $(cc -print-file-name=libgcc_s.so.1) out",
     );
     assert_eq!(found, "");
 }
@@ -70,10 +71,10 @@ fn code_that_asks_first_dispatches() {
         int main(void) { for (int i = 0; i < 61; i++) a[i] += b[i]; return getauxval(AT_HWCAP); }";
     let found = verdicts(
         &[("blind.c", blind)],
-        "cc $sve -c loop.c; cc asks.c loop.o -o out/asks; cc -s -fno-plt asks.c loop.o -o out/got; cc $sve blind.c -o out/late
+        "cc $sve -c loop.c; cc asks.c loop.o -o out/asks; cc -s -fno-plt asks.c loop.o -o out/got; cc $sve blind.c -o out/late; cc $sve -s -static blind.c -o out/static
         cc -c asks.c; ar rc out/both.a asks.o loop.o; cp $(cc -print-file-name=libc.so.6) out",
     );
-    assert_eq!(found, "asks:dispatches both.a:dispatches got:dispatches late:fails libc.so.6:dispatches");
+    assert_eq!(found, "asks:dispatches both.a:dispatches got:dispatches late:fails libc.so.6:dispatches static:fails");
 }
 
 #[test]

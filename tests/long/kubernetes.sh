@@ -59,8 +59,11 @@ END
 }
 node old 'cpu: 4'
 node new 'cpu: 2, nvidia.com/gpu: 1' AVX AVX2 FMA3
-kubectl create namespace builds
-kubectl create rolebinding builder --namespace=builds --clusterrole=admin --user=builder
+for namespace in builds small; do
+    kubectl create namespace $namespace
+    kubectl create rolebinding builder --namespace=$namespace --clusterrole=admin --user=builder
+done
+kubectl create quota cores --namespace=small --hard=limits.cpu=2
 kubectl create clusterrole nodes --verb=list --resource=nodes
 kubectl create clusterrolebinding nodes --clusterrole=nodes --user=builder
 room='accessModes: [ReadWriteMany]'

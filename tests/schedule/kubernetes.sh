@@ -26,12 +26,15 @@ run 1 top-1 -r "${submit[@]}" --job-volume="absent:$SCRATCH"
 shows 'no PersistentVolumeClaim absent'
 run 1 top-1 -r "${submit[@]}" --job-option='tolerashuns: []'
 shows 'unknown field "spec.tolerashuns"'
+run 1 top-1 -r --job --job-option=--namespace=small --job-volume="$SCRATCH" --job-cores=2
+shows 'exceeded quota'
 [ -z "$(kubectl get jobs --output=name)" ] || fail "something was submitted"
 
 echo "== placement, with a graph that outlives its submitter"
 export EBB_PASS_ENV_VARS=TOKEN TOKEN='a secret'
 run 0 top-1 -r "${submit[@]}" --arch=nehalem,haswell --job-constraint='nehalem:kind in (old)' --job-cores=2 \
-    --job-option='tolerations: [{ key: builds, operator: Exists }]'
+    --job-option='affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: {
+        nodeSelectorTerms: [{ matchExpressions: [{ key: kind, operator: Exists }] }] } } }'
 eventually test -e "$EBB_PREFIX/nehalem/modules/all/top/1.lua" -a -e "$EBB_PREFIX/haswell/modules/all/top/1.lua"
 run 0 --job-wait --arch=nehalem,haswell
 shows 'top/1 +built .* built' 'module load top/1'
@@ -39,7 +42,7 @@ shows 'top/1 +built .* built' 'module load top/1'
 kubectl get pods --output=wide >output
 shows 'ebb-top-1-nehalem.* old ' 'ebb-top-1-haswell.* new '
 kubectl get jobs,pods --output=yaml >output
-shows 'key: builds'
+shows 'key: kind'
 ! grep -q 'a secret' output || fail "a variable's value is in the cluster's records"
 package gpu '' '' "resources = { gpus = 1 }"
 run 0 gpu-1 "${submit[@]}" --job-wait --job-volume="$SCRATCH"
@@ -57,6 +60,12 @@ shows 'submitted 0 jobs; 3 queued already'
 touch meet/twice
 eventually has_state bad/1 failed
 has_state last/1 skipped || fail "the dependent was not skipped"
+# Neither the pod's removal nor a look from where the cluster is unknown changes what is said of a job.
+kubectl delete "$(kubectl get jobs --output=name | grep bad-1)" --cascade=foreground
+sed 's/:6443/:1/' "$KUBECONFIG" >elsewhere
+KUBECONFIG=elsewhere has_state slow/1 'queued.*no context.*' || fail "a job was judged from another cluster"
+has_state slow/1 running || fail "a job was lost"
+has_state bad/1 failed || fail "a build's error was lost"
 touch meet/mended
 run 0 last-1 -r "${submit[@]}"
 shows 'submitted 2 jobs; 1 queued already'

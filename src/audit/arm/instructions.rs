@@ -25,7 +25,7 @@ pub fn needed_features(word: u32, instruction: &Insn) -> &'static [&'static str]
         Set::F64MM_SVE => &["sve", "svef64mm"],
         Set::SME | Set::SME_F64F64 | Set::SME_I16I64 => &["sme"],
         Set::SME2 | Set::SME2_F64F64 | Set::SME2_I16I64 => &["sme2"],
-        Set::LSE => &["atomics"],
+        Set::LSE | Set::LOR => &["atomics"],
         Set::LSE128 => &["lse128"],
         Set::RCPC => &["lrcpc"],
         Set::RCPC2 => &["ilrcpc"],
@@ -34,6 +34,8 @@ pub fn needed_features(word: u32, instruction: &Insn) -> &'static [&'static str]
         Set::BFLOAT16 => &["bf16"],
         Set::I8MM => &["i8mm"],
         Set::FP_F16 => &["fphp"],
+        // The decoder files the fixed-point conversions of all sizes under half precision.
+        Set::SIMD_F16 if word & 0x8f80_0400 == 0x0f00_0400 && word & 0x0060_0000 != 0 => &[],
         Set::SIMD_F16 => &["asimdhp"],
         Set::FP_16_V8_2A => &["asimdfhm"],
         Set::RDMA => &["asimdrdm"],

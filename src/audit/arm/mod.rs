@@ -16,8 +16,10 @@ const QUERIES: [&str; 2] = ["getauxval", "__getauxval"];
 /// The PLT loads into x17, and compilers leave that to it.
 const STUB_REGISTER: u32 = 17;
 const NOP: u32 = 0xd503_201f;
-/// How far back the `adrp` that an address starts with is sought.
-const FARTHEST_PAGE: u64 = 256;
+/// AT_HWCAP to AT_HWCAP4.
+const ABOUT_THE_CPU: [u32; 4] = [16, 26, 29, 30];
+/// In instructions.
+const FARTHEST_WRITE: u64 = 256;
 
 pub struct Arm<'a> {
     program: &'a Program<'a>,
@@ -77,16 +79,27 @@ fn split_offset(word: u32) -> i64 {
     signed(word, 5, 19) << 2 | i64::from(word >> 29 & 3)
 }
 
-/// The page that an `adrp` has put into a register, if that is the last to write to it before `address`.
-fn page_in(register: u32, region: &Region, address: u64) -> Option<u64> {
-    let earlier = (1..=FARTHEST_PAGE).map_while(|back| {
+/// The last instruction before `address` that writes to a register, with its own address.
+fn last_write(register: u32, region: &Region, address: u64) -> Option<(u64, u32)> {
+    let mut earlier = (1..=FARTHEST_WRITE).map_while(|back| {
         let at = address.checked_sub(back * 4)?;
         Some((at, word_at(region, at)?))
     });
     let is_store = |word: u32| word & 0x0a40_0000 == 0x0800_0000;
-    let writes = |&(at, word): &(u64, u32)| word & 31 == register && !is_store(word) && flow(word, at) == Flow::Next;
-    let (at, word) = earlier.into_iter().find(writes).filter(|(_, word)| word & 0x9f00_0000 == 0x9000_0000)?;
+    earlier.find(|&(at, word)| word & 31 == register && !is_store(word) && flow(word, at) == Flow::Next)
+}
+
+/// The page that an `adrp` has put into a register.
+fn page_in(register: u32, region: &Region, address: u64) -> Option<u64> {
+    let (at, word) = last_write(register, region, address).filter(|(_, word)| word & 0x9f00_0000 == 0x9000_0000)?;
     Some((at & !0xfff).wrapping_add_signed(split_offset(word) << 12))
+}
+
+/// Whether the call of `getauxval` at `address` plainly asks for something else, such as the size of a page.
+fn asks_otherwise(region: &Region, address: u64) -> bool {
+    let number =
+        last_write(0, region, address).filter(|(at, word)| address - at <= 16 && word & 0x7fe0_0000 == 0x5280_0000);
+    number.is_some_and(|(_, word)| !ABOUT_THE_CPU.contains(&(word >> 5 & 0xffff)))
 }
 
 fn used_by(region: &Region, address: u64) -> Option<Use> {
@@ -152,7 +165,9 @@ impl<'a> Arm<'a> {
         reads_id_register(word)
             || !self.queries.is_empty()
                 && match flow(word, address) {
-                    Flow::Call(target) | Flow::Jump(target) => self.queries.contains(&target) || is_stub(target),
+                    Flow::Call(target) | Flow::Jump(target) => {
+                        (self.queries.contains(&target) || is_stub(target)) && !asks_otherwise(region, address)
+                    }
                     _ => loads_query(region, address, false),
                 }
     }

@@ -63,7 +63,7 @@ pub struct Ticket {
     pub format: u32,
     pub system: System,
     pub id: String,
-    /// Slurm's cluster, if the job was sent to another than the usual one, or kubectl's context.
+    /// Slurm's cluster, if the job was sent to another than the usual one, or Kubernetes' server and namespace.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cluster: Option<String>,
     /// The job's name in the queue: the recipe's file name without its ending, and the target.

@@ -157,9 +157,11 @@ impl<'a> Submitter<'a> {
         let mut awaited = new.flat_map(|(index, parcel)| self.awaited(&queue, index, parcel));
         if let Some(Ticket { id, module, .. }) = awaited.find(|ticket| (ticket.system, ticket.cluster.clone()) != ours)
         {
-            return Err(Error::new(format!("a job cannot wait for job {id} ({module}), which is on another cluster"))
-                .detail("nothing was submitted")
-                .help("wait for it with --job-wait, or end it with --job-cancel"));
+            return Err(Error::new(format!(
+                "a job cannot wait for job {id} ({module}), which is in another cluster or namespace"
+            ))
+            .detail("nothing was submitted")
+            .help("wait for it with --job-wait, or end it with --job-cancel"));
         }
         Ok(queue)
     }

@@ -3,6 +3,7 @@
 //! Kubernetes has no dependencies between Jobs. So one that must wait is created suspended, and its submission gets
 //! one more Job, the steward, which lets each go in its turn.
 
+mod contexts;
 mod nodes;
 mod objects;
 mod pods;
@@ -14,20 +15,23 @@ use std::sync::OnceLock;
 
 use serde_json::{Value, json};
 
+use super::ledger::{Note, Record};
 use super::{Backend, JobOptions, Needs, Seen, Submission, Ticket, script};
 use crate::env::Env;
 use crate::error::{Error, Result};
 use crate::process::{Cmd, own_binary};
+use crate::schedule::report::End;
+use contexts::Contexts;
 pub use objects::{NODE_NAME, Volume, check_options};
 
 pub struct Kubernetes {
     env: Env,
-    context: OnceLock<Option<String>>,
+    contexts: OnceLock<Contexts>,
 }
 
 impl Kubernetes {
     pub fn new(env: &Env) -> Self {
-        Self { env: env.clone(), context: OnceLock::new() }
+        Self { env: env.clone(), contexts: OnceLock::new() }
     }
 
     fn kubectl(&self, flags: impl IntoIterator<Item = String>, words: &[&str]) -> Cmd {
@@ -42,6 +46,21 @@ impl Kubernetes {
         self.kubectl(options.passed_on.iter().filter(|option| option.starts_with('-')).cloned(), words)
     }
 
+    fn contexts(&self) -> &Contexts {
+        let ask = || self.kubectl([], &["config", "view", "--output=json"]).text().and_then(|answer| parse(&answer));
+        self.contexts.get_or_init(|| Contexts(ask().unwrap_or_default()))
+    }
+
+    /// The flags that lead to a job, if this user can reach its cluster.
+    fn way_to(&self, ticket: &Ticket) -> Option<Vec<String>> {
+        let context = match self.env.get(steward::MARK) {
+            // A steward has only its own cluster, under another address.
+            Some(_) => Vec::new(),
+            None => self.contexts().flags_for(ticket.cluster.as_deref().unwrap_or_default())?,
+        };
+        Some([context, vec![format!("--namespace={}", namespace_and_name(ticket).0)]].concat())
+    }
+
     /// Runs a command once for each cluster and namespace that these jobs are in, and gives what each run printed.
     fn for_each_namespace<'a>(
         &self,
@@ -50,15 +69,13 @@ impl Kubernetes {
     ) -> Result<Vec<String>> {
         let mut groups = BTreeMap::<_, Vec<&Ticket>>::new();
         for ticket in tickets {
-            // A steward has only its own cluster, and no name for it.
-            let context = ticket.cluster.as_deref().filter(|_| self.env.get(steward::MARK).is_none());
-            groups.entry((context, namespace_and_name(ticket).0)).or_default().push(ticket);
+            let way = self.way_to(ticket).ok_or_else(|| {
+                Error::new(format!("kubectl has no context for the cluster of job {}", ticket.id))
+                    .help("set KUBECONFIG as it was when the job was submitted")
+            })?;
+            groups.entry(way).or_default().push(ticket);
         }
-        let run = |((context, namespace), group): ((Option<&str>, &str), Vec<&'a Ticket>)| {
-            let flags = context.map(|name| format!("--context={name}")).into_iter();
-            self.kubectl(flags.chain([format!("--namespace={namespace}")]), &words(&group)).text()
-        };
-        groups.into_iter().map(run).collect()
+        groups.into_iter().map(|(flags, group)| self.kubectl(flags, &words(&group)).text()).collect()
     }
 
     /// Has the server admit a pod without making it. A Job whose pod is not admitted would wait in silence.
@@ -66,7 +83,7 @@ impl Kubernetes {
         let create = self.as_submitter(options, &["create", "--dry-run=server", "--filename=-"]);
         let output = create.stdin(pod.to_string()).output()?;
         let complaint = String::from_utf8_lossy(&output.stderr).trim().to_owned();
-        if output.status.success() || complaint.contains("exceeded quota") {
+        if output.status.success() || nodes::would_fit_quota(&complaint) {
             Ok(None)
         } else if complaint.contains("Error from server") || complaint.contains(" is invalid") {
             Ok(Some(complaint))
@@ -131,11 +148,9 @@ impl Backend for Kubernetes {
         Ok(seen.and_then(|list| nodes::refusal(items(&list["items"]), needs)))
     }
 
-    /// The context is kept, since the current one changes from shell to shell.
     fn cluster(&self, options: &JobOptions) -> Option<String> {
-        let ask =
-            || self.as_submitter(options, &["config", "view", "--minify", "--output=jsonpath={.current-context}"]);
-        self.context.get_or_init(|| ask().text().ok().filter(|name| !name.is_empty())).clone()
+        let given = |flag| options.passed_on.iter().rev().find_map(|option| option.strip_prefix(flag));
+        Some(self.contexts().place(given("--context="), given("--namespace=")))
     }
 
     fn submit(
@@ -162,10 +177,21 @@ impl Backend for Kubernetes {
 
     fn look(&self, tickets: &[&Ticket]) -> Result<Vec<Seen>> {
         let ask = |_: &[&Ticket]| vec!["get", "jobs,pods", "--selector", objects::OURS, "--output=json"];
+        let visible = Vec::from_iter(tickets.iter().copied().filter(|ticket| self.way_to(ticket).is_some()));
         let lists: Vec<Value> =
-            self.for_each_namespace(tickets, ask)?.iter().map(|answer| parse(answer)).collect::<Result<_>>()?;
+            self.for_each_namespace(&visible, ask)?.iter().map(|answer| parse(answer)).collect::<Result<_>>()?;
         let found = pods::Found::among(lists.iter().flat_map(|list| items(&list["items"])));
-        Ok(tickets.iter().map(|ticket| found.see(namespace_and_name(ticket).1)).collect())
+        let see = |ticket: &&Ticket| {
+            let name = namespace_and_name(ticket).1;
+            let end = Note::read(&ticket.folder).ok().flatten().and_then(|note| note.end);
+            match end {
+                // Pods and Jobs are removed in time, which must not take the place of the build's own error.
+                Some(End::Failed(_) | End::Aborted(..)) if !found.has_pod(name) => Seen::Gone,
+                _ if self.way_to(ticket).is_none() => Seen::Pending("kubectl has no context for its cluster".into()),
+                _ => found.see(name),
+            }
+        };
+        Ok(tickets.iter().map(see).collect())
     }
 
     fn cancel(&self, tickets: &[&Ticket], _staying: &[&Ticket]) -> Result<()> {

@@ -1,7 +1,9 @@
-//! Which nodes a job may run on, by the labels of Node Feature Discovery or by the site's own.
+//! Where a job can run: on the nodes with the labels of Node Feature Discovery or the site's own, and within its quota.
 
 use serde_json::{Value, json};
 
+use super::items;
+use super::objects::merge;
 use crate::arch::{AARCH64, Target};
 use crate::error::{Error, Result};
 use crate::schedule::cluster::Needs;
@@ -29,9 +31,22 @@ pub fn selector(needs: &Needs) -> String {
     [vec![format!("kubernetes.io/arch={family}")], kind].concat().join(",")
 }
 
-pub fn affinity(needs: &Needs) -> Result<Value> {
-    let terms = json!([{ "matchExpressions": expressions(&selector(needs))? }]);
-    Ok(json!({ "nodeAffinity": { "requiredDuringSchedulingIgnoredDuringExecution": { "nodeSelectorTerms": terms } } }))
+/// Terms are alternatives, so each of those that the site gave gets our demands too.
+pub fn require(pod: &mut Value, needs: &Needs) -> Result<()> {
+    let ours = expressions(&selector(needs))?;
+    let terms = pod.pointer("/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms");
+    let with_ours = |mut term: Value| {
+        merge(&mut term, json!({ "matchExpressions": ours }));
+        term
+    };
+    let given = terms.map_or(&[][..], items);
+    let terms = Vec::from_iter(given.iter().cloned().chain(given.is_empty().then_some(Value::Null)).map(with_ours));
+    // Lists are joined, so the old one is cleared first.
+    for terms in [Value::Null, terms.into()] {
+        let required = json!({ "requiredDuringSchedulingIgnoredDuringExecution": { "nodeSelectorTerms": terms } });
+        merge(pod, json!({ "affinity": { "nodeAffinity": required } }));
+    }
+    Ok(())
 }
 
 /// A label selector, such as `pool in (a, b), gpu != none, !spot`.
@@ -81,6 +96,17 @@ pub fn refusal(nodes: &[Value], needs: &Needs) -> Option<String> {
     } else {
         None
     }
+}
+
+/// Whether the server's complaint is only of a quota that other pods use up for now.
+pub fn would_fit_quota(complaint: &str) -> bool {
+    let amounts = |heading: &str| {
+        let list =
+            complaint.split_once(heading).and_then(|(_, rest)| rest.split_whitespace().next()).unwrap_or_default();
+        list.split(',').filter_map(|entry| quantity(entry.split_once('=')?.1))
+    };
+    complaint.contains("exceeded quota")
+        && amounts("requested: ").zip(amounts("limited: ")).all(|(asked, most)| asked <= most)
 }
 
 /// `3920m`, `16374584Ki` or `8G`.

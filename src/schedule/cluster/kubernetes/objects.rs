@@ -59,7 +59,7 @@ fn site_fields(options: &JobOptions) -> Result<Vec<Value>> {
 }
 
 /// Maps are merged and lists joined. The one container takes the fields of the site's first.
-fn merge(into: &mut Value, more: Value) {
+pub fn merge(into: &mut Value, more: Value) {
     match (into, more) {
         (Value::Object(known), Value::Object(more)) => {
             for (key, mut value) in more {
@@ -123,19 +123,20 @@ fn build_pod(needs: &Needs, script: &Path) -> Result<Value> {
     ];
     let amounts = Value::from_iter(amounts.into_iter().filter_map(|(name, amount)| Some((name, amount?.to_string()))));
     let own = json!({
-        "affinity": nodes::affinity(needs)?,
         // The pod's deadline, unlike the Job's, leaves out the time spent waiting for a node.
         "activeDeadlineSeconds": resources.seconds,
         "automountServiceAccountToken": false,
         "containers": [{ "resources": { "requests": amounts, "limits": amounts } }],
     });
-    pod(needs.options, script, own)
+    let mut spec = pod(needs.options, script, own)?;
+    nodes::require(&mut spec, needs).map(|()| spec)
 }
 
 /// It asks for next to nothing, so that it never keeps a build from a node.
 fn steward_pod(options: &JobOptions, script: &Path) -> Result<Value> {
     let family = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" };
-    let resources = json!({ "requests": { "cpu": "0", "memory": "64Mi" }, "limits": { "cpu": "1", "memory": "1Gi" } });
+    let resources =
+        json!({ "requests": { "cpu": "0", "memory": "64Mi" }, "limits": { "cpu": "250m", "memory": "512Mi" } });
     let own = json!({
         "serviceAccountName": steward::ACCOUNT,
         "nodeSelector": { "kubernetes.io/arch": family },
@@ -144,11 +145,16 @@ fn steward_pod(options: &JobOptions, script: &Path) -> Result<Value> {
     pod(options, script, own)
 }
 
-/// A build's pod and a steward's, to ask whether they would be admitted.
+/// A build's pod and a steward's, to ask whether they would be admitted. The first has the steward's container too,
+/// since a quota that cannot hold both at once would keep each waiting for the other.
 pub fn trial_pods(needs: &Needs) -> Result<(Value, Value)> {
     let whole = |spec| json!({ "apiVersion": "v1", "kind": "Pod", "metadata": { "name": "ebb-probe" }, "spec": spec });
     let script = Path::new(script::FILE);
-    Ok((whole(build_pod(needs, script)?), whole(steward_pod(needs.options, script)?)))
+    let (mut build, steward) = (build_pod(needs, script)?, steward_pod(needs.options, script)?);
+    let mut beside = steward["containers"][0].clone();
+    beside["name"] = "steward".into();
+    merge(&mut build["containers"], json!([beside]));
+    Ok((whole(build), whole(steward)))
 }
 
 fn job(name: &str, steward: Option<&str>, retries: u32, pod: Value) -> Value {

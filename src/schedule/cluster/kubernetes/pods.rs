@@ -47,6 +47,10 @@ impl<'a> Found<'a> {
         found
     }
 
+    pub fn has_pod(&self, name: &str) -> bool {
+        self.pods.contains_key(name)
+    }
+
     pub fn see(&self, name: &str) -> Seen {
         let Some(job) = self.jobs.get(name) else {
             return Seen::Aborted(Abort::Cancelled, "its Job has been deleted".into());
