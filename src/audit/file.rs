@@ -14,7 +14,7 @@ use super::dispatch::{self, Evidence};
 use super::names::variant_mark;
 use super::report::{Example, Finding, Verdict};
 use super::x86::{Classes, X86};
-use crate::arch::{Target, X86_64};
+use crate::arch::{AARCH64, Target, X86_64};
 use crate::elf::{self, Dynamic, Machine, Program, SymbolKind};
 
 const MOST_EXAMPLES: usize = 10;
@@ -79,7 +79,7 @@ pub fn scan(path: &Path, bytes: &[u8], scanner: &Scanner) -> Scanned {
     scanned.unscanned = results.iter().find_map(|result| result.as_ref().err().cloned());
     let parts: Vec<Part> = results.into_iter().flatten().collect();
     let is_variant = variant_mark(&path.file_name().unwrap_or_default().to_string_lossy()).is_some();
-    scanned.finding = judge(&parts, bytes, is_variant);
+    scanned.finding = judge(&parts, bytes, &scanner.target.family, is_variant);
     let count = |of: fn(&Part) -> usize| parts.iter().map(of).sum::<usize>();
     scanned.is_newer_throughout = count(|part| part.evidence.unguarded.len()) >= 10
         && count(|part| part.wide_functions) >= 10 * count(|part| part.fitting_functions);
@@ -166,7 +166,7 @@ fn scan_part(program: &Program, member: &str, reader: &dyn Reader) -> Part {
     part
 }
 
-fn judge(parts: &[Part], bytes: &[u8], is_variant: bool) -> Option<Finding> {
+fn judge(parts: &[Part], bytes: &[u8], family: &str, is_variant: bool) -> Option<Finding> {
     let mut features = BTreeMap::new();
     for (feature, count) in parts.iter().flat_map(|part| &part.features) {
         *features.entry(*feature).or_default() += count;
@@ -183,6 +183,8 @@ fn judge(parts: &[Part], bytes: &[u8], is_variant: bool) -> Option<Finding> {
     };
     let asks = parts.iter().find_map(|part| part.evidence.asks.clone());
     let asks = asks.or_else(|| reads_cpuinfo().then(|| "/proc/cpuinfo".to_owned()));
+    // On x86 that file has nothing about the CPU's features.
+    let asks = asks.or_else(|| (family == AARCH64 && has("/proc/self/auxv")).then(|| "/proc/self/auxv".to_owned()));
     let unguarded = parts.iter().any(|part| !part.unguarded_examples.is_empty()) && asks.is_none();
     let how = asks.or_else(|| parts.iter().find_map(|part| part.evidence.partial).map(String::from));
     let (wide, base) =

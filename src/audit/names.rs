@@ -23,7 +23,7 @@ pub fn variant_mark(name: &str) -> Option<usize> {
 pub fn is_cpu_query(name: &str) -> bool {
     let name = name.to_ascii_lowercase().replace('_', "");
     let phrases = "cpuid cpufeature cpuflag cpucap cpusupport cpumodel cpuhas hascpu ia32cap hasavx haveavx supportsavx \
-        hassse armcap hassve";
+        hassse armcap hassve cpuinfoisa";
     phrases.split(' ').any(|phrase| name.contains(phrase))
 }
 

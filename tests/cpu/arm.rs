@@ -85,7 +85,7 @@ fn the_emulated_cpus_agree_with_the_scan() {
     site.sh("aarch64-linux-gnu-gcc -O3 -mcpu=a64fx -static loop.c main.c -o sum").ok();
     site.ebb(&["--audit", "sum", "--arch=a64fx"]).ok();
     site.sh("qemu-aarch64 -cpu a64fx sum").ok();
-    site.ebb(&["--audit", "sum", "--arch=neoverse_n1"]).exits(45).prints("needs sve");
+    site.ebb(&["--audit", "sum", "--arch=neoverse_n1"]).exits(45).prints("` needs sve").lacks(":SVE_");
     site.sh("ulimit -c 0; qemu-aarch64 -cpu neoverse-n1 sum || echo $?").prints("132");
 }
 

@@ -256,6 +256,10 @@ impl Reader for Arm<'_> {
     fn spelled(&self, region: &Region, address: u64) -> String {
         let text =
             word_at(region, address).and_then(decoder::decode).map(|found| found.display_at(address).to_string());
-        text.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ")
+        let words = Vec::from_iter(text.as_deref().unwrap_or_default().split_whitespace());
+        // The decoder has only placeholders for SVE's operands.
+        let shown =
+            if words.iter().any(|word| word.contains(":SVE_") || word.contains(":SME_")) { 1 } else { words.len() };
+        words[..shown].join(" ")
     }
 }
