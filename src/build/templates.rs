@@ -7,6 +7,8 @@ use super::part::Scope;
 use crate::error::Result;
 use crate::recipe::{Templates, Value};
 
+const NVIDIAS: [&str; 2] = ["NVHPC", "nvidia-compilers"];
+
 pub fn expand(scope: &Scope, ctx: &Table, text: &str) -> Result<String> {
     if !text.contains("%(") {
         return Ok(text.to_owned());
@@ -56,6 +58,14 @@ fn add(templates: &mut Templates, scope: &Scope, ctx: &Table, name: &str) -> Res
             let ask = |program| context::probe(scope, ctx, vec![program, "--version".to_owned()]);
             let banner = interpreter(ctx)?.map(ask).transpose()?.flatten().unwrap_or_default();
             banner.split(' ').nth(1).inspect(|version| templates.set_versions("py", version));
+            None
+        }
+        // NVIDIA's compilers bring a CUDA of their own, and their module says which.
+        "cudaver" | "cudashortver" | "cudamajver" | "cudaminver" => {
+            let is_absent = task.stand_ins.iter().any(|absent| absent.toolchain && NVIDIAS.contains(&&*absent.name));
+            let env = context::env(ctx)?;
+            let version = env.get("EBNVHPCCUDAVER").or(is_absent.then_some("0.0"));
+            version.inspect(|version| templates.set_versions("cuda", version));
             None
         }
         _ if name.starts_with("amdgcn_") => capabilities(name, &strings(task.job.recipe.param("amdgcn_capabilities"))),

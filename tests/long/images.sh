@@ -91,10 +91,13 @@ END
     cd greeting-1.0
 }
 
-# Apptainer runs %post as root only with every capability.
+# As real root, Apptainer demands every capability for %post. So it builds as a user would, in a user namespace.
 check_definition() {
-    greeting apptainer "$(base python3)"
-    no_network "$APPTAINER" build --disable-cache --sandbox ../sandbox Apptainer.def
+    # That namespace has only one user and group, and can make no devices.
+    cp -r "$(base python3)" "$SCRATCH/base"
+    rm -r "$SCRATCH"/base/dev/*
+    greeting apptainer "$SCRATCH/base"
+    no_network unshare --map-root-user "$APPTAINER" build --disable-cache --sandbox ../sandbox Apptainer.def
     no_network "$APPTAINER" exec --no-privs ../sandbox greet | grep 'hello 1.0'
 }
 

@@ -130,3 +130,17 @@ fn a_toolchain_that_is_not_installed_is_not_held_to_the_age_of_this_machines_com
     rehearse(samples::GCC).ok().prints("-march=znver3");
     rehearse("toolchain = SYSTEM; toolchainopts = { defaultopt = true }").ok().prints("-march=znver1");
 }
+
+#[test]
+fn the_cuda_in_nvidias_compilers_comes_from_their_module() {
+    let site = Site::new();
+    let toolchain = "toolchain = { name = 'NVHPC', version = '25.1' }";
+    site.recipe(
+        "app",
+        "1",
+        &format!("easyblock = 'Bundle'; {toolchain}; postinstallcmds = {{ 'use %(cudashortver)s' }}"),
+    );
+    site.ebb(&["-x", "recipes/app-1.lua"]).ok().prints("use 0.0");
+    site.write("prefix/modules/all/NVHPC/25.1.lua", "setenv('EBNVHPCCUDAVER', '12.6.1')");
+    site.ebb(&["-x", "recipes/app-1.lua"]).ok().prints("use 12.6\n");
+}

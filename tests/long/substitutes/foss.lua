@@ -64,6 +64,7 @@ return {
   { "Perl/5.42.0", nil, TIME, set = { configopts = "-Dccflags=-fPIC -Doptimize=-O0" } },
   { "Autoconf", "autoconf=2.72-3.1", REPACKED },
   { "Automake", "automake-1.17", "Version 1.17, in another tarball" },
+  { "Automake/1.18.1", nil, "Version 1.17 refuses the Perl that the recipe names", set = { preconfigopts = "" } },
   { "libtool", "libtool=2.5.4-4", REPACKED },
   { "numactl", "numactl=2.0.19-1", SAME },
   { "ncurses", "ncurses=6.5+20250216-2", NEAR, add = { configopts = "--without-tests --without-manpages" } },
