@@ -140,7 +140,7 @@ return {
     test = function(ctx, super)
       local params = ctx.params
       if is_tested(ctx) and type(params.runtest) ~= "string" then
-        params.test_cmd = params.test_cmd or "ctest --no-tests=error -LE unstable -E " .. ebb.quote(UNRELIABLE_TESTS)
+        params.test_cmd = params.test_cmd or ("ctest --no-tests=error -LE unstable -E " .. ebb.quote(UNRELIABLE_TESTS))
       end
       checks.with_ranks(ctx, super)
     end,

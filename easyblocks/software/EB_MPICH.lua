@@ -17,6 +17,7 @@ return {
 
   environment = function(ctx)
     -- mpicc would pass the usual variables on to every program that it compiles, but not these.
+    ---@type table<string, string|false>
     local set = { F90 = false, F90FLAGS = false }
     for _, name in ipairs({ "CFLAGS", "CPPFLAGS", "CXXFLAGS", "FCFLAGS", "FFLAGS", "LDFLAGS", "LIBS" }) do
       set["MPICHLIB_" .. name], set[name] = ctx.env[name], false

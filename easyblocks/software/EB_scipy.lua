@@ -22,7 +22,8 @@ end
 ---@param stage string?  Where to put the files instead, each below its whole path
 local function install_with_meson(ctx, stage)
   local command = "meson install --skip-subprojects --no-rebuild"
-  ctx:sh(shell.join(ctx.params.preinstallopts, command, ctx.params.installopts), { env = { DESTDIR = stage } })
+  local env = { DESTDIR = stage or false }
+  ctx:sh(shell.join(ctx.params.preinstallopts, command, ctx.params.installopts), { env = env })
   local site = (stage or "") .. ctx.installdir .. "/" .. python.find(ctx).site
   ctx:copy(ctx.start_dir .. "/PKG-INFO", ("%s/scipy-%s.dist-info/METADATA"):format(site, ctx.version))
 end

@@ -161,7 +161,7 @@ impl Site {
 
     pub fn ebb_command(&self, args: &[&str]) -> Command {
         // `--long aarch64` names a script that starts another CPU family's binary.
-        let mut command = self.command(&std::env::var("TEST_PROGRAM").unwrap_or(EBB.to_owned()));
+        let mut command = self.command(std::env::var("TEST_PROGRAM").unwrap_or(EBB.to_owned()));
         command.args(args);
         command
     }

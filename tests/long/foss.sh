@@ -10,7 +10,7 @@ source "$(dirname "$0")/../lib.sh"
 source "$REPO/tests/long/substitutes/lib.sh"
 need_easybuild
 need_ebb
-need_packages g++ make perl libibverbs-dev libssl-dev qemu-user
+need_packages g++ make perl autoconf automake autopoint libtool libibverbs-dev libssl-dev qemu-user
 
 SCRATCH=$CACHE/foss
 mkdir -p "$SCRATCH"

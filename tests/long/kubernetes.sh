@@ -11,7 +11,8 @@ if [ "${1:-}" != --inside ]; then
         micromamba create -q -y -p "$CACHE/kubernetes" -c conda-forge kubernetes-server=1.34 kubernetes-client=1.34 etcd
     need_scratch
     # The daemons end with their namespace of processes.
-    SCRATCH=$SCRATCH with_test_users "$REPO" "$SCRATCH" -- unshare --pid --fork --mount-proc bash "$0" --inside
+    export SCRATCH
+    with_test_users "$REPO" "$SCRATCH" -- unshare --pid --fork --mount-proc bash "$0" --inside
     exit
 fi
 

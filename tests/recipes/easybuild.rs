@@ -105,7 +105,7 @@ fn what_we_lack_is_planned_but_not_built() {
         ("del easyblock\nname = 'a+b_c'", "easyblock EB_a_plus_b_underscore_c"),
         ("multi_deps = {'x': []}", "parameter multi_deps"),
         ("toolchainopts = {'32bit': True}", "toolchain option 32bit"),
-        ("exts_defaultclass = 'RPackage'\nexts_list = [('Rserve', '1')]", "easyblock EB_Rserve"),
+        ("exts_defaultclass = 'PythonPackage'\nexts_list = [('torchvision', '1')]", "easyblock EB_torchvision"),
     ] {
         site.write("demo.eb", format!("{EB_HEAD}{body}\n"));
         site.ebb(&["demo.eb", "-D"]).ok().prints("(module: ");

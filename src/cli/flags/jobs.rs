@@ -8,8 +8,7 @@ use crate::arch::Target;
 use crate::error::{Error, Result};
 use crate::ops::Site;
 use crate::process::own_binary;
-use crate::schedule::cluster::kubernetes::{self, Volume};
-use crate::schedule::cluster::{JobOptions, System};
+use crate::schedule::cluster::{JobOptions, System, Volume, kubernetes};
 use crate::schedule::{Resources, units};
 
 #[derive(Debug, clap::Args)]

@@ -27,7 +27,7 @@ pub use earlier::Earlier;
 pub use ledger::{Ledger, Order, Ticket};
 pub use node::Node;
 pub use status::{State, Status, cancel, follow, survey};
-pub use submit::{JobOptions, Parcel, Place, Submitter};
+pub use submit::{JobOptions, Parcel, Place, Submitter, Volume};
 
 /// For a first build, where the batch system has no useful default.
 const MEMORY_PER_CORE: u64 = 2 * super::units::GIB;

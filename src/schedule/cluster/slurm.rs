@@ -160,7 +160,7 @@ impl Backend for Slurm {
         let mut ids: Vec<String> = Vec::new();
         for (position, Submission { ticket, needs, after_new, after_queued, command }) in jobs.iter().enumerate() {
             let folder = &needs.options.output_dir;
-            let args = vec![
+            let args = [
                 format!("--job-name={}", ticket.name),
                 format!("--output={}/{}-%j.out", folder.to_string_lossy().replace('%', "%%"), ticket.name),
                 "--kill-on-invalid-dep=yes".to_owned(),

@@ -5,7 +5,6 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::earlier::{self, Earlier};
-use super::kubernetes::Volume;
 use super::ledger::{Edition, FORMAT, Ledger, Order, Record, Ticket};
 use super::status::{self, Status};
 use super::{Backend, Needs, Submission, System};
@@ -33,6 +32,14 @@ const KEPT_SECONDS: f64 = 30.0 * 24.0 * 3600.0;
 pub struct Place {
     pub constraint: Option<String>,
     pub partition: Option<String>,
+}
+
+/// A folder that pods see at the same path as the submitter.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Volume {
+    /// Without a PersistentVolumeClaim, it is the node's own folder.
+    pub claim: Option<String>,
+    pub path: PathBuf,
 }
 
 /// The site's settings for jobs.

@@ -80,7 +80,12 @@ return {
   { "bzip2", "bzip2=1.0.8-6", SAME },
   { "pkgconf", "pkgconf_with_autogen", NEAR },
   { "libreadline", "readline=8.2-6", SAME },
-  { "Tcl", "tcl8.6=8.6.16+dfsg-1", REPACKED .. ", without its bundled packages", set = { runtest = false } },
+  {
+    "Tcl",
+    "tcl8.6=8.6.16+dfsg-1",
+    REPACKED .. ", without its bundled packages",
+    set = { runtest = false, sanity_check_paths = { files = { "bin/tclsh", "lib/libtcl8.6.so" }, dirs = {} } },
+  },
   {
     "SQLite",
     "sqlite3=3.46.1-7+deb13u2",
@@ -101,10 +106,15 @@ return {
   },
   { "Ninja", "ninja-build=1.12.1-1", SAME },
   { "Meson", "meson=1.7.0-1", NEAR },
-  { "libpciaccess", "libpciaccess=0.17-3", NEAR },
+  {
+    "libpciaccess",
+    "libpciaccess=0.17-3",
+    NEAR .. ", which builds no static library",
+    set = { sanity_check_paths = { files = { "include/pciaccess.h", "lib/libpciaccess.so" }, dirs = {} } },
+  },
   { "hwloc", "hwloc=2.12.0-4", NEAR .. ", to which the patches do not apply", set = { patches = {} } },
   { "libevent", "libevent=2.1.12-stable-8", SAME },
-  { "UCX", "ucx=1.18.1+ds-2", NEAR .. ", which has the fixes of the patches", set = { patches = {} } },
+  { "UCX", "ucx_with_packaging", NEAR .. ", which has the fixes of the patches", set = { patches = {} } },
   { "libfabric", "libfabric=2.1.0-1.1", NEAR .. ", to which the patch does not apply", set = { patches = {} } },
   {
     "libfabric",
@@ -116,7 +126,13 @@ return {
   { "PRRTE", "prrte_from_openmpi", REPACKED },
   { "OpenMPI", "openmpi=5.0.7-1", REPACKED },
   { "OpenMPI", nil, "Nobody serves UCC", without = { "UCC" } },
-  { "OpenMPI", nil, TIME, add = { configopts = "--disable-io-romio --disable-oshmem --enable-mpi-fortran=usempi" } },
+  {
+    "OpenMPI",
+    nil,
+    TIME .. ". Its patches for CUDA have the build system made anew",
+    set = { patches = {}, preconfigopts = "", configopts = "--with-show-load-errors=no --without-xpmem" },
+    add = { configopts = "--disable-io-romio --disable-oshmem --enable-mpi-fortran=usempi" },
+  },
   { "make", "make_without_manual", REPACKED },
   {
     "OpenBLAS",

@@ -61,6 +61,14 @@ xorg_macros() {
 make_without_manual() {
     unpack make-dfsg=4.4.1-2
     idle_makefile make-4.4.1/doc/Makefile.in
+    touch make-4.4.1/doc/make.1
+}
+
+# Its configure script fills in packaging files that Debian takes out.
+ucx_with_packaging() {
+    unpack ucx=1.18.1+ds-2
+    mkdir ucx-1.18.1+ds/debian
+    grep -o 'debian/[a-z.]*' ucx-1.18.1+ds/configure.ac | while read -r file; do touch "ucx-1.18.1+ds/$file.in"; done
 }
 
 # Open MPI's tarball holds releases of both, with their configure scripts.

@@ -22,7 +22,7 @@ use crate::error::{Error, Result};
 use crate::process::{Cmd, own_binary};
 use crate::schedule::report::End;
 use contexts::Contexts;
-pub use objects::{NODE_NAME, Volume, check_options};
+pub use objects::{NODE_NAME, check_options};
 
 pub struct Kubernetes {
     env: Env,
@@ -53,7 +53,7 @@ impl Kubernetes {
 
     /// The flags that lead to a job, if this user can reach its cluster.
     fn way_to(&self, ticket: &Ticket) -> Option<Vec<String>> {
-        let context = match self.env.get(steward::MARK) {
+        let context = match self.env.get(objects::STEWARDS_MARK) {
             // A steward has only its own cluster, under another address.
             Some(_) => Vec::new(),
             None => self.contexts().flags_for(ticket.cluster.as_deref().unwrap_or_default())?,
@@ -121,6 +121,24 @@ fn parse(answer: &str) -> Result<Value> {
 
 fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Maps are merged and lists joined. The one container takes the fields of the site's first.
+fn merge(into: &mut Value, more: Value) {
+    match (into, more) {
+        (Value::Object(known), Value::Object(more)) => {
+            for (key, mut value) in more {
+                let is_container = key == "containers";
+                let slot = known.entry(key).or_insert(Value::Null);
+                match value.get_mut(0).filter(|_| is_container) {
+                    Some(first) => merge(&mut slot[0], first.take()),
+                    None => merge(slot, value),
+                }
+            }
+        }
+        (Value::Array(known), Value::Array(more)) => known.extend(more),
+        (into, more) => *into = more,
+    }
 }
 
 impl Backend for Kubernetes {

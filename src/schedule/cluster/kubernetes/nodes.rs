@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::items;
-use super::objects::merge;
+use super::{items, merge};
 use crate::arch::{AARCH64, Target};
 use crate::error::{Error, Result};
 use crate::schedule::cluster::Needs;

@@ -1,27 +1,23 @@
 //! The Jobs that a submission makes.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{nodes, steward};
+use super::{merge, nodes};
 use crate::checksum::sha256;
 use crate::error::{Error, Result};
-use crate::schedule::cluster::{JobOptions, Needs, Submission, Ticket, script};
+use crate::schedule::cluster::{JobOptions, Needs, Submission, Ticket, Volume, script};
 
 pub const OURS: &str = "app.kubernetes.io/managed-by=ebb";
 /// The label of a suspended Job that names its steward.
 pub const STEWARD: &str = "ebb-steward";
+pub const STEWARDS_ACCOUNT: &str = "ebb-steward";
+/// The variable that is set in a steward's pod.
+pub const STEWARDS_MARK: &str = "KUBERNETES_EBB_STEWARD";
+const STEWARDS_RETRIES: u32 = 3;
 pub const NODE_NAME: &str = "KUBERNETES_NODE_NAME";
 const KEPT_SECONDS: u64 = 7 * 24 * 3600;
-
-/// A folder that pods see at the same path as the submitter.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Volume {
-    /// Without a PersistentVolumeClaim, it is the node's own folder.
-    pub claim: Option<String>,
-    pub path: PathBuf,
-}
 
 pub fn check_options(options: &JobOptions) -> Result<()> {
     if options.image.is_none() || options.volumes.is_empty() {
@@ -56,24 +52,6 @@ fn site_fields(options: &JobOptions) -> Result<Vec<Value>> {
         })
     };
     options.passed_on.iter().filter(|option| !option.starts_with('-')).map(read).collect()
-}
-
-/// Maps are merged and lists joined. The one container takes the fields of the site's first.
-pub fn merge(into: &mut Value, more: Value) {
-    match (into, more) {
-        (Value::Object(known), Value::Object(more)) => {
-            for (key, mut value) in more {
-                let is_container = key == "containers";
-                let slot = known.entry(key).or_insert(Value::Null);
-                match value.get_mut(0).filter(|_| is_container) {
-                    Some(first) => merge(&mut slot[0], first.take()),
-                    None => merge(slot, value),
-                }
-            }
-        }
-        (Value::Array(known), Value::Array(more)) => known.extend(more),
-        (into, more) => *into = more,
-    }
 }
 
 /// Kubernetes allows 63 small letters, digits and hyphens, and adds some for a pod.
@@ -138,9 +116,9 @@ fn steward_pod(options: &JobOptions, script: &Path) -> Result<Value> {
     let resources =
         json!({ "requests": { "cpu": "0", "memory": "64Mi" }, "limits": { "cpu": "250m", "memory": "512Mi" } });
     let own = json!({
-        "serviceAccountName": steward::ACCOUNT,
+        "serviceAccountName": STEWARDS_ACCOUNT,
         "nodeSelector": { "kubernetes.io/arch": family },
-        "containers": [{ "resources": resources, "env": [{ "name": steward::MARK, "value": "1" }] }],
+        "containers": [{ "resources": resources, "env": [{ "name": STEWARDS_MARK, "value": "1" }] }],
     });
     pod(options, script, own)
 }
@@ -176,7 +154,7 @@ pub fn jobs(submissions: &[Submission], stewards_script: Option<&Path>) -> Resul
     let mut steward = None;
     if let Some((script, last)) = stewards_script.zip(submissions.last()) {
         let name = steward.insert(name(&Ticket { name: "steward".into(), ..last.ticket.clone() }));
-        all.push(job(name, None, steward::RETRIES, steward_pod(last.needs.options, script)?));
+        all.push(job(name, None, STEWARDS_RETRIES, steward_pod(last.needs.options, script)?));
     }
     for Submission { ticket, needs, .. } in submissions {
         let pod = build_pod(needs, &ticket.folder.join(script::FILE))?;

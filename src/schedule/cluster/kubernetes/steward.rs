@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use super::objects::STEWARDS_ACCOUNT as ACCOUNT;
 use super::{Kubernetes, names, pods};
 use crate::env::Env;
 use crate::error::{Error, Result};
@@ -12,10 +13,6 @@ use crate::event::{Cancel, Reporter};
 use crate::schedule::cluster::{Backend, Ledger, State, Status, Submission, System, Ticket, script, survey};
 use crate::schedule::report::End;
 
-pub const ACCOUNT: &str = "ebb-steward";
-/// The variable that is set in a steward's pod.
-pub const MARK: &str = "KUBERNETES_EBB_STEWARD";
-pub const RETRIES: u32 = 3;
 const PAUSE: Duration = Duration::from_secs(3);
 /// How long the server may be silent, and how long the submitter may take to write its tickets.
 const PATIENCE: Duration = Duration::from_secs(600);
