@@ -23,9 +23,11 @@ expect_as_easybuild() {
     echo "$(wc -l <"$SCRATCH/ours") recipes in $1 are read as EasyBuild reads them"
 }
 
-# EasyBuild fills in these templates only when it builds.
-zcat "$SHARED/easybuild/expected.jsonl.gz" |
-    sed -E '/"code-server-/s/%\(mapped_arch\)s/amd64/g; s/%\((jdkarch|mapped_arch)\)s/x64/g' | comparable >"$SCRATCH/expected"
+# EasyBuild leaves a name with one of these two templates as it is until it builds.
+zcat "$SHARED/easybuild/expected.jsonl.gz" | jq -c '(.module | split("/")) as [$name, $version] |
+    (if $name == "code-server" then "amd64" else "x64" end) as $family |
+    { $name, $version, version_major: ($version | split(".")[0]), jdkarch: $family, mapped_arch: $family } as $values |
+    (.sources[] | select(test("jdkarch|mapped_arch"))) |= gsub("%\\((?<key>\\w+)\\)s"; $values[.key])' | comparable >"$SCRATCH/expected"
 expect_as_easybuild "$UPSTREAM"
 
 # --convert itself fails for a recipe whose Lua would load to anything else.

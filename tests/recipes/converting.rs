@@ -108,6 +108,15 @@ fn a_value_that_depends_on_the_machine_is_never_frozen() {
 }
 
 #[test]
+fn a_recipe_for_only_some_cpu_families_converts() {
+    let site = Site::new();
+    let body = "local_kind = {'x86_64': 'x64', 'aarch64': 'arm64'}.get(ARCH)\nsources = [f'tool-{local_kind}.tgz']";
+    site.write("demo.eb", format!("{}{body}", crate::EB_HEAD));
+    site.ebb(&["--convert", "demo.eb"]).ok();
+    site.ebb(&["--inspect", "--arch=neoverse_v1", "demo.lua"]).ok().prints("tool-arm64.tgz");
+}
+
+#[test]
 fn a_recipe_never_gets_the_files_of_another() {
     let site = Site::new();
     let sums = |digit: &str| format!("{{\"a.tgz\": \"{}\"}}", digit.repeat(64));

@@ -37,7 +37,10 @@ pub fn expect_same(eb: &Text, lua: &Text, params_of: impl Fn(&Text) -> Result<Pa
             let Ok(meant) = with(eb, format!("{constant} = {}\n", python::literal("", &Value::from(value)))) else {
                 continue;
             };
-            if with(lua, format!("local {constant} = {}\n", quoted(value))) != Ok(meant) {
+            let found = with(lua, format!("local {constant} = {}\n", quoted(value)));
+            // Where a lookup finds nothing, Python goes on with a name such as `tool-None.tar.gz`, and Lua stops.
+            let fails_too = found.is_err() && meant.values().any(spells_none);
+            if !fails_too && found != Ok(meant) {
                 let error =
                     Error::new(format!("as Lua the recipe would mean something else where {constant} is {value}"))
                         .help(format!(
@@ -48,4 +51,13 @@ pub fn expect_same(eb: &Text, lua: &Text, params_of: impl Fn(&Text) -> Result<Pa
         }
     }
     Ok(())
+}
+
+fn spells_none(value: &Value) -> bool {
+    match value {
+        Value::Str(text) => text.contains("None"),
+        Value::List(items) => items.iter().any(spells_none),
+        Value::Dict(entries) => entries.values().any(spells_none),
+        _ => false,
+    }
 }
