@@ -87,6 +87,8 @@ openblas_with_lapack() {
     local top own='[sdcz](getrf|getrs|potrf|getf2|potf2|laswp|gesv|lauu2|lauum|trti2|trtri|trtrs|gemmtr)'
     top=$(echo OpenBLAS-*)
     mv lapack-3.12.1 "$top/lapack-netlib"
+    # OpenBLAS still exports two routines that Netlib has dropped.
+    sed -E -i 's/\b[sd]combssq\b,?//g' "$top"/exports/gensymbol*
     sed -E -i "/^[^#]/s/\\b($own|xerbla)\\.o\\b//g; s#\\.\\./INSTALL/lsame\\.o##" "$top/lapack-netlib/SRC/Makefile"
 }
 
