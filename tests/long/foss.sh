@@ -33,10 +33,12 @@ echo "$(find "$SITE/nehalem/modules/all" -name '*.lua' -not -name '.*' | wc -l) 
 
 # shellcheck disable=SC2016 # for the inner shell
 with_modules "module load foss/2025a; mpicc -O2 $SUBSTITUTES/spectrum.c -o spectrum -lopenblas -lfftw3 -lm"'
-    env -u LD_LIBRARY_PATH ldd spectrum >libraries
+    ldd spectrum >libraries
     grep "$EBROOTOPENMPI/lib/libmpi" libraries; grep "$EBROOTOPENBLAS/lib/libopenblas" libraries
-    grep "$EBROOTFFTW/lib/libfftw3" libraries; grep "$EBROOTGCCCORE/lib64/libgfortran" libraries
-    OMP_NUM_THREADS=1 mpirun --oversubscribe -n 2 ./spectrum | grep -x "energy 320"'
+    grep "$EBROOTFFTW/lib/libfftw3" libraries
+    OMP_NUM_THREADS=1 mpirun --oversubscribe -n 2 ./spectrum | grep -x "energy 320"
+    # A program of a user has no RPATH, but the installed libraries do.
+    env -u LD_LIBRARY_PATH ldd "$EBROOTOPENBLAS/lib/libopenblas.so" | grep "$EBROOTGCCCORE/lib64/libgfortran"'
 
 [ "${1:-}" != toolchain ] || exit 0
 build SciPy-bundle-2025.06-gfbf-2025a.eb
