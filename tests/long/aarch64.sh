@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Cross-builds the wheel for aarch64, without optimisation, and runs the planner's tests on its binary under qemu.
+# Cross-builds the release's wheel for aarch64, and runs the planner's tests on its binary under qemu.
 #
 # conda-forge has no standard library for aarch64 of this Rust, so it is built from source.
 # shellcheck source=tests/lib.sh
@@ -15,7 +15,7 @@ need_scratch
 cd "$REPO"
 
 PATH=$CACHE/release/bin:$rust/bin:$PATH CARGO_TARGET_DIR=$CACHE/aarch64 RUSTC_BOOTSTRAP=1 \
-    maturin build --profile quick -Z build-std --zig --compatibility manylinux2014 --target aarch64-unknown-linux-gnu --out "$SCRATCH"
+    maturin build --release -Z build-std=std,panic_abort --zig --compatibility manylinux2014 --target aarch64-unknown-linux-gnu --out "$SCRATCH"
 python3 -m zipfile --extract "$SCRATCH"/*aarch64*.whl "$SCRATCH/wheel"
 install "$SCRATCH"/wheel/*.data/scripts/ebb "$SCRATCH/arm"
 emulated="qemu-aarch64 -L /usr/aarch64-linux-gnu $SCRATCH/arm"

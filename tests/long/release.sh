@@ -20,6 +20,7 @@ tar -xf "$SCRATCH"/dist/*.tar.gz -C "$SCRATCH/dist" --strip-components=1
 EBB=$SCRATCH/dist/bin/ebb
 groff -man -Tascii -P-cbou "$SCRATCH/dist/share/man/man1/ebb.1" | grep 'robot' >/dev/null
 bash -n "$SCRATCH/dist/share/bash-completion/completions/ebb"
+ls "$SCRATCH"/dist/share/doc/ebb/licences/mlua-[0-9]*/LICENSE
 newest=$(objdump -T "$EBB" | grep -o 'GLIBC_[0-9.]*' | sort -V | tail -n 1)
 [ "$(printf '%s\n' "$newest" GLIBC_2.17 | sort -V | tail -n 1)" = GLIBC_2.17 ] || fail "the binary needs $newest"
 
