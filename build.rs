@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 fn main() -> Result<(), Box<dyn Error>> {
     // `include_dir!` does not notice added or removed files by itself.
-    for folder in ["easyconfigs", "easyblocks", "sources"] {
+    for folder in ["easyconfigs", "easyblocks", "sources", "src/easybuild/driver"] {
         println!("cargo::rerun-if-changed={folder}");
     }
     // The binary is also the compiler wrapper. Relocating it at every start would be a third of a wrapper's time.

@@ -56,6 +56,7 @@ NONE = nil
 ---@field without? string[]  Standard variables to leave out, such as `CPATH`
 ---@field root? string  `EBROOT<NAME>`, if not the install folder
 ---@field version? string  `EBVERSION<NAME>`, if not the recipe's version
+---@field host_files? string[]  Files of the operating system that the module stands for; it is stale once one changes
 ---@field alias_of? string  Write no module, but make the name an alias of this module
 
 ---@class Recipe
@@ -152,6 +153,7 @@ NONE = nil
 ---@field filter_env_vars string[]  The variables that modules leave out
 ---@field offline boolean
 ---@field rpath boolean
+---@field sysroot string  The root folder of the system that is built for, if it is not `/`; otherwise empty
 ---@field site table<string, string>  From `--easyblock-setting=KEY=VALUE`
 
 ---@class RunOptions
@@ -298,6 +300,11 @@ function Context:fail(message, help) end
 ---@return T
 function Context:expect(value, message, help) end
 
+--- Fails unless the recipe or `--accept-eula-for` accepts the licence agreement of this software.
+---@param name string
+---@param address string  Where to read the agreement
+function Context:expect_eula(name, address) end
+
 -- Files. Relative paths start at `ctx.srcdir`. Whatever writes makes the folders that it needs.
 
 ---@param path string
@@ -376,6 +383,11 @@ function ebb.quote(text) end
 ---@param path string
 ---@return string
 function ebb.resource(path) end
+
+--- Only in hooks: a variable of the user's environment. Its name must be written out, so that it counts as an input.
+---@param name string
+---@return string?
+function ebb.getenv(name) end
 
 --- Splits shell text into words.
 ---@param text string

@@ -146,6 +146,11 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
+/// For a value that may be a password. The hash is short, so that it confirms no guess for certain.
+pub fn concealed(value: &str) -> String {
+    sha256(value)[..8].to_owned()
+}
+
 pub fn sha256_file(path: &Path) -> Result<String> {
     Ok(Digests::of_file(path, [])?.sha256().to_owned())
 }

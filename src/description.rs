@@ -2,6 +2,8 @@
 //!
 //! Whatever made the files hands this over as plain data. The receipt keeps it, so that a restore needs no easyblock.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use crate::env::{Env, EnvOp};
@@ -16,6 +18,8 @@ pub struct Description {
     pub alias_of: Option<String>,
     pub module: ModuleDetails,
     pub checks: Checks,
+    /// The files of the operating system that the module stands for.
+    pub host_files: Vec<PathBuf>,
     /// A hash of the recipe, the settings and the dependencies' folders that all this was worked out from. A restore
     /// whose own hash differs asks the easyblocks again. With `None`, only `environment` and `alias_of` are known.
     pub basis: Option<String>,
@@ -36,6 +40,9 @@ pub struct ModuleDetails {
     pub unload_message: Option<String>,
     pub lua_footer: String,
     pub tcl_footer: String,
+    /// The modules of dependencies that it does not load, or that its footer loads.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub not_loaded: Vec<String>,
 }
 
 /// What must hold before a module is written. Commands run with the module loaded, in an empty folder.
@@ -50,6 +57,18 @@ pub struct Checks {
     pub optional_libraries: Vec<String>,
     /// The recipe's `tests`.
     pub test_scripts: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub linking: Option<Linking>,
+}
+
+/// The shared libraries that programs and libraries must not load, and those that each must.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Linking {
+    pub banned: Vec<String>,
+    pub required: Vec<String>,
+    /// The folders of the install whose files are meant, if not the usual ones.
+    pub folders: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -35,6 +35,10 @@ pub enum Event {
     },
     /// How many of the jobserver's tokens the builder itself now holds, for tools that cannot take their own.
     TokensHeld(usize),
+    /// Under `--trace`, lines of the build's log.
+    Output(String),
+    /// The last line of the log so far. It comes a few times a second at most.
+    Latest(String),
     /// The build's log has been opened.
     Log(PathBuf),
     /// A step began; `detail` names the component, as in `six 1.16.0 (3/12)`.

@@ -152,6 +152,18 @@ pub fn glob(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
     Ok(matches.flatten().filter(|path| hidden_names(path) <= hidden_names(&whole)).collect())
 }
 
+/// The bytes in all files at or below `path`.
+pub fn size_of(path: &Path) -> u64 {
+    let files = walkdir::WalkDir::new(path).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    files.filter_map(|file| Some(file.metadata().ok()?.len())).sum()
+}
+
+/// The paths that a pattern matches; or the pattern itself, if that is a path or matches nothing.
+pub fn matching(pattern: &Path) -> Vec<PathBuf> {
+    let matches: Vec<PathBuf> = glob::glob(&pattern.to_string_lossy()).into_iter().flatten().flatten().collect();
+    if matches.is_empty() || pattern.exists() { vec![pattern.to_owned()] } else { matches }
+}
+
 /// Whether anything is at `path`, a dangling link included.
 pub fn is_present(path: &Path) -> bool {
     path.symlink_metadata().is_ok()

@@ -29,6 +29,7 @@ mod recipe;
 // Services.
 mod description;
 mod easyblock;
+mod easybuild;
 mod modulefile;
 mod source;
 mod toolchain;

@@ -130,6 +130,42 @@ pub fn inheriting(program: &Path) -> Command {
     Command::new(program)
 }
 
+/// Whether this user can have such a namespace.
+pub fn can_unshare(kind: rustix::thread::UnshareFlags) -> bool {
+    use rustix::thread::{UnshareFlags, unshare_unsafe};
+    let mut command = inheriting("/bin/true".as_ref());
+    // SAFETY: the closure only makes system calls, and unshares no file table.
+    unsafe {
+        let enter = move || Ok(unshare_unsafe(kind).or_else(|_| unshare_unsafe(kind | UnshareFlags::NEWUSER))?);
+        std::os::unix::process::CommandExt::pre_exec(&mut command, enter)
+    };
+    command.status().is_ok()
+}
+
+/// Keeps the command off the network, where the kernel gives namespaces.
+pub fn without_network(command: &mut Command) {
+    use rustix::fs::{Mode, OFlags};
+    use rustix::thread::{UnshareFlags, unshare_unsafe};
+    let [user, group] = [rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw()];
+    let maps = [
+        (c"/proc/self/setgroups", "deny".to_owned()),
+        (c"/proc/self/uid_map", format!("{user} {user} 1")),
+        (c"/proc/self/gid_map", format!("{group} {group} 1")),
+    ];
+    // SAFETY: only unsharing the file table can break other code's assumptions.
+    let unshare = |flags| unsafe { unshare_unsafe(flags) }.is_ok();
+    let enter = move || {
+        if !unshare(UnshareFlags::NEWNET) && unshare(UnshareFlags::NEWUSER | UnshareFlags::NEWNET) {
+            for (file, text) in &maps {
+                rustix::io::write(rustix::fs::open(*file, OFlags::WRONLY, Mode::empty())?, text.as_bytes())?;
+            }
+        }
+        Ok(())
+    };
+    // SAFETY: the closure only makes system calls.
+    unsafe { std::os::unix::process::CommandExt::pre_exec(command, enter) };
+}
+
 /// As a shell would give it.
 pub fn exit_code(status: ExitStatus) -> i32 {
     status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1)

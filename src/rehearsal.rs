@@ -17,6 +17,8 @@ pub enum Shown {
         step: String,
         part: Option<String>,
     },
+    /// The environment that the main package's commands get.
+    Prepared(Env),
     Command(ShownCommand),
     /// Anything else, as a phrase.
     Action(String),

@@ -5,6 +5,7 @@ local tables = require("lib.tables")
 ---@param ctx Context
 ---@return string root
 ---@return string version
+---@return string program
 local function find_compiler(ctx)
   local program = shell.need(ctx, "gcc", "GCC")
   local version = ctx:probe({ program, "-dumpfullversion", "-dumpversion" })
@@ -15,7 +16,7 @@ local function find_compiler(ctx)
       'set version = "system" to take whichever is there'
     )
   end
-  return paths.parent(paths.parent(ctx:realpath(program) or program)), version
+  return paths.parent(paths.parent(ctx:realpath(program) or program)), version, program
 end
 
 --- Those of these folders that exist.
@@ -45,8 +46,8 @@ return {
   },
 
   module = function(ctx, super)
-    local root, version = find_compiler(ctx)
-    local module = tables.merged(super(), { root = root, version = version })
+    local root, version, program = find_compiler(ctx)
+    local module = tables.merged(super(), { root = root, version = version, host_files = { program } })
     -- The system's folders would hide those of every module that was loaded before.
     if root ~= "/usr" and root ~= "/usr/local" and root ~= "/" then
       local libraries = existing(ctx, root, "lib", "lib64")

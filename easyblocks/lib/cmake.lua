@@ -58,6 +58,7 @@ function cmake.defaults(ctx)
     CMAKE_INSTALL_PREFIX = paths.below(ctx.installdir, params.install_target_subdir),
     ["CMAKE_INSTALL_LIBDIR:PATH"] = params.install_libdir,
     CMAKE_BUILD_TYPE = build_type(ctx),
+    CMAKE_SYSROOT = ctx.settings.sysroot ~= "" and ctx.settings.sysroot or nil,
     CMAKE_POSITION_INDEPENDENT_CODE = ctx.toolchain.options.pic and "ON" or nil,
     -- Otherwise the build folder's path shapes every program's build id, although the install removes it.
     CMAKE_BUILD_RPATH_USE_ORIGIN = "ON",

@@ -26,6 +26,9 @@ return {
     deprecated easybuild_version exts_download_dep_fail module_depends_on skip_mod_files_sanity_check
     software_license_urls]],
 
+  -- The easyblocks that build otherwise under --sysroot, where ebb's own do not.
+  read_sysroot = "EB_CMake EB_GCC EB_Java EB_LLVM EB_Perl EB_Python EB_ROOT EB_WRF",
+
   -- Those that are on unless a recipe turns them off. Any other one means nothing when it is false or empty.
   on_by_default = [[
     check_readelf_rpath cleanupoldbuild cleanupoldinstall include_modpath_extensions keepsymlinks

@@ -42,6 +42,9 @@ return {
   i8 = switch("Fortran integers have 8 bytes"),
   r8 = switch("Fortran reals have 8 bytes"),
 
+  dynamic = switch("Cray: link dynamically, as it does unless this is false"),
+  ["mpich-mt"] = switch("Cray: link the MPI library that allows calls from several threads"),
+
   oneapi = switch("Intel: use icx, icpx and ifx, or with false the classic compilers"),
   oneapi_c_cxx = switch("Intel: the same for C and C++ only"),
   oneapi_fortran = switch("Intel: the same for Fortran only"),

@@ -15,6 +15,18 @@ pub struct Optarch(BTreeMap<String, Vec<String>>);
 /// A site's setting may name families that have no wrapper here.
 const FAMILIES: [&str; 9] = ["GCC", "Intel", "Clang", "LLVM", "NVHPC", "PGI", "Fujitsu", "Cray", "IBMXL"];
 
+/// Cray's sites name a `craype-` module. These are the CPUs that the modules stand for.
+const CRAYS: [(&str, &str); 8] = [
+    ("x86-rome", "znver2"),
+    ("x86-milan", "znver3"),
+    ("x86-milan-x", "znver3"),
+    ("x86-trento", "znver3"),
+    ("x86-genoa", "znver4"),
+    ("x86-skylake", "skylake-avx512"),
+    ("x86-cascadelake", "cascadelake"),
+    ("x86-spr", "sapphirerapids"),
+];
+
 impl Optarch {
     /// Reads `GENERIC`, `FLAGS` or `FAMILY:FLAGS;FAMILY:FLAGS`. The first flag may lack its dash.
     pub fn parse(text: &str) -> Result<Self> {
@@ -22,6 +34,9 @@ impl Optarch {
             Error::bad_option(format!("optarch `{text}`: {why}"))
                 .help("write GENERIC, flags such as `-march=haswell`, or `GCC:-march=haswell;Intel:-xCORE-AVX2`")
         };
+        if let Some((_, cpu)) = CRAYS.iter().find(|(module, _)| *module == text.trim()) {
+            return Self::parse(&format!("-march={cpu}"));
+        }
         let mut by_family = BTreeMap::new();
         for part in text.split(';').filter(|part| !part.trim().is_empty() || !text.contains(';')) {
             let (family, flags) = match part.split_once(':').map(|(family, flags)| (family.trim(), flags)) {

@@ -16,10 +16,11 @@ use super::product::{Confined, Made, Product};
 use super::rehearsal::Rehearsal;
 use super::relay::Parent;
 use super::resume::{Progress, Work};
+use super::rounds::Round;
 use super::sandbox::Isolation;
 use super::secrets::Secrets;
 use super::workspace::{FIXED_ROOT, FIXED_TMP, Workspace, empty};
-use super::{Goal, Step, Task, describe, environment, install, restore, tail};
+use super::{Goal, Step, Task, describe, environment, handover, install, restore, tail};
 use crate::description::Description;
 use crate::easyblock::Library;
 use crate::env::Env;
@@ -73,7 +74,9 @@ pub struct Build {
     pub rehearsal: Option<Rehearsal>,
     /// Of this run, and of the one that it resumes.
     pub sandbox: Confined,
-    shortcuts: Mutex<BTreeSet<String>>,
+    /// If the job has several, `task` is narrowed to this one.
+    pub round: Option<Round>,
+    shortcuts: Arc<Mutex<BTreeSet<String>>>,
 }
 
 pub fn work(input: BuilderInput<Task>) -> Result<Answer> {
@@ -104,7 +107,10 @@ pub fn work(input: BuilderInput<Task>) -> Result<Answer> {
 }
 
 impl Build {
-    fn new(task: Task, workspace: Workspace, sandbox: Confined) -> Result<Arc<Self>> {
+    fn new(mut task: Task, workspace: Workspace, sandbox: Confined) -> Result<Arc<Self>> {
+        task.options.hooks.take_if(|hooks| !hooks.touch(&task.job.recipe.main.name));
+        let round = Round::first(&task);
+        let task = round.as_ref().map_or(task, Round::task);
         let (caller, library) = (Env::current(), Library::new(&task.options.easyblock_paths)?);
         let base = environment::base(&task, &workspace, &caller, sandbox.network);
         let mut dependencies = dependencies::load(&task, &base, &caller)?;
@@ -121,8 +127,8 @@ impl Build {
             workspace.clear()?;
         }
         fs::create_dir_all(workspace.home()).on("create", workspace.home())?;
-        let log = Log::open(&workspace.log, Secrets::of(&task, &caller))?;
-        log.line(format_args!(
+        let log = Log::open(&workspace.log, Secrets::of(&task, &caller), task.options.site.streams_output)?;
+        log.line_with_time(format_args!(
             "== ebb {}: {} for {}",
             env!("CARGO_PKG_VERSION"),
             task.job.module,
@@ -133,7 +139,7 @@ impl Build {
         let wrappers = Wrappers::install(&workspace.wrappers(), &options, &dependencies.for_building)?;
         let (cores, parallel) = (Cores::new(&task.allotment), task.allotment.cores.max(1).into());
         let (shortcuts, sandbox) = progress.inherited().unwrap_or((BTreeSet::new(), sandbox));
-        let (answers, shortcuts) = (Mutex::default(), shortcuts.into());
+        let (answers, shortcuts) = (Mutex::default(), Arc::new(shortcuts.into()));
         Ok(Arc::new(Self {
             task,
             workspace,
@@ -150,8 +156,44 @@ impl Build {
             progress,
             rehearsal,
             sandbox,
+            round,
             shortcuts,
         }))
+    }
+
+    pub fn round(&self) -> Option<usize> {
+        self.round.as_ref().map(|round| round.number)
+    }
+
+    /// Each takes the compiler wrappers over when it is reached.
+    pub fn later_rounds(&self) -> impl Iterator<Item = Result<Arc<Self>>> {
+        self.round.iter().flat_map(Round::later).map(|round| {
+            let (task, workspace) = (round.task(), self.workspace.clone());
+            self.log.line(format_args!("== round {} of {}", round.number + 1, task.job.recipe.rounds.len()));
+            let base = environment::base(&task, &workspace, &self.caller, self.sandbox.network);
+            let mut dependencies = dependencies::load(&task, &base, &self.caller)?;
+            let rehearsal = Rehearsal::of(&task, &workspace, &mut dependencies);
+            let options = wrapper_options(&task, &workspace, &dependencies)?;
+            Ok(Arc::new(Self {
+                wrappers: Wrappers::install(&workspace.wrappers(), &options, &dependencies.for_building)?,
+                library: Library::new(&task.options.easyblock_paths)?,
+                cores: Cores::new(&task.allotment),
+                parallel: task.allotment.cores.max(1).into(),
+                caller: self.caller.clone(),
+                log: self.log.clone(),
+                answers: Mutex::default(),
+                verifier: Default::default(),
+                unpacked: Mutex::default(),
+                progress: Progress::default(),
+                sandbox: self.sandbox,
+                round: Some(round),
+                shortcuts: self.shortcuts.clone(),
+                task,
+                workspace,
+                dependencies,
+                rehearsal,
+            }))
+        })
     }
 
     pub fn warn(&self, text: String) {
@@ -180,6 +222,7 @@ impl Build {
         let product = match &self.task.goal {
             Goal::Prefetch => return install::prefetch(self).map(|()| Answer::Finished),
             Goal::Restore { archive } => self.finish_restored(restore::unpack(self, archive)?)?,
+            _ if self.task.job.recipe.handover.is_some() => self.finish_easybuilds(handover::run(self)?)?,
             Goal::ModuleOnly | Goal::SanityCheckOnly => self.finish(&self.main_part()?, Made::Nothing)?,
             Goal::Install | Goal::Trial { .. } | Goal::Rehearse => {
                 let main = self.main_part()?;
@@ -197,6 +240,11 @@ impl Build {
         let is_built = matches!(product.made, Made::Everything | Made::Extensions(_));
         if is_built {
             product.findings.insert("sandbox".to_owned(), serde_json::json!(self.sandbox));
+        }
+        if let Some(handover) = self.task.job.recipe.handover.as_ref().filter(|_| is_built) {
+            let reasons = Vec::from_iter(self.task.job.recipe.blockers.iter().map(ToString::to_string));
+            let finding = serde_json::json!({ "version": handover.version, "for": reasons });
+            product.findings.insert("easybuild".to_owned(), finding);
         }
         if let Some(nearest) =
             self.wrappers.nearest_instead("gcc", &self.dependencies.for_building).filter(|_| is_built)
@@ -222,7 +270,7 @@ impl Build {
         if flags.is_empty() || is_recipes { Err(error) } else { Ok(Answer::BeyondTarget(error, flags)) }
     }
 
-    fn main_part(self: &Arc<Self>) -> Result<Part> {
+    pub fn main_part(self: &Arc<Self>) -> Result<Part> {
         Part::new(self, 0, self.log.clone())
     }
 
@@ -230,15 +278,27 @@ impl Build {
         if !self.reaches(Step::Sanitycheck) {
             return Ok(None);
         }
+        for round in self.later_rounds().filter(|_| self.task.job.recipe.param("multi_deps").is_true()) {
+            let main = round?.main_part()?;
+            tail::check(main.shared(), &describe::install(&main)?, Some(&main))?;
+        }
         tail::run(self, describe::install(main)?, made, Some(main))
+    }
+
+    fn finish_easybuilds(&self, outcome: Option<(Description, Made)>) -> Result<Option<Product>> {
+        outcome.map_or(Ok(None), |(description, made)| tail::run(self, description, made, None))
     }
 
     /// A cached install brings its description. The easyblocks are asked only if that does not hold for this job, or
     /// if the site's hooks may change it.
     fn finish_restored(self: &Arc<Self>, stored: Description) -> Result<Option<Product>> {
-        let still_holds = stored.basis == Some(describe::basis(self, &stored)?);
+        // What the module says of this machine's own programs is asked for again.
+        let still_holds = stored.basis == Some(describe::basis(self, &stored)?) && stored.host_files.is_empty();
         if still_holds && self.task.options.hooks.is_none() {
             return tail::run(self, stored, Made::Restored, None);
+        }
+        if self.task.job.recipe.handover.is_some() {
+            return self.finish_easybuilds(handover::run(self)?.map(|(description, _)| (description, Made::Restored)));
         }
         let main = self.main_part()?;
         // The build's steps may have added to the environment in ways that cannot be asked for again.

@@ -47,6 +47,8 @@ pub fn load(task: &Task, base: &Env, caller: &Env) -> Result<Dependencies> {
         loaded.direct = task.job.dependencies.iter().any(|need| need.name == *name && need.edge != Edge::Toolchain);
         loaded.build_only = !running.by_name.contains_key(name);
     }
+    super::externals::introduce(&task.job, &[Edge::Run], &mut running.env);
+    loader.by_name.extend(super::externals::introduce(&task.job, &[Edge::Build, Edge::Run], &mut loader.env));
     for entry in task.job.recipe.param("allow_system_deps").items() {
         if let [Value::Str(name), Value::Str(version)] = entry.items() {
             loader.env.set(format!("EBROOT{}", variable_suffix(name)), name);
@@ -101,7 +103,7 @@ impl<'a> Loader<'a> {
         let is_absent =
             |entry: &Entry| entry.found.is_none() && (entry.need.install.is_some() || is_stand_in(&entry.need));
         let (absent, present): (Vec<_>, Vec<_>) = entries.into_iter().partition(is_absent);
-        if present.iter().all(|entry| entry.found.as_ref().and_then(Found::ours).is_some_and(tells_all)) {
+        if present.iter().all(|entry| entry.found.as_ref().and_then(Found::ours).is_some_and(Installed::tells_all)) {
             for (entry, record) in present.iter().filter_map(|entry| Some((entry, entry.found.as_ref()?.record()?))) {
                 if record.alias_of.is_none() {
                     loader.env.apply(&record.environment);
@@ -217,9 +219,4 @@ impl<'a> Loader<'a> {
         let loaded = Loaded { root, version, module: module.to_owned(), direct: false, build_only: false, toolchain };
         self.by_name.insert(name.to_owned(), loaded);
     }
-}
-
-/// Whether the record tells all that the module does.
-fn tells_all(installed: &Installed) -> bool {
-    !installed.record.has_footer && installed.flaw.is_none()
 }

@@ -107,6 +107,10 @@ pub fn explain(output: &str, code: i32, folder: Option<&Path>, workspace: &Works
     ) {
         help.push("the build tried to download something, and a sandboxed build has no network: add the file to `sources`, or set sandbox = \"network\" in the recipe".to_owned());
     }
+    let backend = named(r"BackendUnavailable: Cannot import '(\w+)|(?s)BackendUnavailable.*No module named '(\w+)");
+    if let Some(backend) = backend.or(shows("invalid command 'bdist_wheel'").then(|| "wheel".to_owned())) {
+        help.push(format!("the build backend {backend} is missing: add it to builddependencies, or to exts_list before this package; `ebb --new=pypi:NAME` writes a list that has it"));
+    }
     if shows("Read-only file system") {
         help.push("the build tried to write outside its build and install folders, which the sandbox forbids: point it at %(installdir)s, or allow the folder with --sandbox-writable".to_owned());
     }

@@ -57,6 +57,10 @@ pub fn base(task: &Task, workspace: &Workspace, caller: &Env, network: bool) -> 
             env.set(name, value);
         }
     }
+    if let Some(sysroot) = &task.options.site.sysroot {
+        let folders = ["usr/lib/pkgconfig", "usr/lib64/pkgconfig"].map(|folder| Path::new(sysroot).join(folder));
+        folders.iter().filter(|folder| folder.is_dir()).for_each(|folder| env.prepend("PKG_CONFIG_PATH", folder));
+    }
     if let Some(gpus) = &task.allotment.gpus {
         env.set("CUDA_VISIBLE_DEVICES", gpus);
     }

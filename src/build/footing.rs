@@ -148,7 +148,9 @@ pub fn register(task: &Task, modes: Modes) {
     let below = job.dependencies.iter().filter(|need| need.elsewhere.is_some() && need.is_loaded_at_run_time());
     let found = below.filter_map(|need| job.tree.look_up_need(need, &job.target));
     let others = found.filter_map(|found| Some(found.record()?.software().to_owned()));
-    for software in others.chain([job.tree.software.clone()]).collect::<BTreeSet<_>>() {
+    // `--gc=sources` must know of each tree that shares the source folder.
+    for software in others.chain([job.tree.software.clone(), task.options.sourcepath.clone()]).collect::<BTreeSet<_>>()
+    {
         removal::register_user(&job.tree, &software, modes);
     }
 }

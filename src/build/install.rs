@@ -12,15 +12,32 @@ use super::{Step, extensions, postproc};
 use crate::error::{Exit, OnPath, Result};
 use crate::files::list;
 
-pub fn run(main: &Part) -> Result<Made> {
-    let build = main.shared();
-    let (recipe, progress) = (&build.task.job.recipe, &build.progress);
+/// `first` is the main package in the job's first round.
+pub fn run(first: &Part) -> Result<Made> {
+    let build = first.shared();
+    let recipe = &build.task.job.recipe;
     if recipe.param("deprecated").is_true() {
         let reason = recipe.param("deprecated").as_str().unwrap_or("it gives no reason");
         build.warn(format!("{} is deprecated: {reason}", recipe.origin));
     }
     build.verifier.check_in_place(&build.task.files)?;
     let adding = build.task.options.only_missing_extensions && !list(&build.workspace.installdir).is_empty();
+    first.hook("pre_easyblock_hook")?;
+    let (mut added, mut last) = (one_round(first, adding)?, None);
+    for round in build.later_rounds().filter(|_| build.reaches(Step::Install)) {
+        super::unpack::discard(first)?;
+        added.extend(one_round(last.insert(round?.main_part()?), adding)?);
+    }
+    added.sort_unstable();
+    added.dedup();
+    finish(last.as_ref().unwrap_or(first), adding)?;
+    Ok(if adding { Made::Extensions(added) } else { Made::Everything })
+}
+
+/// Gives the places of the extensions that it built.
+fn one_round(main: &Part, adding: bool) -> Result<Vec<usize>> {
+    let build = main.shared();
+    let (recipe, progress) = (&build.task.job.recipe, &build.progress);
     if progress.is_resumed() {
         progress.restore(main)?;
     } else if adding {
@@ -45,8 +62,17 @@ pub fn run(main: &Part) -> Result<Made> {
     } else if !recipe.extensions.is_empty() {
         main.step(Step::Extensions, install_extensions)?;
     }
+    Ok(added)
+}
+
+fn finish(main: &Part, adding: bool) -> Result<()> {
+    let (build, progress) = (main.shared(), &main.shared().progress);
     if build.reaches(Step::Postproc) && !progress.is_done(Work::Postproc) {
+        main.hooks_of("postiter")?;
         main.step(Step::Postproc, || postproc::run(main, adding))?;
+        // EasyBuild calls these after its checks. Here what they change is checked too.
+        ["cleanup", "permissions", "package"].into_iter().try_for_each(|step| main.hooks_of(step))?;
+        main.hook("post_easyblock_hook")?;
         build.verifier.check_in_place(&build.task.files)?;
         progress.end(Work::Postproc, None, build.shortcuts())?;
     }
@@ -55,7 +81,7 @@ pub fn run(main: &Part) -> Result<Made> {
         postproc::tidy(build).map_err(|error| error.within("postproc step").or_exit(Exit::PostprocStep))?;
         progress.end(Work::Tidying, None, build.shortcuts())?;
     }
-    Ok(if adding { Made::Extensions(added) } else { Made::Everything })
+    Ok(())
 }
 
 fn main_and_components(main: &Part) -> Result<()> {

@@ -4,32 +4,45 @@ use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant, SystemTime};
 
+use super::relay::Parent;
 use super::secrets::Secrets;
 use crate::error::{OnPath, Result};
+use crate::event::{Event, Reporter};
 use crate::source::redact_bytes;
 
 /// What grows beyond this is written out, to keep memory small and a long build's log alive.
 const MOST_HELD: usize = 1 << 20;
+const BETWEEN_LINES: Duration = Duration::from_millis(100);
 
 pub struct Log {
     file: Arc<File>,
     secrets: Arc<Secrets>,
     is_section: bool,
+    /// When the parent was last told of a line. `None` if it is told of all.
+    told: Option<Arc<Mutex<Instant>>>,
     /// What is not yet written. Even outside a section a line waits for its end, since a secret may come in pieces.
     held: Mutex<Vec<u8>>,
 }
 
 impl Log {
-    pub fn open(path: &Path, secrets: Secrets) -> Result<Arc<Self>> {
+    pub fn open(path: &Path, secrets: Secrets, streams: bool) -> Result<Arc<Self>> {
         let file = File::options().create(true).append(true).open(path).on("write", path)?;
-        Ok(Arc::new(Self { file: file.into(), secrets: secrets.into(), is_section: false, held: Mutex::default() }))
+        let told = (!streams).then(|| Arc::new(Mutex::new(Instant::now())));
+        Ok(Arc::new(Self {
+            file: file.into(),
+            secrets: secrets.into(),
+            told,
+            is_section: false,
+            held: Mutex::default(),
+        }))
     }
 
     /// The same log, for work that runs beside other work: its lines stay together until it is flushed or dropped.
     pub fn section(&self) -> Arc<Self> {
         let (file, secrets) = (self.file.clone(), self.secrets.clone());
-        Arc::new(Self { file, secrets, is_section: true, held: Mutex::default() })
+        Arc::new(Self { file, secrets, told: self.told.clone(), is_section: true, held: Mutex::default() })
     }
 
     pub fn secrets(&self) -> &Secrets {
@@ -38,6 +51,11 @@ impl Log {
 
     pub fn line(&self, text: impl std::fmt::Display) {
         self.write(format!("{text}\n").as_bytes());
+    }
+
+    /// For the start or the end of something.
+    pub fn line_with_time(&self, text: impl std::fmt::Display) {
+        self.line(format_args!("{} {text}", humantime::format_rfc3339_seconds(SystemTime::now())));
     }
 
     pub fn write(&self, bytes: &[u8]) {
@@ -61,7 +79,26 @@ impl Log {
 
     /// A full disk also fails the build itself, whose error is the one worth showing.
     fn append(&self, bytes: &[u8]) {
-        let _ = (&*self.file).write_all(&redact_bytes(&self.secrets.hide_in_bytes(bytes)));
+        let hidden = self.secrets.hide_in_bytes(bytes);
+        let shown = redact_bytes(&hidden);
+        let _ = (&*self.file).write_all(&shown);
+        self.tell(shown.trim_ascii_end());
+    }
+
+    fn tell(&self, lines: &[u8]) {
+        let text = |bytes: &[u8]| console::strip_ansi_codes(&String::from_utf8_lossy(bytes)).into_owned();
+        match &self.told {
+            _ if lines.is_empty() => {}
+            None => Parent.report(Event::Output(text(lines))),
+            Some(told) => {
+                let mut told = told.lock().unwrap_or_else(PoisonError::into_inner);
+                if told.elapsed() > BETWEEN_LINES {
+                    let last = &lines[memchr::memrchr2(b'\n', b'\r', lines).map_or(0, |at| at + 1)..];
+                    Parent.report(Event::Latest(text(&last[..last.len().min(400)])));
+                    *told = Instant::now();
+                }
+            }
+        }
     }
 }
 

@@ -10,9 +10,13 @@ mod cores;
 mod dependencies;
 mod describe;
 mod diagnosis;
+pub mod edits;
 mod environment;
 mod extensions;
+mod externals;
 mod footing;
+mod handover;
+pub mod history;
 mod install;
 mod links;
 mod log;
@@ -28,6 +32,7 @@ mod rehearsal;
 mod relay;
 mod restore;
 mod resume;
+mod rounds;
 mod runner;
 mod sandbox;
 mod saved;
@@ -45,11 +50,13 @@ mod workspace;
 
 use std::process::ExitCode;
 
-pub use options::{BuildOptions, Hooks, Step, Swap};
+pub use options::{BuildOptions, Hooks, PythonSearchPath, Repository, SiteOptions, Step, Swap};
 pub use planned_lua::PlannedLua;
 pub use preflight::{check_hooks, preflight};
+pub use publish::LOG;
 pub use task::{Allotment, Done, Goal, Outcome, Task};
 pub use worker::run;
+pub use workspace::{Workspace, is_ended_and_untouched};
 
 /// Acts as a worker or builder if this process was started as one.
 pub fn intercept() -> Option<ExitCode> {

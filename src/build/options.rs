@@ -5,7 +5,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::Exit;
+use crate::description::Linking;
+use crate::easyblock::Runtime;
+use crate::easybuild::Launch;
+use crate::error::{Exit, Result};
+use crate::modulefile::Style;
 use crate::store::{ModuleSyntax, Permissions};
 
 /// `cli/flags/building.rs` describes each field at the flag that sets it.
@@ -42,12 +46,71 @@ pub struct BuildOptions {
     pub permissions: Permissions,
     pub cuda_compute_capabilities: Vec<String>,
     pub easyblock_settings: BTreeMap<String, String>,
+    #[serde(default, flatten)]
+    pub site: SiteOptions,
+}
+
+/// The rest of [`BuildOptions`], each of which a stored job may lack.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SiteOptions {
+    pub easybuild: Option<Launch>,
+    /// All source folders.
+    pub sourcepaths: Vec<PathBuf>,
+    pub module_style: Style,
+    pub python_search_path: Option<PythonSearchPath>,
+    pub accepted_eulas: Vec<String>,
+    pub linking: Linking,
+    pub sysroot: Option<String>,
+    pub tmpdir: Option<PathBuf>,
+    pub logs_environments: bool,
+    pub streams_output: bool,
+    /// The ending of a compressed log.
+    pub zip_logs: Option<String>,
+    pub skip_sanity_check: bool,
+    pub repository: Option<Repository>,
+    pub sets_default_module: bool,
+}
+
+/// Where the recipe of each build is archived.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Repository {
+    pub place: String,
+    pub subdir: String,
+    pub is_git: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[value(rename_all = "UPPER")]
+pub enum PythonSearchPath {
+    PythonPath,
+    EbPythonPrefixes,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Hooks {
     pub path: PathBuf,
     pub text: String,
+    /// What `ebb.getenv` gives.
+    #[serde(default)]
+    pub variables: BTreeMap<String, Option<String>>,
+    /// If any are named, the hooks of a build touch only this software.
+    #[serde(default)]
+    pub only_for: Vec<String>,
+    /// None of them is called during a build.
+    #[serde(default)]
+    pub leave_builds_alone: bool,
+}
+
+impl Hooks {
+    pub fn touch(&self, software: &String) -> bool {
+        !self.leave_builds_alone && (self.only_for.is_empty() || self.only_for.contains(software))
+    }
+
+    pub fn load(&self, runtime: &Runtime) -> Result<()> {
+        runtime.offer_variables(self.variables.clone())?;
+        Ok(runtime.lua.load(&self.text).set_name(format!("@{}", self.path.display())).exec()?)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]

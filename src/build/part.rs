@@ -9,7 +9,7 @@ use mlua::{Function, Table};
 use super::builder::Build;
 use super::log::Log;
 use super::resume::Work;
-use super::{Hooks, Task, context};
+use super::{Task, context};
 use crate::easyblock::{Block, Library, Runtime, Schema};
 use crate::env::Env;
 use crate::error::{Error, Result};
@@ -128,11 +128,12 @@ impl Part {
         let easyblock = &recipe.parts().nth(index).unwrap_or(&recipe.main).easyblock;
         let (schema, main_schema) =
             (build.library.require(easyblock)?.clone(), build.library.require(&recipe.main.easyblock)?.clone());
-        let scope =
-            Arc::new(Scope { build: build.clone(), index, kind, schema, main_schema, log, iteration: 0.into() });
+        // The items of the main package's lists go with its rounds.
+        let iteration = build.round().filter(|_| kind == Kind::Main).unwrap_or(0).into();
+        let scope = Arc::new(Scope { build: build.clone(), index, kind, schema, main_schema, log, iteration });
         let runtime = build.library.runtime()?;
         if let Some(hooks) = &build.task.options.hooks {
-            load_hooks(&runtime, hooks)?;
+            hooks.load(&runtime)?;
         }
         Ok(Self {
             ctx: context::create(&runtime, &scope)?,
@@ -212,7 +213,7 @@ impl Part {
     pub fn sh(&self, text: &str) -> Result<()> {
         let (build, srcdir) = (self.shared(), self.srcdir()?);
         let folder = if srcdir.is_dir() || build.is_rehearsal() { srcdir } else { build.workspace.root.clone() };
-        context::run(&self.scope, &Cmd::shell(text, &self.env()?).cwd(folder))
+        context::run(&self.scope, &self.ctx, Cmd::shell(text, &self.env()?).cwd(folder))
     }
 
     /// Calls a function of the easyblock, such as `steps.build` or `sanity`.
@@ -250,6 +251,11 @@ impl Part {
         self.running(name, || hook.call(&self.ctx).map_err(|cause| Error::from(cause).within(name)))
     }
 
+    /// Calls the hooks around a step that EasyBuild has, and that is no work of the part's in ebb.
+    pub fn hooks_of(&self, step: &str) -> Result<()> {
+        self.hook(&format!("pre_{step}_hook")).and_then(|()| self.hook(&format!("post_{step}_hook")))
+    }
+
     pub fn has_hook(&self, name: &str) -> Result<bool> {
         Ok(self.hook_function(name)?.is_some())
     }
@@ -264,10 +270,6 @@ impl Part {
     fn hook_function(&self, name: &str) -> Result<Option<Function>> {
         Ok(self.runtime.lua.globals().raw_get(name)?)
     }
-}
-
-pub fn load_hooks(runtime: &Runtime, hooks: &Hooks) -> Result<()> {
-    Ok(runtime.lua.load(&hooks.text).set_name(format!("@{}", hooks.path.display())).exec()?)
 }
 
 /// A command may be an argument list with `stdin` beside it, which no value can hold; it becomes `{args, stdin}`.
@@ -288,8 +290,9 @@ fn command_fields_as_table(value: &mlua::Value) -> mlua::Result<()> {
 
 /// Whether the job's easyblocks ask for the network, and which folders they ask to write to.
 pub fn access(library: &Library, task: &Task) -> Result<(bool, Vec<PathBuf>)> {
+    let is_ours = |_: &&str| task.job.recipe.handover.is_none();
     let easyblocks: std::collections::BTreeSet<&str> =
-        task.job.recipe.parts().map(|part| part.easyblock.as_str()).collect();
+        task.job.recipe.parts().map(|part| part.easyblock.as_str()).filter(is_ours).collect();
     let (runtime, mut network, mut writable) = (library.runtime()?, false, Vec::new());
     let ctx = runtime.lua.create_table_from([("settings", context::settings(&runtime.lua, task)?)])?;
     for name in easyblocks {

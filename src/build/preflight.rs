@@ -14,9 +14,14 @@ use crate::recipe::{Shapes, Value};
 pub fn preflight(job: &Job, options: &BuildOptions) -> Result<()> {
     let recipe = &job.recipe;
     let check = || {
-        recipe.parts().flat_map(|part| part.param("skipsteps").items()).try_for_each(check_skipped_step)?;
+        let ours = recipe.parts().filter(|_| recipe.handover.is_none());
+        ours.flat_map(|part| part.param("skipsteps").items()).try_for_each(check_skipped_step)?;
         if recipe.param("sandbox").as_str().is_some_and(|mode| mode != "network") {
             return Err(Error::new("sandbox must be true, false or \"network\""));
+        }
+        if recipe.handover.is_some() && options.hooks.as_ref().is_some_and(|hooks| hooks.touch(&recipe.main.name)) {
+            return Err(Error::new("only EasyBuild can build it, and that cannot call the site's Lua hooks")
+                .help("name the software that the hooks are for with --hooks-for"));
         }
         job.group.as_deref().map(Group::named).transpose()?;
         if options.ignore_osdeps { Ok(()) } else { check_os_dependencies(recipe.param("osdependencies")) }
@@ -56,20 +61,27 @@ fn check_os_dependencies(wanted: &Value) -> Result<()> {
         .help("install them, or go on with --ignore-osdeps"))
 }
 
+/// What has a hook before and after it, and is no [`Step`].
+const OTHER_STEPS: &str = "single_extension easyblock postiter cleanup permissions package run_shell_cmd";
+const OUTSIDE_BUILDS: &str = "parse_hook start_hook end_hook fail_hook cancel_hook crash_hook pre_fetch_hook \
+    post_fetch_hook pre_build_and_install_loop_hook post_build_and_install_loop_hook";
+
 /// Refuses a hook that would never be called, and gives what the hooks can shape. What `parse_hook` does shows in the
 /// recipe itself.
 pub fn check_hooks(library: &Library, hooks: &Hooks) -> Result<Shapes> {
     let runtime = library.runtime()?;
-    super::part::load_hooks(&runtime, hooks)?;
-    let steps = Step::value_variants().iter().filter(|step| **step != Step::Fetch).map(|step| step.name());
-    let around = steps
-        .chain(["single_extension".to_owned()])
-        .flat_map(|step| [format!("pre_{step}_hook"), format!("post_{step}_hook")]);
-    let known: Vec<String> = around.chain(["parse_hook", "module_write_hook"].map(str::to_owned)).collect();
+    hooks.load(&runtime)?;
+    let steps = Step::value_variants().iter().map(|step| step.name()).chain(OTHER_STEPS.split(' ').map(String::from));
+    let around = steps.flat_map(|step| [format!("pre_{step}_hook"), format!("post_{step}_hook")]);
+    let known: Vec<String> =
+        around.chain(OUTSIDE_BUILDS.split(' ').chain(["module_write_hook"]).map(String::from)).collect();
     let names =
         runtime.lua.globals().pairs::<String, mlua::Value>().flatten().map(|(name, _)| name).collect::<Vec<_>>();
     let Some(name) = names.iter().filter(|name| name.ends_with("_hook") && !known.contains(name)).min() else {
-        let called: Vec<_> = names.iter().filter(|name| known.contains(name) && *name != "parse_hook").collect();
+        let called: Vec<_> = names
+            .iter()
+            .filter(|name| known.contains(name) && !OUTSIDE_BUILDS.split(' ').any(|it| it == *name))
+            .collect();
         return Ok(match called[..] {
             [] => Shapes::Nothing,
             [only] if only == "module_write_hook" => Shapes::Environment,

@@ -11,10 +11,15 @@ use super::receipt;
 use super::relay::Parent;
 use super::task::Task;
 use super::workspace::Workspace;
+use crate::archive::{Compression, Encoder};
 use crate::error::{Error, Exit, OnPath, Result};
 use crate::files::{copy_all, is_present, remove_all, write_atomically, write_json};
 use crate::source::recipe_without_credentials;
 use crate::store::{Change, Manifest, ModuleRecord, Permissions, Receipt, keeping_place, timestamp};
+
+/// The name of an install's log, before the ending of a compressed one.
+pub const LOG: &str = "ebb-build.log";
+const LARGE_LOG: u64 = 4 << 20;
 
 /// Unless `--umask` says otherwise, a rebuild is no more open than the install that it replaces. A refresh also keeps
 /// its module's language, and a read-only install stays so.
@@ -82,6 +87,7 @@ pub fn finish(
     Manifest::write(folder, started_from)?;
     let own = [Manifest::path(folder), Receipt::path(folder)];
     receipt.manifest_size = Some(own[0].metadata().on("read", &own[0])?.len());
+    receipt.size = Some(crate::files::size_of(folder));
     write_json(&own[1], &receipt)?;
     match permissions.read_only {
         true => permissions.apply(folder).map_err(in_step)?,
@@ -106,13 +112,27 @@ fn keep_inputs(task: &Task, workspace: &Workspace, records: &Path, receipt: &Rec
     if workspace.log.is_symlink() {
         return Err(Error::new(format!("the build replaced its log {} with a link", workspace.log.display())));
     }
-    copy_all(&workspace.log, &records.join("ebb-build.log"), false)?;
+    keep_log(task, &workspace.log, records)?;
     let (licence, homepage) = (recipe.param("software_license").as_str(), recipe.param("homepage").as_str());
     write_atomically(
         &records.join("sbom.spdx.json"),
         crate::sbom::document(receipt, licence, homepage).as_bytes(),
         0o644,
     )
+}
+
+fn keep_log(task: &Task, log: &Path, records: &Path) -> Result<()> {
+    crate::files::glob(records, &format!("{LOG}*"))?.iter().try_for_each(|old| remove_all(old))?;
+    let is_large = log.metadata().on("read", log)?.len() > LARGE_LOG;
+    let Some(ending) = task.options.site.zip_logs.as_deref().or(is_large.then_some("gz")) else {
+        return copy_all(log, &records.join(LOG), false);
+    };
+    let name = format!("{LOG}.{ending}");
+    let compress = || {
+        let mut out = Encoder::new(Compression::of_name(&name), fs::File::create_new(records.join(&name))?)?;
+        std::io::copy(&mut fs::File::open(log)?, &mut out).and_then(|_| out.finish())
+    };
+    compress().map(drop).on("write", records.join(&name))
 }
 
 /// `by_hand` holds the texts of the modules that are replaced and that no tool could write again.

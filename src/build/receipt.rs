@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::product::{Made, Product};
 use super::task::Task;
+use crate::checksum::sha256_file;
 use crate::env::Env;
 use crate::plan::Job;
 use crate::platform::{Platform, user_and_host};
@@ -122,6 +123,12 @@ fn of_whole_build(task: &Task, product: &Product) -> Receipt {
         module_details: description.module,
         wanted_checks: description.checks,
         basis: description.basis,
+        host_files: description
+            .host_files
+            .into_iter()
+            .map(|file| (file.clone(), sha256_file(&file).unwrap_or_default()))
+            .collect(),
+        size: None,
         checks: product.findings.clone(),
         shortcuts: product.shortcuts.clone(),
         manifest_size: None,

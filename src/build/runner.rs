@@ -49,8 +49,11 @@ impl Build {
     /// Runs a command to its end. Only a failure to start is an error.
     pub fn execute(&self, cmd: &Cmd, jobserver: Option<Jobserver>, log: &Log) -> Result<Finished> {
         let folder = cmd.cwd.as_deref().unwrap_or(Path::new("/"));
-        log.line(format_args!("$ {}\n  (in {})", cmd.line, folder.display()));
+        log.line_with_time(format_args!("$ {}\n  (in {})", cmd.line, folder.display()));
         shown_input(cmd).into_iter().for_each(|text| log.line(format_args!("  ({text})")));
+        if self.task.options.site.logs_environments {
+            cmd.env.0.iter().for_each(|(name, value)| log.line(format_args!("  {name}={}", quote(value))));
+        }
         let (reader, writer) = std::io::pipe().on("create", "a pipe")?;
         let mut command = cmd.command()?;
         command.stdout(writer.try_clone().on("create", "a pipe")?).stderr(writer);

@@ -9,7 +9,7 @@ use super::log::Log;
 use super::part::{Kind, Part, Scope};
 use super::relay::Parent;
 use super::saved::Saved;
-use super::{Step, diagnosis, unpack};
+use super::{Step, diagnosis, edits, unpack};
 use crate::env::EnvOp;
 use crate::error::{Error, Exit, OnPath, Result, Shortage};
 use crate::event::{Event, Reporter};
@@ -37,12 +37,12 @@ impl Build {
     ) -> Result<()> {
         let (name, start) = (step.name(), Instant::now());
         let title = format!("{name} step{}", label.as_ref().map(|label| format!(" of {label}")).unwrap_or_default());
-        log.line(format_args!("== {title}"));
+        log.line_with_time(format_args!("== {title}"));
         if !self.shows(|_| Shown::Step { step: name.clone(), part: label.clone() }) && kind != Kind::Extension {
             Parent.report(Event::Step { step: name, detail: label });
         }
         let result = work();
-        log.line(format_args!("== {title} took {:.1} s", start.elapsed().as_secs_f64()));
+        log.line_with_time(format_args!("== {title} took {:.1} s", start.elapsed().as_secs_f64()));
         let exit = if kind == Kind::Extension && step > Step::Patch { Exit::ExtensionsStep } else { step.exit() };
         // The extension's own error names its step already.
         result.map_err(|error| if step == Step::Extensions { error } else { error.within(title) }.or_exit(exit))
@@ -122,7 +122,7 @@ impl Part {
     fn next_round(&self) -> Result<bool> {
         if !super::context::next_variant(&self.ctx)? {
             let next = self.scope.iteration.load(Ordering::Relaxed) + 1;
-            if next >= self.scope.iterations() {
+            if next >= self.scope.iterations() || self.scope.kind == Kind::Main && self.shared().round().is_some() {
                 return Ok(false);
             }
             self.scope.iteration.store(next, Ordering::Relaxed);
@@ -168,7 +168,11 @@ impl Part {
             unpack::enter_start_dir(self).map_err(|error| error.or_exit(Exit::PrepareStep))?;
             self.set_start_dir(Some(&self.srcdir()?))
         };
-        let patch = || self.step(Step::Patch, || unpack::apply_patches(self, false, &self.srcdir()?));
+        let patch = || {
+            let top = self.srcdir()?;
+            self.step(Step::Patch, || unpack::apply_patches(self, false, &top))?;
+            edits::note_patched(self, &top)
+        };
         match self.scope.kind {
             // A component's patches are written for the folder that its build starts in.
             Kind::Component if self.reaches(Step::Patch) => enter().and_then(|()| patch()),
@@ -194,7 +198,12 @@ impl Part {
             toolchain.call::<()>(&self.ctx)?;
             self.apply_environment()?;
             self.call("steps.prepare").map(drop)
-        })
+        })?;
+        if self.scope.kind == Kind::Main && build.is_rehearsal() {
+            let env = self.env()?;
+            build.shows(|_| Shown::Prepared(env));
+        }
+        Ok(())
     }
 
     pub fn prefetch(&self) -> Result<()> {

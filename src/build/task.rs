@@ -27,6 +27,12 @@ pub struct Task {
 }
 
 impl Task {
+    /// With no files, and nothing allotted.
+    pub fn new(job: Job, goal: Goal, options: BuildOptions) -> Self {
+        let allotment = Allotment::default();
+        Self { job, files: Vec::new(), goal, options, allotment, stand_ins: Vec::new(), drops_cpu_flags: false }
+    }
+
     pub fn permissions(&self) -> Permissions {
         Permissions { group: self.job.group.clone(), ..self.options.permissions.clone() }
     }

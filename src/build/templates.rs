@@ -44,7 +44,8 @@ fn add(templates: &mut Templates, scope: &Scope, ctx: &Table, name: &str) -> Res
         "arch" => Some(task.job.target.family.clone()),
         "mpi_cmd_prefix" => Some("mpirun -n 1".to_owned()),
         "rpath_enabled" => Some(super::builder::uses_rpath(task).to_string()),
-        "sysroot" | "software_commit" => Some(String::new()),
+        "sysroot" => Some(task.options.site.sysroot.clone().unwrap_or_default()),
+        "software_commit" => Some(String::new()),
         "ext_name" => {
             let assigned = ctx.get::<Table>("params")?.raw_get::<Option<String>>("modulename").unwrap_or_default();
             let in_options = scope.raw("options").as_dict().and_then(|options| options.get("modulename")?.as_str());

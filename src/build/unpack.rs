@@ -110,7 +110,7 @@ fn unpack(
         (None, _) => format!("tar --no-same-owner -xf {quoted} {options}"),
     };
     let before = list(destination);
-    context::run(scope, &Cmd::shell(command.trim(), &context::env(ctx)?).cwd(destination))?;
+    context::run(scope, ctx, Cmd::shell(command.trim(), &context::env(ctx)?).cwd(destination))?;
     Ok(top_folder(destination, &before, subfolder.is_some()))
 }
 

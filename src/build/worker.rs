@@ -13,13 +13,14 @@ use super::sandbox::Isolation;
 use super::secrets::Secrets;
 use super::supervisor::Supervisor;
 use super::workspace::Workspace;
-use super::{Done, Goal, Outcome, Swap, Task, footing, publish};
+use super::{Done, Goal, Outcome, Swap, Task, footing, history, publish};
 use crate::access;
 use crate::error::{Error, Exit, Result};
 use crate::event::{Cancel, Event, Reporter};
 use crate::files::{Modes, copy_all, is_present, remove_all};
 use crate::plan::Job;
 use crate::recipe::Value;
+use crate::store::previous::Previous;
 use crate::store::{self, Claim, Found, Inputs, Lease, Manifest, Placement, Receipt, Transaction, Usage};
 
 pub const ROLE: &str = "--internal-worker";
@@ -67,6 +68,7 @@ pub fn work(input: WorkerInput<Task>) -> Outcome {
         modes,
         supervisor: Supervisor::new(binary, cancel),
         module_by_hand: Vec::new(),
+        previous: None,
         alias_lease: None,
         blamed_flags: BTreeSet::new(),
     };
@@ -80,6 +82,8 @@ struct Worker {
     supervisor: Supervisor,
     /// Read before a transaction can move the module aside.
     module_by_hand: Vec<(PathBuf, String)>,
+    /// Likewise the module itself, for `--rollback`.
+    previous: Option<Previous>,
     /// Held from the commit of an alias until the worker ends.
     alias_lease: Option<Lease>,
     /// The compiler flags that made the last build too new for its target.
@@ -99,7 +103,9 @@ impl Worker {
         let Some(lease) = self.take_turn()? else { return Ok(Done::Reused) };
         footing::settle_on(&mut self.task)?;
         publish::keep_as_it_was(&mut self.task);
-        self.module_by_hand = self.task.job.look_up().iter().flat_map(Found::files_by_hand).collect();
+        let (job, found) = (&self.task.job, self.task.job.look_up());
+        self.module_by_hand = found.iter().flat_map(Found::files_by_hand).collect();
+        self.previous = found.and_then(|found| Previous::of(&job.tree, &job.install, &found));
         if self.has_the_files() {
             Parent.note(format!("the files of {} are up to date, so only its module is written", self.task.job.module));
             let goal = std::mem::replace(&mut self.task.goal, Goal::ModuleOnly);
@@ -121,8 +127,17 @@ impl Worker {
             _ => Workspace::of(&self.task),
         };
         workspace.take_over(&self.task)?;
+        let old = Receipt::read(&workspace.installdir).ok().flatten();
         let done =
             self.install(&workspace, lease).or_else(|error| self.install_without_flags(&workspace, lease, error));
+        if matches!(done, Ok(Done::Built | Done::Restored)) && self.task.goal != Goal::ModuleOnly {
+            history::record(&self.task, old.as_ref()).unwrap_or_else(|error| Parent.warn(error.message));
+        }
+        if matches!(done, Ok(Done::Built | Done::Restored)) && self.task.options.site.sets_default_module {
+            let (job, modes) = (&self.task.job, self.task.options.permissions.modes());
+            let changes = crate::store::marks::set_default(&job.tree, &job.module);
+            crate::store::marks::apply(&changes, modes).unwrap_or_else(|error| Parent.warn(error.message));
+        }
         match done {
             Ok(done) if done != Done::Stopped && self.task.options.cleanup_builddir => {
                 workspace.remove().unwrap_or_else(|error| Parent.warn(error.message));
@@ -219,9 +234,13 @@ impl Worker {
             && !(job.from_source || options.only_missing_extensions || options.stop.is_some())
             && job.previous.as_ref().is_some_and(|previous| previous.inputs == job.inputs)
             && !job.inputs.0.keys().any(is_sites)
+            && job.recipe.handover.is_none()
             && Receipt::read(&job.installdir()).is_ok_and(|old| {
                 old.is_some_and(|old| {
-                    old.installdir == job.installdir() && old.group == job.group && old.shortcuts.is_empty()
+                    old.installdir == job.installdir()
+                        && old.group == job.group
+                        && old.shortcuts.is_empty()
+                        && old.changed_host_files().next().is_none()
                 })
             })
             && Manifest::verify(&job.installdir()).is_ok_and(|found| found.is_whole())
@@ -287,7 +306,11 @@ impl Worker {
                 }
                 Answer::NoSandbox(reason) => Ok(Err(reason)),
                 Answer::Finished => Ok(Ok(Done::Stopped)),
-                Answer::Built(product) => self.deliver(&mut transaction, placement, workspace, lease, &product).map(Ok),
+                Answer::Built(mut product) => {
+                    let (Job { tree, module, .. }, syntax) = (&self.task.job, self.task.options.module_syntax);
+                    product.module = store::marks::with_deprecation(tree, module, syntax, &product.module);
+                    self.deliver(&mut transaction, placement, workspace, lease, &product).map(Ok)
+                }
             }
         });
         // The journal and the folders are now those of whoever took over.
@@ -375,7 +398,10 @@ impl Worker {
         if *task.job.recipe.param("cleanupoldinstall") == Value::Bool(false) && placement != Placement::Existing {
             transaction.keep_previous();
         }
-        let changes = publish::module_changes(task, product, record.as_ref(), &self.module_by_hand)?;
+        let mut changes = publish::module_changes(task, product, record.as_ref(), &self.module_by_hand)?;
+        if let Some(previous) = self.previous.as_ref().filter(|_| placement != Placement::Existing) {
+            changes.push(previous.keep(&task.job.tree, transaction)?);
+        }
         let may_commit = || lease.prove().and_then(|()| footing::check_unchanged(&task.job));
         transaction.commit(changes, may_commit).map_err(|error| error.or_exit(super::Step::Module.exit()))?;
         Ok(if product.made == Made::Restored { Done::Restored } else { Done::Built })

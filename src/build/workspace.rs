@@ -54,7 +54,10 @@ impl Workspace {
             } else {
                 root.join("source")
             },
-            tmp: task.options.buildpath.join(format!(".{id}")),
+            tmp: match &task.options.site.tmpdir {
+                Some(folder) => folder.join(format!("ebb-{}-{id}", rustix::process::geteuid().as_raw())),
+                None => task.options.buildpath.join(format!(".{id}")),
+            },
             log: root.join("build.log"),
             download_cache: task.options.sourcepath.join(letter).join(name).join(downloads),
             root,
@@ -64,8 +67,8 @@ impl Workspace {
 
     /// For goals that build nothing and need no write access to the site's folders. `builddir` is only to be shown.
     pub fn temporary(task: &Task) -> Result<Self> {
-        let root =
-            tempfile::Builder::new().prefix("ebb-").tempdir().on("create a folder in", std::env::temp_dir())?.keep();
+        let folder = task.options.site.tmpdir.clone().filter(|own| own.is_dir()).unwrap_or_else(std::env::temp_dir);
+        let root = tempfile::Builder::new().prefix("ebb-").tempdir_in(&folder).on("create a folder in", folder)?.keep();
         Ok(Self { tmp: root.with_added_extension("tmp"), log: root.join("check.log"), root, ..Self::of(task) })
     }
 
@@ -112,6 +115,7 @@ impl Workspace {
 
     /// Notes the time, so that the next build can tell which files people have edited since.
     pub fn leave(&self) {
+        super::edits::note_end(self);
         // A full disk has been reported, and the log's time will do.
         let _ = write_atomically(&self.root.join(LEFT), b"", 0o644);
     }
@@ -147,16 +151,8 @@ impl Workspace {
     }
 
     /// The files below `root` that changed after the last build ended.
-    fn edited_files(&self) -> Vec<PathBuf> {
-        let changed_at = |path: &Path| path.symlink_metadata().ok().map(|meta| (meta.ctime(), meta.ctime_nsec()));
-        // A build that was killed may have worked on for a while after its last line of output.
-        let by_log = || changed_at(&self.log).map(|(seconds, rest)| (seconds + 60, rest));
-        let left = changed_at(&self.root.join(LEFT)).filter(|left| Some(*left) >= changed_at(&self.log));
-        let Some(ended) = left.or_else(by_log) else { return Vec::new() };
-        let entries = walkdir::WalkDir::new(&self.root).into_iter().filter_entry(|entry| entry.path() != self.home());
-        let edited =
-            entries.flatten().filter(|entry| entry.file_type().is_file() && changed_at(entry.path()) > Some(ended));
-        edited.filter_map(|entry| entry.path().strip_prefix(&self.root).ok().map(Path::to_owned)).collect()
+    pub(super) fn edited_files(&self) -> Vec<PathBuf> {
+        edited_below(&self.root, &self.log)
     }
 
     /// Removes what an earlier build left.
@@ -169,6 +165,24 @@ impl Workspace {
         let _ = std::fs::remove_file(self.short_tmp());
         remove_all(&self.tmp).and_then(|()| remove_all(&self.root))
     }
+}
+
+fn edited_below(root: &Path, log: &Path) -> Vec<PathBuf> {
+    let changed_at = |path: &Path| path.symlink_metadata().ok().map(|meta| (meta.ctime(), meta.ctime_nsec()));
+    // A build that was killed may have worked on for a while after its last line of output.
+    let by_log = || changed_at(log).map(|(seconds, rest)| (seconds + 60, rest));
+    let left = changed_at(&root.join(LEFT)).filter(|left| Some(*left) >= changed_at(log));
+    let Some(ended) = left.or_else(by_log) else { return Vec::new() };
+    let entries = walkdir::WalkDir::new(root).into_iter().filter_entry(|entry| entry.path() != root.join("home"));
+    let edited =
+        entries.flatten().filter(|entry| entry.file_type().is_file() && changed_at(entry.path()) > Some(ended));
+    edited.filter_map(|entry| entry.path().strip_prefix(root).ok().map(Path::to_owned)).collect()
+}
+
+/// Whether a folder is that of a build of ebb's which has ended, and in which nobody has changed anything since.
+pub fn is_ended_and_untouched(root: &Path) -> bool {
+    let (log, written) = (root.join("build.log"), |path: &Path| path.metadata().and_then(|meta| meta.modified()).ok());
+    log.is_file() && written(&root.join(LEFT)) >= written(&log) && edited_below(root, &log).is_empty()
 }
 
 /// Leaves the folder itself, which may be a mount point.

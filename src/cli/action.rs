@@ -12,6 +12,8 @@ use crate::checksum::Algorithm;
 use crate::config::{self, Settings, Unsupported};
 use crate::error::{Error, Result};
 use crate::event::Reporter;
+use crate::ops::marking::Mark as Marking;
+use crate::ops::prune::Garbage;
 use crate::ui;
 
 #[derive(Clone, Debug)]
@@ -26,6 +28,7 @@ pub enum Action {
     ListToolchains,
     ListParameters,
     ListBlockers,
+    CheckSite,
     Inspect,
     Convert(Option<PathBuf>),
     InjectChecksums(Algorithm),
@@ -38,7 +41,20 @@ pub enum Action {
     CheckReproducible,
     ListInstalled,
     Verify,
-    Uninstall { dry_run: bool },
+    History,
+    Dependents,
+    LastLog,
+    Mark(Marking),
+    Rollback,
+    Uninstall { with_dependents: bool },
+    Prune(Vec<Garbage>),
+    Export(PathBuf),
+    New(String),
+    ShowRecipe,
+    CopyRecipe,
+    MakePatch,
+    CheckConflicts,
+    DumpEnvScript,
     GenerateKey(PathBuf),
     PushTrees,
     Containerize,
@@ -67,7 +83,7 @@ impl Action {
                 REHEARSALS.into_iter().find(|flag| is_typed(settings, flag) && !is_turned_off(settings, flag));
             return rehearsal.map_or(Ok(action), |flag| Err(conflict(settings, flag, "job-run")));
         }
-        let mut asked = named_actions(args);
+        let mut asked = named_actions(args, settings);
         // `--show-config` is how a user finds out where an action was set.
         if asked.iter().any(|(_, action)| matches!(action, Self::ShowConfig { .. })) {
             asked.retain(|(flag, action)| matches!(action, Self::ShowConfig { .. }) || is_typed(settings, flag));
@@ -94,6 +110,8 @@ impl Action {
             Build(_) | Submit(_) | CheckReproducible | Containerize => return config::expect_harmless(settings),
             // They were judged when the job was submitted.
             RunJob(_) | AwaitJob(_) | Steward(_) => return Ok(()),
+            // They are part of its answer.
+            CheckSite => return Ok(()),
             _ => {}
         }
         let shown = settings.iter().filter(|setting| !setting.is_harmless || matches!(self, ShowConfig { .. }));
@@ -132,7 +150,23 @@ impl Action {
         use Action::*;
         let describes_ebb =
             matches!(self, Completions(_) | ManPage | ListEasyblocks { .. } | ListToolchains | ListParameters);
-        !describes_ebb && !matches!(self, PrintArch | Search { .. } | GenerateKey(_))
+        !describes_ebb && !matches!(self, PrintArch | Search { .. } | GenerateKey(_) | LastLog | Prune(_) | New(_))
+    }
+
+    /// Whether it makes a plan of the recipes that are wanted.
+    pub fn plans(&self) -> bool {
+        use Action::*;
+        matches!(self, DryRun | Rehearse | MissingModules | DepGraph(_) | Build(_) | Submit(_) | Fetch)
+            || matches!(self, CheckReproducible | Containerize | ContainerEnvironment)
+            || matches!(self, Export(_) | CopyRecipe | MakePatch | CheckConflicts | DumpEnvScript)
+    }
+
+    pub fn reads_recipes(&self) -> bool {
+        self.plans()
+            || matches!(
+                self,
+                Self::Inspect | Self::Search { .. } | Self::ListBlockers | Self::ShowRecipe | Self::New(_)
+            )
     }
 
     /// Whether this long flag has an effect on the action. The modifiers are listed; any other flag is a setting.
@@ -142,13 +176,17 @@ impl Action {
         let runs = matches!(self, Build(_) | Submit(_));
         let installs = matches!(self, Build(Goal::Install) | Submit(Goal::Install));
         let builds = previews || runs || matches!(self, Fetch | CheckReproducible);
-        let plans = builds || matches!(self, Containerize | ContainerEnvironment);
+        let plans = self.plans();
         match flag {
             "json" => !matches!(self, Completions(_) | ManPage | DepGraph(_) | ContainerEnvironment),
             "easyblock" => matches!(self, ListParameters),
             "easystack" => plans,
+            "from-commit" | "from-pr" => self.reads_recipes(),
             "rebuild" | "rebuild-stale" => builds,
-            "force" => plans || matches!(self, Convert(_) | InjectChecksums(_)),
+            "force" => plans || matches!(self, Convert(_) | InjectChecksums(_) | New(_)),
+            "deprecate-message" => matches!(self, Mark(Marking::Deprecate(_))),
+            "set-default-module" => previews || runs,
+            _ if flag.starts_with("try-toolchain") && matches!(self, New(_)) => true,
             "force-download" => builds || matches!(self, InjectChecksums(_) | Containerize),
             "stop" => previews || installs || matches!(self, Fetch) && args.building.stop == Some(Step::Fetch),
             "skip" => previews || installs,
@@ -161,18 +199,32 @@ impl Action {
         }
     }
 
+    /// Whether it says under `-D` what it would change.
+    fn previews_itself(&self) -> bool {
+        use Action::*;
+        matches!(self, Mark(_) | Rollback | Uninstall { .. } | Prune(_) | Export(_) | New(_) | CopyRecipe | MakePatch)
+            || matches!(self, DumpEnvScript)
+    }
+
     /// Whether it only reads and answers.
     fn is_query(&self) -> bool {
         use Action::*;
         matches!(self, Completions(_) | ManPage | ShowConfig { .. } | PrintArch | Audit(_) | Search { .. })
             || matches!(self, ListEasyblocks { .. } | ListToolchains | ListParameters | ListBlockers | Inspect)
+            || matches!(self, CheckSite | History | Dependents | LastLog | ShowRecipe | CheckConflicts)
             || matches!(self, MissingModules | ListInstalled | Verify | ContainerEnvironment | JobStatus)
     }
 }
 
 /// The actions that have a flag of their own, less `-D` and `-x`.
-fn named_actions(args: &Args) -> Vec<Asked> {
+fn named_actions(args: &Args, given: &Settings) -> Vec<Asked> {
     use Action::*;
+    let is_module = |name: &String| name.contains('/') && !name.ends_with(".eb") && !name.ends_with(".lua");
+    let is_recipe =
+        |name: &String| ["", ".eb", ".lua"].iter().any(|it| std::path::Path::new(&format!("{name}{it}")).exists());
+    let names_modules = !args.names.is_empty() && args.names.iter().all(|name| is_module(name) && !is_recipe(name));
+    // Many sites set `robot` for every command, which must not widen a removal.
+    let with_dependents = args.planning.robot.is_some() && is_typed(given, "robot");
     let Args { settings, cpu, recipes, planning, building, maintaining, caching, images, jobs, .. } = args;
     let search = |with_folders| move |regex| Search { regex, with_folders };
     let audit = |paths: &Vec<PathBuf>| paths.iter().cloned().chain(args.names.iter().map(PathBuf::from)).collect();
@@ -192,6 +244,7 @@ fn named_actions(args: &Args) -> Vec<Asked> {
         ("list-toolchains", recipes.list_toolchains.then_some(ListToolchains)),
         ("avail-easyconfig-params", recipes.avail_easyconfig_params.then_some(ListParameters)),
         ("list-blockers", recipes.list_blockers.then_some(ListBlockers)),
+        ("check-site", args.easybuild.check_site.then_some(CheckSite)),
         ("inspect", planning.inspect.then_some(Inspect)),
         ("convert", recipes.convert.clone().map(Convert)),
         ("inject-checksums", args.fetching.inject_checksums.map(InjectChecksums)),
@@ -203,7 +256,28 @@ fn named_actions(args: &Args) -> Vec<Asked> {
         ("check-reproducible", caching.check_reproducible.then_some(CheckReproducible)),
         ("list-installed", maintaining.list_installed.then_some(ListInstalled)),
         ("verify", maintaining.verify.then_some(Verify)),
-        ("uninstall", maintaining.uninstall.then_some(Uninstall { dry_run: false })),
+        ("history", maintaining.history.then_some(History)),
+        ("dependents", maintaining.dependents.then_some(Dependents)),
+        ("last-log", args.recording.last_log.then_some(LastLog)),
+        ("hide", maintaining.hide.then_some(Mark(Marking::Hide))),
+        ("unhide", maintaining.unhide.then_some(Mark(Marking::Unhide))),
+        ("deprecate", maintaining.deprecate.then(|| Mark(Marking::Deprecate(maintaining.deprecate_message.clone())))),
+        ("undeprecate", maintaining.undeprecate.then_some(Mark(Marking::Undeprecate))),
+        (
+            "set-default-module",
+            (maintaining.set_default_module && is_typed(given, "set-default-module") && names_modules)
+                .then_some(Mark(Marking::Default)),
+        ),
+        ("rollback", maintaining.rollback.then_some(Rollback)),
+        ("uninstall", maintaining.uninstall.then_some(Uninstall { with_dependents })),
+        ("gc", maintaining.gc.clone().map(Prune)),
+        ("export", maintaining.export.clone().map(Export)),
+        ("new", args.writing.new.clone().map(New)),
+        ("show-ec", args.writing.show_ec.then_some(ShowRecipe)),
+        ("copy-ec", args.writing.copy_ec.then_some(CopyRecipe)),
+        ("make-patch", args.writing.make_patch.then_some(MakePatch)),
+        ("check-conflicts", planning.check_conflicts.then_some(CheckConflicts)),
+        ("dump-env-script", args.recording.dump_env_script.then_some(DumpEnvScript)),
         ("generate-key", caching.generate_key.clone().map(GenerateKey)),
         ("containerize", images.containerize.then_some(Containerize)),
         ("container-environment", images.container_environment.then_some(ContainerEnvironment)),
@@ -231,7 +305,7 @@ fn as_rehearsal(args: &Args, settings: &Settings, (flag, action): Asked) -> Resu
     match (&given[..], action) {
         ([], action) | (_, action @ Action::ShowConfig { .. }) => Ok((flag, action)),
         ([first, second, ..], _) => Err(conflict(settings, first, second)),
-        (_, Action::Uninstall { .. }) => Ok((flag, Action::Uninstall { dry_run: true })),
+        (_, action) if action.previews_itself() => Ok((flag, action)),
         (["dry-run"], Action::Build(_)) => Ok((given[0], Action::DryRun)),
         (_, Action::Build(Goal::Install)) if args.building.stop != Some(Step::Fetch) => {
             Ok((given[0], Action::Rehearse))

@@ -14,8 +14,17 @@ use crate::ui::{Config, Setting};
 /// The settings that decide what is built, and so go into a definition. Each entry is the start of flags' names.
 const DECIDING_FLAGS: &str = "try- map-toolchains filter- hide- hidden minimal-toolchains add-system module-naming \
     module-syntax optarch rpath cuda- skip-test ignore-test ignore-osdeps easyblock-setting enforce-checksums \
-    extra-source-urls registry ignore-settings";
-const PATH_FLAGS: [&str; 3] = ["include-easyblocks", "hooks", "easystack"];
+    extra-source-urls registry ignore-settings accept-eula-for banned-linked required-linked hooks-for moduleclasses \
+    module-depends-on module-extensions recursive-module-unload prefer-python skip-sanity-check ignore-checksums";
+const PATH_FLAGS: [&str; 7] = [
+    "include-easyblocks",
+    "hooks",
+    "easystack",
+    "include-module-naming-schemes",
+    "external-modules-metadata",
+    "modules-header",
+    "modules-footer",
+];
 
 pub fn completions(shell: clap_complete::Shell) -> String {
     let mut script = Vec::new();

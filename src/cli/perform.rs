@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::action::Action;
 use super::describe;
+use super::flags::easystack::Entry;
 use super::flags::{Args, paths};
 use crate::config::Settings;
 use crate::easyblock::ROOT;
@@ -17,7 +18,8 @@ use crate::ops::jobs::{node, queue};
 use crate::ops::summary::{Summary, first_failure};
 use crate::ops::wanted::{self, Wanted};
 use crate::ops::{
-    Site, audit, blockers, fetch, inject, inspect, install, maintaining, preview, push, rehearse, reproducible, search,
+    Site, audit, blockers, check_site, copy, env_script, export, fetch, inject, inspect, install, maintaining,
+    make_patch, marking, new, preview, prune, push, rehearse, reproducible, search, uninstall,
 };
 use crate::plan::Plan;
 use crate::ui::{self, Answer};
@@ -28,13 +30,17 @@ pub struct Performer<'a> {
     pub args: &'a Args,
     pub settings: &'a Settings,
     pub action: &'a Action,
+    pub entries: &'a [Entry],
+    /// Where JSON goes if the command has several parts.
+    pub answers: Option<&'a ui::MergedJson>,
 }
 
 impl Performer<'_> {
     /// Gives the exit code of a failure that has been reported already.
     pub fn perform(&self) -> Result<Option<Exit>> {
-        let Self { site, args, settings, action } = *self;
+        let Self { site, args, settings, action, .. } = *self;
         let (names, pause) = (&args.names, args.jobs.job_polling_interval);
+        let (force, dry_run) = (args.planning.force, args.planning.dry_run || args.building.extended_dry_run);
         Ok(match action.clone() {
             Action::Completions(shell) => print(&describe::completions(shell)),
             Action::ManPage => print(&describe::man_page()?),
@@ -43,7 +49,7 @@ impl Performer<'_> {
             Action::Audit(paths) => audit::audit(site, &paths)?.iter().fold(None, |exit, one| exit.or(self.show(one))),
 
             Action::Search { regex, with_folders } => {
-                self.show(&ui::Found { recipes: search::search(site, &regex)?, with_folders })
+                self.show(&ui::Found { recipes: search::search(site, &regex, with_folders)?, with_folders })
             }
             Action::ListEasyblocks { detailed } => {
                 let blocks = site
@@ -59,7 +65,15 @@ impl Performer<'_> {
                 let schema = site.library.require(args.recipes.easyblock.as_deref().unwrap_or(ROOT));
                 self.show(&**schema.map_err(|error| error.exit(Exit::BadOption))?)
             }
-            Action::ListBlockers => self.show(&blockers::count(site, names, &args.planning.choices())?),
+            Action::ListBlockers => {
+                let census = blockers::count(site, names, &args.planning.choices())?;
+                census.failures.iter().for_each(ui::error);
+                self.show(&census)
+            }
+            Action::CheckSite => {
+                let lacking = settings.unsupported.iter().map(|one| (one.to_string(), one.is_harmless)).collect();
+                self.show(&check_site::check(site, names, &args.planning.choices(), lacking)?)
+            }
             Action::Inspect => self.inspect()?,
             Action::Convert(folder) => {
                 let request =
@@ -95,7 +109,25 @@ impl Performer<'_> {
 
             Action::ListInstalled => self.show(&maintaining::list(site, names)?),
             Action::Verify => self.show(&maintaining::verify(site, names)?),
-            Action::Uninstall { dry_run } => self.show(&maintaining::uninstall(site, names, dry_run)?),
+            Action::History => self.show(&maintaining::history(site, names)?),
+            Action::Dependents => self.show(&maintaining::dependents(site, names)?),
+            Action::LastLog => self.show(&ui::LastLog(maintaining::last_log(site)?)),
+            Action::Mark(mark) => self.show(&marking::mark(site, names, &mark, dry_run)?),
+            Action::Rollback => self.show(&marking::roll_back(site, names, dry_run)?),
+            Action::Uninstall { with_dependents } => {
+                self.show(&uninstall::uninstall(site, names, with_dependents, dry_run)?)
+            }
+            Action::Prune(kinds) => self.show(&prune::prune(site, &kinds, dry_run)?),
+            Action::Export(folder) => {
+                self.show(&export::export(site, &self.wanted()?, &site.absolute(&folder)?, force, dry_run)?)
+            }
+
+            Action::New(what) => self.show(&new::write(site, &what, &args.planning.choices().attempt, force, dry_run)?),
+            Action::ShowRecipe => self.show(&copy::show(site, names)?),
+            Action::CopyRecipe => self.show(&copy::copy(site, self.wanted()?, force, dry_run)?),
+            Action::MakePatch => self.show(&make_patch::make_patch(site, &self.wanted()?, dry_run)?),
+            Action::CheckConflicts => self.show(&preview::conflicts(site, &*self.plan()?)?),
+            Action::DumpEnvScript => self.show(&env_script::dump(site, &self.wanted()?, force, dry_run)?),
 
             Action::GenerateKey(path) => self.show(&ui::KeyPair(cache::generate_key(&site.absolute(&path)?)?)),
             Action::PushTrees => push::push_trees(site).map(|()| None)?,
@@ -125,10 +157,10 @@ impl Performer<'_> {
     }
 
     fn show(&self, answer: &impl Answer) -> Option<Exit> {
-        if self.args.json {
-            ui::print(answer.json())
-        } else {
-            answer.print()
+        match self.answers {
+            _ if !self.args.json => answer.print(),
+            Some(answers) => answers.add(answer),
+            None => ui::print(answer.json()),
         }
         answer.failure()
     }
@@ -140,7 +172,7 @@ impl Performer<'_> {
     }
 
     fn wanted(&self) -> Result<Wanted> {
-        self.args.wanted(&self.site.env, |options| self.action.judge(&self.settings.not_ignored(options)))
+        self.args.wanted(self.site, self.entries)
     }
 
     /// The process is about to end, and freeing a large plan takes time.
@@ -162,12 +194,13 @@ impl Performer<'_> {
 
     fn dep_graph(&self, file: &Path) -> Result<Option<Exit>> {
         let ending = file.extension().and_then(|ending| ending.to_str());
-        if let Some(ending) = ending.filter(|ending| !["dot", "gv"].contains(ending)) {
-            return Err(Error::bad_option(format!("--dep-graph writes DOT, not {ending}"))
+        if let Some(ending) = ending.filter(|ending| !["dot", "gv", "svg"].contains(ending)) {
+            return Err(Error::bad_option(format!("--dep-graph writes DOT or SVG, not {ending}"))
                 .help(format!("write graph.dot, then run `dot -T{ending} graph.dot -o {}`", file.display())));
         }
         let plan = self.plan()?;
-        let graph = preview::dep_graph(self.site, &plan)?;
+        let draw = if ending == Some("svg") { preview::dep_graph_svg } else { preview::dep_graph };
+        let graph = draw(self.site, &plan)?;
         if file == Path::new("-") {
             return Ok(print(&graph));
         }
@@ -207,7 +240,7 @@ fn print(text: &str) -> Option<Exit> {
     None
 }
 
-fn report(error: Error) -> Option<Exit> {
+pub fn report(error: Error) -> Option<Exit> {
     ui::error(&error);
     Some(error.exit)
 }

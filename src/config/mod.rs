@@ -2,23 +2,25 @@
 
 mod easybuild;
 mod file;
+mod python;
 mod setting;
 mod unsupported;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command};
 
-pub use setting::{Setting, is_switch};
+pub use python::{PYTHON_FLAGS, python_files};
+pub use setting::{Setting, find, is_switch};
 pub use unsupported::{Unsupported, expect_harmless};
 
 use crate::env::Env;
 use crate::error::{Error, Result};
-use setting::{can_be_off, find};
+use setting::can_be_off;
 
 pub struct Settings {
     pub matches: ArgMatches,
@@ -36,7 +38,20 @@ pub enum Failure {
 
 pub const COMMAND_LINE: &str = "command line";
 
-pub fn read(mut command: Command, arguments: Vec<OsString>, env: &Env) -> Result<Settings, Failure> {
+/// `above` are settings that the command has, and that count more than the command line, as an easystack's do.
+pub fn read(mut command: Command, arguments: Vec<OsString>, above: &[Setting], env: &Env) -> Result<Settings, Failure> {
+    let (mut arguments, mut unsupported) =
+        unsupported::take_easybuilds(&command, arguments).map_err(Failure::Setting)?;
+    let (mut placed, mut origins_above) = (Vec::new(), BTreeMap::new());
+    for (setting, arg) in above.iter().filter_map(|one| Some((one, find(&command, one.bare_name().0)?))) {
+        let (long, words) = (arg.get_long().unwrap_or_default(), setting.arguments(arg, &command, env));
+        let mut words = words.map_err(Failure::Setting)?;
+        words.extend((words.is_empty() && can_be_off(arg)).then(|| format!("--disable-{long}")));
+        placed.extend(words.into_iter().map(|word| (word, setting.origin.clone())));
+        origins_above.insert(long.to_owned(), setting.origin.clone());
+    }
+    let before_names = arguments.iter().position(|word| word == "--").unwrap_or(arguments.len());
+    arguments.splice(before_names..before_names, placed.iter().map(|(word, _)| word.into()));
     let (mut arguments, mut disabled) = take_negations(&command, arguments);
     // What the command line alone gets wrong, the lower layers may mend.
     let strict = command.clone().try_get_matches_from(&arguments);
@@ -50,9 +65,10 @@ pub fn read(mut command: Command, arguments: Vec<OsString>, env: &Env) -> Result
         .chain(disabled.iter().map(String::as_str))
         .map(|name| (name.to_owned(), COMMAND_LINE.to_owned()))
         .collect();
+    origins.extend(origins_above);
 
-    let (mut added, mut unsupported) = (Vec::new(), Vec::<Unsupported>::new());
-    for mut setting in lower_layers(&given, env).map_err(Failure::Setting)? {
+    let mut added = Vec::new();
+    for setting in lower_layers(&given, env).map_err(Failure::Setting)? {
         let arg = find(&command, &setting.name).or_else(|| find(&command, setting.bare_name().0));
         let Some((arg, long)) = arg.and_then(|arg| Some((arg, arg.get_long()?))) else {
             if !unsupported.iter().any(|higher| higher.name == setting.bare_name().0) {
@@ -68,12 +84,6 @@ pub fn read(mut command: Command, arguments: Vec<OsString>, env: &Env) -> Result
             unsupported
                 .push(Unsupported::new(&setting, format!("EasyBuild would stop at this variable; write {ours}")));
             continue;
-        }
-        if let Some(python) = unsupported::take_python(&mut setting) {
-            unsupported.push(python);
-            if setting.value.is_empty() {
-                continue;
-            }
         }
         let words = setting.arguments(arg, &command, env).map_err(Failure::Setting)?;
         origins.insert(long.to_owned(), setting.origin.clone());
@@ -93,7 +103,9 @@ pub fn read(mut command: Command, arguments: Vec<OsString>, env: &Env) -> Result
     arguments.splice(after_program..after_program, added.iter().map(|(argument, _)| argument.into()));
     match command.try_get_matches_from_mut(arguments) {
         Ok(matches) => finish(matches),
-        Err(error) => Err(blame(&mut command, &added).map_or(Failure::CommandLine(error), Failure::Setting)),
+        Err(error) => {
+            Err(blame(&mut command, &[added, placed].concat()).map_or(Failure::CommandLine(error), Failure::Setting))
+        }
     }
 }
 
@@ -105,22 +117,17 @@ impl Settings {
         settings
     }
 
-    fn ignored(&self) -> Vec<String> {
+    pub fn ignored(&self) -> Vec<String> {
         let names = self.matches.get_many::<String>("ignore_settings").into_iter().flatten();
         names.map(|name| name.trim().to_lowercase().replace('_', "-")).collect()
     }
 
     fn finish(mut self, env: &Env) -> Result<Self> {
         let mut unsupported = std::mem::take(&mut self.unsupported);
-        for path in self.matches.get_many::<PathBuf>("include_easyblocks").into_iter().flatten() {
-            let in_home =
-                path.strip_prefix("~").ok().zip(env.get("HOME")).map(|(rest, home)| Path::new(home).join(rest));
-            let origin = &self.origins["include-easyblocks"];
-            unsupported.extend(unsupported::python_in_folder(in_home.as_ref().unwrap_or(path), origin));
-        }
-        // The first two may be set in Lua for ebb and in Python for EasyBuild. An easystack may set any other.
+        unsupported.extend(python::without_easybuild(&self.matches, &self.origins, env));
+        // These may be set in Lua for ebb and in Python for EasyBuild. An easystack may set any other.
         let may_be_ignored = |name: &str| {
-            ["hooks", "include-easyblocks"].contains(&name)
+            PYTHON_FLAGS.contains(&name)
                 || self.origins.contains_key("easystack")
                 || unsupported.iter().any(|setting| setting.name == name)
         };

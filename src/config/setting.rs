@@ -6,6 +6,7 @@ use crate::env::Env;
 use crate::error::{Error, Result};
 
 /// A setting as it was written.
+#[derive(Clone)]
 pub struct Setting {
     pub name: String,
     pub value: String,

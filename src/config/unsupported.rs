@@ -1,7 +1,7 @@
 //! Settings that ebb cannot act on. Unless one is known to be harmless, it stops a build.
 
+use std::ffi::OsString;
 use std::fmt;
-use std::path::Path;
 
 use clap::{Arg, Command};
 
@@ -73,30 +73,36 @@ pub fn expect_harmless(settings: &[Unsupported]) -> Result<()> {
         .help("`ignore-settings` can stand in ebb/config.cfg, which EasyBuild does not read"))
 }
 
-/// Takes the Python files out of the value of `hooks` or `include-easyblocks`.
-pub(super) fn take_python(setting: &mut Setting) -> Option<Unsupported> {
-    if !["hooks", "include-easyblocks"].contains(&setting.name.as_str()) {
-        return None;
+/// Takes the flags of EasyBuild's that ebb lacks out of the arguments. Any that is not harmless is an error.
+pub(super) fn take_easybuilds(
+    command: &Command,
+    arguments: Vec<OsString>,
+) -> Result<(Vec<OsString>, Vec<Unsupported>)> {
+    let (mut kept, mut harmless, mut rest) = (Vec::new(), Vec::new(), arguments.into_iter());
+    while let Some(argument) = rest.next() {
+        let long = argument.to_str().and_then(|text| text.strip_prefix("--")).unwrap_or_default();
+        let (name, value) = long.split_once('=').map_or((long, None), |(name, value)| (name, Some(value.to_owned())));
+        let (name, origin) = (name.to_owned(), super::COMMAND_LINE.to_owned());
+        let mut setting = Setting { name, value: "1".to_owned(), origin, is_for_easybuild: true };
+        let bare = setting.bare_name().0.to_owned();
+        if argument == "--" {
+            kept.extend([argument].into_iter().chain(rest.by_ref()));
+        } else if !easybuild::has_option(&bare)
+            || find(command, &bare).is_some()
+            || ["help", "version"].contains(&&*bare)
+        {
+            kept.push(argument);
+        } else {
+            let next = || easybuild::takes_value(&setting.name).then(|| rest.next()?.into_string().ok()).flatten();
+            setting.value = value.or_else(next).unwrap_or(setting.value);
+            let lacking = Unsupported::lacking(&setting, command);
+            if !lacking.is_harmless {
+                return Err(
+                    Error::bad_option(format!("ebb lacks EasyBuild's --{bare}")).help(easybuild::instead_of(&bare))
+                );
+            }
+            harmless.push(lacking);
+        }
     }
-    let items = setting.value.split([',', '\n']).map(str::trim);
-    let (python, others): (Vec<&str>, Vec<&str>) = items.partition(|item| item.ends_with(".py"));
-    let problem = format!("{} names Python ({}), and ebb needs Lua", setting.name, python.first()?);
-    setting.value = others.join(",");
-    Some(Unsupported::new(setting, problem))
-}
-
-/// A folder of Lua easyblocks may hold scripts, but what imports EasyBuild is an easyblock that would not be used.
-pub(super) fn python_in_folder(folder: &Path, origin: &str) -> Option<Unsupported> {
-    let imports_easybuild = |path: &Path| {
-        let text = crate::text::read_bytes(path).unwrap_or_default();
-        ["from easybuild.", "import easybuild."].iter().any(|line| crate::text::decode(&text).contains(line))
-    };
-    let files = walkdir::WalkDir::new(folder).follow_links(true).into_iter().flatten().map(|entry| entry.into_path());
-    let file = files.filter(|path| path.extension() == Some("py".as_ref())).find(|path| imports_easybuild(path))?;
-    Some(Unsupported {
-        name: "include-easyblocks".into(),
-        origin: origin.into(),
-        problem: format!("include-easyblocks holds Python ({}), and ebb needs Lua", file.display()),
-        is_harmless: false,
-    })
+    Ok((kept, harmless))
 }

@@ -16,7 +16,8 @@ const NAMED_FILES: [(&str, &str, &str); 4] = [
 ];
 const SANITY: [&str; 8] =
     ["programs", "headers", "libraries", "static_libraries", "files", "dirs", "commands", "always"];
-const MODULE: [&str; 8] = ["paths", "appended", "vars", "pushed", "without", "root", "version", "alias_of"];
+const MODULE: [&str; 9] =
+    ["paths", "appended", "vars", "pushed", "without", "root", "version", "alias_of", "host_files"];
 
 /// `function` is a field of an easyblock, such as `sanity`. What other functions return passes unchanged.
 pub fn check(lua: &Lua, function: &str, answer: Value) -> Checked<Value> {

@@ -62,7 +62,7 @@ impl Files {
     fn add_site_path(&mut self, path: &Path) -> Result<()> {
         if !path.is_dir() && !is_lua(path) && !is_editors_or_systems(path) {
             return Err(Error::bad_option(format!("--include-easyblocks: {} is not a Lua file", path.display()))
-                .help("easyblocks are written in Lua; docs/easyblocks.md shows how to port one"));
+                .help("easyblocks are written in Lua, or under --easybuild in Python; see docs/easyblocks.md"));
         }
         let root = if path.is_dir() && !is_module_folder(path.file_name().unwrap_or_default()) {
             Some(path)

@@ -1,5 +1,6 @@
 //! The Lua state that easyblocks and hooks run in.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use mlua::chunk::ChunkMode;
@@ -54,6 +55,24 @@ impl Block {
 }
 
 impl Runtime {
+    /// The variables that a hooks file asks `ebb.getenv` for, with their values in `env`.
+    pub fn variables_named(code: &str, env: &crate::env::Env) -> BTreeMap<String, Option<String>> {
+        let calls = code.split("getenv").skip(1).map(|rest| rest.trim_start_matches(['(', ' ']));
+        let names = calls.filter_map(|rest| rest.strip_prefix(['"', '\''])?.split(['"', '\'']).next());
+        names.map(|name| (name.to_owned(), env.get(name).map(str::to_owned))).collect()
+    }
+
+    /// Adds `ebb.getenv`, which knows only these, since only they are on record as inputs.
+    pub fn offer_variables(&self, variables: BTreeMap<String, Option<String>>) -> Result<()> {
+        let getenv = move |_: &Lua, name: String| {
+            let unnamed =
+                format!("write the name in the hooks file, as in ebb.getenv(\"{name}\"), so that it is recorded");
+            variables.get(&name).cloned().ok_or_else(|| mlua::Error::runtime(unnamed))
+        };
+        let ebb: Table = self.lua.globals().get("ebb")?;
+        Ok(ebb.raw_set("getenv", slips::function(&self.lua, "ebb.getenv", getenv)?)?)
+    }
+
     pub(super) fn new(files: Arc<Files>, purpose: Purpose) -> Result<Self> {
         let lua = Lua::new_with(StdLib::STRING | StdLib::TABLE | StdLib::MATH | StdLib::UTF8, LuaOptions::new())?;
         let globals = lua.globals();

@@ -8,7 +8,7 @@ use crate::error::{Error, Result, closest};
 const IN_EASYBLOCK: &str = "ebb.in_easyblock";
 
 /// Runs `work` with the checks that hooks are spared, since one hook serves easyblocks with different parameters.
-pub(super) fn strictly<T>(lua: &Lua, work: impl FnOnce() -> mlua::Result<T>) -> mlua::Result<T> {
+pub fn strictly<T>(lua: &Lua, work: impl FnOnce() -> mlua::Result<T>) -> mlua::Result<T> {
     let before: bool = lua.named_registry_value(IN_EASYBLOCK)?;
     lua.set_named_registry_value(IN_EASYBLOCK, true)?;
     let result = work();

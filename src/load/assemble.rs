@@ -56,6 +56,10 @@ pub fn recipe(context: Context, origin: &Origin, mut params: Params, cuda_in: Cu
         components: Vec::new(),
         extensions: Vec::new(),
         blockers: Vec::new(),
+        handover: None,
+        rounds: Vec::new(),
+        externals: Default::default(),
+        variables: Default::default(),
     };
     finish(Assembly::new(context, recipe), params, cuda_in)
 }
@@ -81,7 +85,7 @@ fn finish(mut assembly: Assembly, mut params: Params, cuda_in: CudaIn) -> Checke
         params.iter().filter(|(name, _)| name.ends_with("_account")).map(|(k, v)| (k.clone(), v.clone())).collect();
     assembly.templates = assembly.recipe.templates(&assembly.recipe.main);
     assembly.templates.set("arch", &assembly.context.target.family);
-    assembly.templates.set("sysroot", "");
+    assembly.templates.set("sysroot", assembly.context.options.sysroot.clone().unwrap_or_default());
     assembly.templates.set("software_commit", "");
     if block.is_missing {
         assembly.blockers.insert(Blocker::Easyblock(block.name.to_string()));
@@ -101,11 +105,12 @@ fn finish(mut assembly: Assembly, mut params: Params, cuda_in: CudaIn) -> Checke
 /// Settles the module's name and the dependencies, whose templates refer to each other.
 fn identify(assembly: &mut Assembly, params: &mut Params, cuda_in: CudaIn) -> Checked<()> {
     let recipe = &mut assembly.recipe;
-    let is_repeated;
-    (recipe.dependencies, is_repeated) = dependencies::take_all(params, &assembly.context.target.family)?;
-    if is_repeated {
-        let name = "builddependencies (as a list of lists)".into();
-        assembly.blockers.insert(Blocker::Parameter { name, easyblock: ROOT.into() });
+    (recipe.dependencies, recipe.rounds) = dependencies::take_all(params, &assembly.context.target.family)?;
+    let bare = recipe.templates(&recipe.main);
+    for dependency in recipe.dependencies.iter().filter(|dependency| dependency.package().is_none()) {
+        let module = bare.expand(dependency.name()).unwrap_or_else(|_| dependency.name().to_owned());
+        let known = assembly.context.options.externals.of(&module, &assembly.context.vocabulary.library)?;
+        recipe.externals.extend(known.map(|known| (module, known)));
     }
     recipe.hidden = boolean("`hidden`", take(params, "hidden")).at("hidden")?;
     recipe.toolchain_cuda = cuda_in(&recipe.toolchain)?;
@@ -116,7 +121,7 @@ fn identify(assembly: &mut Assembly, params: &mut Params, cuda_in: CudaIn) -> Ch
     templates.set_software(&recipe.main.name, &recipe.main.version);
     recipe.toolchain.version = templates.expand(&recipe.toolchain.version).at("toolchain")?;
     expect_name("the toolchain's version", &recipe.toolchain.version).at("toolchain")?;
-    check_family(assembly.context.vocabulary, &recipe.toolchain).at("toolchain")?;
+    assembly.blockers.extend(check_family(assembly.context.vocabulary, &recipe.toolchain).at("toolchain")?);
     for (name, field) in [("versionprefix", &mut recipe.versionprefix), ("versionsuffix", &mut recipe.versionsuffix)] {
         let text = optional_string(&format!("`{name}`"), take(params, name)).at(name)?;
         *field = templates.expand(&text.unwrap_or_default()).at(name)?;
@@ -124,7 +129,7 @@ fn identify(assembly: &mut Assembly, params: &mut Params, cuda_in: CudaIn) -> Ch
         templates.set(name, field.as_str());
     }
     expect_name("the full version", &recipe.full_version()).at("versionprefix")?;
-    for dependency in &mut recipe.dependencies {
+    for dependency in recipe.dependencies.iter_mut().chain(recipe.rounds.iter_mut().flatten()) {
         let list = if dependency.is_build_only() { "builddependencies" } else { "dependencies" };
         dependencies::expand(dependency, &templates).at(dependency.name()).at(list)?;
     }
@@ -139,7 +144,9 @@ fn check_toolchain_options(assembly: &mut Assembly, options: &Value) -> Checked<
             if !parameter_of(kind).accepts(&value) {
                 return Err(wrong_type(&format!("the toolchain option `{name}`"), &describe(kind), &value)).at(&name);
             }
-        } else if assembly.context.vocabulary.easybuild()?.has_toolchain_option(&name) {
+        } else if assembly.context.vocabulary.easybuild()?.has_toolchain_option(&name)
+            || assembly.blockers.iter().any(|blocker| matches!(blocker, Blocker::Toolchain(_)))
+        {
             assembly.blockers.insert(Blocker::ToolchainOption(name));
         } else {
             let help = match closest(&name, known.keys().map(String::as_str)) {
@@ -152,15 +159,19 @@ fn check_toolchain_options(assembly: &mut Assembly, options: &Value) -> Checked<
     Ok(())
 }
 
-fn check_family(vocabulary: &Vocabulary, toolchain: &Toolchain) -> Checked<()> {
-    if toolchain.is_system() || vocabulary.families()?.get(&toolchain.name, &toolchain.version).is_some() {
-        return Ok(());
+fn check_family(vocabulary: &Vocabulary, toolchain: &Toolchain) -> Checked<Option<Blocker>> {
+    if toolchain.is_system() {
+        return Ok(None);
+    }
+    if let Some(family) = vocabulary.families()?.get(&toolchain.name, &toolchain.version) {
+        return Ok(family.needs_easybuild.then(|| Blocker::Toolchain(family.name.clone())));
     }
     let help = match closest(&toolchain.name, vocabulary.families()?.iter().map(|family| family.name.as_str())) {
         Some(meant) => format!("did you mean {meant}?"),
         None => "--list-toolchains shows the families; docs/recipes.md says how to add one".into(),
     };
-    Err(Error::new(format!("there is no toolchain family {}", toolchain.name)).help(help).into())
+    let error = Error::new(format!("there is no toolchain family {}", toolchain.name)).help(help);
+    Err(error.help("for a family of the site's in Python, give --include-toolchains and --easybuild").into())
 }
 
 fn parameter_of(kind: &str) -> Parameter {

@@ -1,8 +1,8 @@
 //! Toolchains and dependencies, in all their spellings.
 
 use super::document::{
-    At, Checked, boolean, expect_inner_path, expect_keys, expect_name, expect_plain, for_family, list, optional_string,
-    string, take, wrong_type,
+    At, Checked, boolean, expect_inner_path, expect_keys, expect_name, expect_plain, for_family, into_items, list,
+    optional_string, string, table, take, wrong_type,
 };
 use crate::error::Error;
 use crate::recipe::{Dependency, Package, Params, Templates, Toolchain, Value};
@@ -28,24 +28,24 @@ pub fn toolchain(value: Value) -> Checked<(Toolchain, bool)> {
 }
 
 /// Takes the lists of dependencies out of `params`, run-time ones first. Their templates are not yet expanded.
-/// Also says whether `builddependencies` is one list for each of several builds.
-pub fn take_all(params: &mut Params, family: &str) -> Checked<(Vec<Dependency>, bool)> {
+/// Also gives the build dependencies of each round, if there are several.
+pub fn take_all(params: &mut Params, family: &str) -> Checked<(Vec<Dependency>, Vec<Vec<Dependency>>)> {
     let mut entries = |name: &str| list(&format!("`{name}`"), take(params, name)).at(name);
-    let (run, mut build, hidden) =
+    let (run, build, hidden) =
         (entries("dependencies")?, entries("builddependencies")?, entries("hiddendependencies")?);
-    let is_repeated = build.iter().any(|entry| matches!(entry.items().first(), Some(Value::List(_))));
-    if is_repeated {
-        build = build.iter().flat_map(Value::items).cloned().collect();
-    }
-    for (name, versions) in params.get("multi_deps").and_then(Value::as_dict).into_iter().flatten() {
-        build.extend(versions.items().iter().map(|version| Value::List(vec![name.as_str().into(), version.clone()])));
-    }
     let read_all = |name: &str, entries: Vec<Value>| {
         let read = |entry| read(entry, name == "builddependencies", family).transpose();
         entries.into_iter().filter_map(read).collect::<Checked<Vec<_>>>().at(name)
     };
+    let rounds = rounds(build, params.get("multi_deps").unwrap_or(&Value::None))?.into_iter();
+    let mut rounds = rounds.map(|round| read_all("builddependencies", round)).collect::<Checked<Vec<_>>>()?;
     let mut all = read_all("dependencies", run)?;
-    all.extend(read_all("builddependencies", build)?);
+    if let [only] = &mut rounds[..] {
+        all.append(only);
+    }
+    for dependency in rounds.iter().flatten() {
+        all.extend((!all.contains(dependency)).then(|| dependency.clone()));
+    }
     for hidden in read_all("hiddendependencies", hidden)? {
         let version = |dependency: &Dependency| dependency.package().map(|package| package.version.clone());
         let is_same = |other: &Dependency| other.name() == hidden.name() && version(other) == version(&hidden);
@@ -54,7 +54,30 @@ pub fn take_all(params: &mut Params, family: &str) -> Checked<(Vec<Dependency>, 
         }
         all.iter_mut().filter(|other| is_same(other)).for_each(Dependency::hide);
     }
-    Ok((all, is_repeated))
+    Ok((all, if rounds.len() > 1 { rounds } else { Vec::new() }))
+}
+
+/// The entries of the build dependencies, for each time that the recipe is built.
+fn rounds(entries: Vec<Value>, multi_deps: &Value) -> Checked<Vec<Vec<Value>>> {
+    let is_repeated =
+        entries.iter().any(|entry| matches!(entry.items().first(), Some(Value::List(_) | Value::Dict(_))));
+    let multi = table("`multi_deps`", multi_deps.clone()).at("multi_deps")?;
+    let Some(count) = multi.values().map(|versions| versions.items().len()).max() else {
+        return Ok(if is_repeated { entries.into_iter().map(into_items).collect() } else { vec![entries] });
+    };
+    if is_repeated {
+        let error = Error::new("`multi_deps` does not go with a list of lists of `builddependencies`");
+        return Err(error.help("keep one of the two")).at("multi_deps");
+    }
+    if let Some((name, _)) = multi.iter().find(|(_, versions)| versions.items().len() < count.max(1)) {
+        let error = Error::new(format!("`multi_deps` has too few versions of {name}"));
+        return Err(error.help("give each software one version for each build")).at("multi_deps");
+    }
+    let round = |at: usize| {
+        let own = multi.iter().map(|(name, all)| Value::List(vec![name.as_str().into(), all.items()[at].clone()]));
+        own.chain(entries.clone()).collect()
+    };
+    Ok((0..count).map(round).collect())
 }
 
 /// `None` for a dependency that this CPU family does without.

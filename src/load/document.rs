@@ -18,6 +18,8 @@ pub struct Document {
     /// The file's own version was replaced by another.
     pub has_new_version: bool,
     pub warnings: Vec<String>,
+    /// The variables of the environment that the file read.
+    pub variables: Vec<(String, Option<String>)>,
 }
 
 /// An error, and the words that lead to its place in the file: a parameter, then names and keys inside its value.

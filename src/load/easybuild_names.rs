@@ -15,6 +15,7 @@ pub struct EasyBuildNames {
     harmless: FxHashSet<String>,
     toolchain_options: FxHashSet<String>,
     templates: FxHashSet<String>,
+    read_sysroot: FxHashSet<String>,
 }
 
 impl EasyBuildNames {
@@ -35,6 +36,7 @@ impl EasyBuildNames {
             harmless: words("harmless"),
             toolchain_options: words("toolchain_options"),
             templates: words("templates"),
+            read_sysroot: words("read_sysroot"),
         })
     }
 
@@ -52,6 +54,11 @@ impl EasyBuildNames {
 
     pub fn has_toolchain_option(&self, name: &str) -> bool {
         self.toolchain_options.contains(name)
+    }
+
+    /// Whether this easyblock needs more for `--sysroot` than ebb's own does.
+    pub fn reads_sysroot(&self, easyblock: &str) -> bool {
+        self.read_sysroot.contains(easyblock)
     }
 
     pub fn has_template(&self, name: &str) -> bool {

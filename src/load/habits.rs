@@ -34,6 +34,15 @@ pub fn make_explicit(vocabulary: &Vocabulary, text: &Text, document: &mut Docume
     params.retain(|name, _| !helpers.contains(name));
 
     loosen_types(&main, params);
+    // Unlike a number with a point, a whole one loses nothing as text.
+    if let Some(version @ &mut Value::Int(number)) = params.get_mut("version") {
+        *version = Value::Str(number.to_string());
+    }
+    if let Some(Value::Str(text)) = params.get("toolchain")
+        && let [name, version] = text.split(',').map(str::trim).collect::<Vec<_>>()[..]
+    {
+        params.insert("toolchain".to_owned(), Value::List(vec![name.into(), version.into()]));
+    }
     if let Some(Value::Dict(options)) = params.get_mut("toolchainopts") {
         options.values_mut().for_each(unquote_true);
     }
@@ -69,7 +78,8 @@ fn make_part_explicit(
     };
     // EasyBuild prefers the easyblock that is named after a part to the default one.
     let own = easyblock_named_after(name);
-    if group.named_easyblock(name, &options).is_none() && vocabulary.easybuild()?.has_easyblock(&own) {
+    let has_own = vocabulary.easybuild()?.has_easyblock(&own) || vocabulary.is_python(&own)?;
+    if group.named_easyblock(name, &options).is_none() && has_own {
         options.insert("easyblock".into(), Value::Str(own));
     }
     let mut ignored = Vec::new();
@@ -99,18 +109,30 @@ fn make_part_explicit(
     Ok(ignored)
 }
 
-/// EasyBuild checks few types, so recipes have `'True'` for a boolean and lists, often by a stray comma, for text.
+/// EasyBuild makes a list of one string that is given for these. Elsewhere it would take each letter for an item.
+const LISTS_OF_ONE: [&str; 2] = ["docurls", "osdependencies"];
+
+/// EasyBuild checks few types, so recipes have `'True'` for a boolean, `'3'` for 3 and lists, often by a stray comma,
+/// for text.
 fn loosen_types(block: &Easyblock, params: &mut Params) {
     for (name, value) in params {
         if block.schema.parameters.get(name).is_none_or(|parameter| parameter.accepts(value)) {
             continue;
         }
+        let kind = &block.schema.parameters[name].kind;
         match &*value {
             Value::List(items) if items.len() == 1 && items[0].as_str().is_some() => *value = items[0].clone(),
             Value::List(items) if name == "homepage" => {
                 *value = Value::Str(items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" "));
             }
-            _ if block.schema.parameters[name].kind.contains("boolean") => unquote_true(value),
+            Value::Str(text) if kind.contains("integer") && text.trim().parse::<i64>().is_ok() => {
+                *value = Value::Int(text.trim().parse().unwrap_or_default());
+            }
+            Value::Str(_) if kind == "list" && LISTS_OF_ONE.contains(&name.as_str()) => {
+                *value = Value::List(vec![value.clone()]);
+            }
+            Value::Int(number) if kind.contains("string") => *value = Value::Str(number.to_string()),
+            _ if kind.contains("boolean") => unquote_true(value),
             _ => {}
         }
     }
@@ -125,5 +147,5 @@ fn unquote_true(value: &mut Value) {
 
 /// False for a site's own Python easyblock, whose parameters could be anything.
 fn is_fully_known(vocabulary: &Vocabulary, block: &Easyblock) -> Result<bool> {
-    Ok(!block.is_missing || vocabulary.easybuild()?.has_easyblock(&block.name))
+    Ok(!block.is_missing || vocabulary.easybuild()?.has_easyblock(&block.name) && !vocabulary.is_python(&block.name)?)
 }

@@ -20,11 +20,8 @@ pub struct ParseHook {
 impl ParseHook {
     pub fn read(library: &Library, path: Option<&Path>) -> Result<Option<Self>> {
         let Some(path) = path else { return Ok(None) };
-        if path.extension().is_some_and(|ending| ending == "py") {
-            return Err(Error::bad_option(format!("--hooks: {} is a Python file", path.display()))
-                .help("hooks are written in Lua; see docs/recipes.md"));
-        }
         let (runtime, text) = (library.runtime()?, Text::read(&Origin::File(path.to_owned()))?);
+        runtime.offer_variables(Runtime::variables_named(&text.content, &crate::env::Env::current()))?;
         let lua = &runtime.lua;
         let environment = lua.create_table()?;
         environment.set_metatable(Some(lua.create_table_from([("__index", lua.globals())])?))?;

@@ -1,11 +1,11 @@
 //! The way from a file to a `Recipe`.
 
-use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use super::document::{Checked, Document};
 use super::hook::ParseHook;
-use super::search::SearchPath;
+use super::options::LoadOptions;
+use super::parameters::{Easyblock, easyblock_named_after};
 use super::text::{self, Text};
 use super::tweaks::Tweaks;
 use super::vocabulary::{Vocabulary, once};
@@ -14,20 +14,21 @@ use crate::arch::Target;
 use crate::easyblock::{Library, ROOT};
 use crate::error::Result;
 use crate::limits;
-use crate::recipe::{Dependency, Origin, Package, Recipe, Templates, Toolchain};
+use crate::recipe::{Dependency, Origin, Package, Params, Recipe, Templates, Toolchain};
 use crate::toolchain::Families;
 
 const MOST_USED: [&str; 4] = ["Toolchain", "ConfigureMake", "CMakeMake", "Bundle"];
 
-#[derive(Clone, Default)]
-pub struct LoadOptions {
-    /// A Lua file that may define `parse_hook(recipe)`.
-    pub hooks: Option<PathBuf>,
-    /// Leave every file unpinned, so that a recipe with wrong checksums can be given new ones.
-    pub ignore_checksums: bool,
-    /// Where to find the recipe of a toolchain that has CUDA, for `%(cudaver)s`.
-    pub toolchains: Option<Arc<SearchPath>>,
-    pub warn: Option<fn(&str)>,
+/// ebb reads these itself, and EasyBuild would take them for mistakes.
+const EBBS_OWN: [&str; 4] = ["cpu_dispatch", "optional_libraries", "resources", "sandbox"];
+
+/// A recipe that has been evaluated, and not yet checked.
+struct Draft {
+    bytes: Vec<u8>,
+    text: Text,
+    document: Document,
+    /// Under `--try-*`, the parameters before any hook. An install keeps those, since the hook runs again on loading.
+    tried: Option<Params>,
 }
 
 pub struct Loader {
@@ -38,7 +39,7 @@ pub struct Loader {
 
 impl Loader {
     pub fn new(library: Arc<Library>, options: LoadOptions) -> Self {
-        Self { vocabulary: Vocabulary::new(library), options, hook: OnceLock::new() }
+        Self { vocabulary: Vocabulary::new(library, options.easybuild.clone()), options, hook: OnceLock::new() }
     }
 
     pub fn load(&self, origin: &Origin, target: &Target, tweaks: &Tweaks) -> Result<Recipe> {
@@ -57,33 +58,105 @@ impl Loader {
             Some(hooks) => format!("{origin}, with the hooks in {}", hooks.display()),
             None => origin.to_string(),
         };
-        limits::bounded(file, || self.load_unbounded(origin, target, tweaks, move_dependency))
+        let Some(easybuild) = &self.options.easybuild else {
+            return limits::bounded(file, || {
+                self.draft(origin, target, tweaks)
+                    .and_then(|draft| self.finish(draft, target, tweaks, &move_dependency))
+            });
+        };
+        // The time that EasyBuild takes does not count against the limits on loading.
+        let has_parse_hook = easybuild.site()?.has_parse_hook();
+        let (mut draft, mut python) = limits::bounded(file.clone(), || {
+            let draft = self.draft(origin, target, tweaks)?;
+            let python = self.in_python(&draft.text, &draft.document.params, target, tweaks);
+            Result::<_>::Ok((draft, python))
+        })?;
+        let (params, mut changes) = (draft.document.params.clone(), String::new());
+        if has_parse_hook {
+            changes += &easybuild.parse_hook(origin, &python)?;
+        }
+        let named = |name: &str| params.get(name).and_then(|value| value.as_str());
+        let easyblock =
+            named("easyblock").map_or_else(|| easyblock_named_after(named("name").unwrap_or_default()), String::from);
+        if Easyblock::get(&self.vocabulary, &easyblock)?.is_missing {
+            changes += &easybuild.files(origin, &python);
+        }
+        limits::bounded(file, || {
+            self.assign(&mut draft, changes, target, tweaks)?;
+            let moved = std::cell::RefCell::new(Vec::new());
+            let mut recipe = self.finish(draft, target, tweaks, &|dependency: &mut Package| {
+                let old = dependency.clone();
+                move_dependency(dependency);
+                moved.borrow_mut().extend((*dependency != old).then(|| (old, dependency.clone())));
+            })?;
+            if !moved.borrow().is_empty() {
+                let (mut params, templates) = (params, recipe.templates(&recipe.main));
+                moved.take().iter().for_each(|(old, new)| tried::replace_dependency(&mut params, old, new, &templates));
+                python = self.in_python(&Text::decode(origin, &recipe.file.bytes)?, &params, target, tweaks);
+            }
+            recipe.file.for_easybuild = Some(python);
+            easybuild.claim(&mut recipe).map(|()| recipe)
+        })
     }
 
-    fn load_unbounded(
-        &self,
-        origin: &Origin,
-        target: &Target,
-        tweaks: &Tweaks,
-        move_dependency: impl Fn(&mut Package),
-    ) -> Result<Recipe> {
+    fn draft(&self, origin: &Origin, target: &Target, tweaks: &Tweaks) -> Result<Draft> {
         let bytes = text::read_bytes(origin)?;
         let text = Text::decode(origin, &bytes)?;
         let mut document = self.read(&text, target, tweaks)?;
         self.warn(&document);
-        // The recipe that an install keeps is from before the hook, which runs again when that recipe is loaded.
         let tried = (*tweaks != Tweaks::default()).then(|| document.params.clone());
-        if let Some(hook) =
-            once(&self.hook, || ParseHook::read(&self.vocabulary.library, self.options.hooks.as_deref()))?
-        {
-            hook.run(&self.vocabulary, &mut document.params)
-                .map_err(|error| error.within(format!("parse_hook on {origin}")))?;
+        self.call_parse_hook(origin, &mut document)?;
+        Ok(Draft { bytes, text, document, tried })
+    }
+
+    fn call_parse_hook(&self, origin: &Origin, document: &mut Document) -> Result<()> {
+        let hook = once(&self.hook, || ParseHook::read(&self.vocabulary.library, self.options.hooks.as_deref()))?;
+        let run = |hook: &ParseHook| hook.run(&self.vocabulary, &mut document.params);
+        hook.iter().try_for_each(run).map_err(|error| error.within(format!("parse_hook on {origin}")))
+    }
+
+    /// A text from which EasyBuild reads these parameters.
+    fn in_python(&self, text: &Text, params: &Params, target: &Target, tweaks: &Tweaks) -> String {
+        if text.origin.is_lua() {
+            let mut params = params.clone();
+            params.retain(|name, _| !EBBS_OWN.contains(&name.as_str()));
+            tried::as_python(&params)
+        } else if *tweaks == Tweaks::default() && self.options.hooks.is_none() {
+            text.content.clone()
+        } else {
+            tried::rewrite(text, tweaks, params, |text| self.read(text, target, &Tweaks::default()))
         }
+    }
+
+    /// Applies what EasyBuild has answered, which is assignments in Python.
+    fn assign(&self, draft: &mut Draft, content: String, target: &Target, tweaks: &Tweaks) -> Result<()> {
+        if content.is_empty() {
+            return Ok(());
+        }
+        let (origin, document) = (draft.text.origin.clone(), &mut draft.document);
+        let changes = python::evaluate(&Text { origin, content }, target, &Tweaks::default());
+        for (name, value) in changes.map_err(|error| error.within("what the site's Python changed in"))?.params {
+            document.lines.remove(&name);
+            document.params.insert(name, value);
+        }
+        match draft.text.origin.is_lua() {
+            true => Ok(()),
+            false => habits::make_explicit(&self.vocabulary, &draft.text, document, tweaks),
+        }
+    }
+
+    fn finish(
+        &self,
+        Draft { bytes, text, document, tried }: Draft,
+        target: &Target,
+        tweaks: &Tweaks,
+        move_dependency: &dyn Fn(&mut Package),
+    ) -> Result<Recipe> {
         let mut recipe = self.assemble(&text, document, target)?;
         recipe.file.bytes = bytes.into();
         if let Some(mut params) = tried {
             let templates = recipe.templates(&recipe.main);
-            for dependency in &mut recipe.dependencies {
+            for dependency in recipe.dependencies.iter_mut().chain(recipe.rounds.iter_mut().flatten()) {
                 let Dependency::Package(dependency) = dependency else { continue };
                 let old = dependency.clone();
                 move_dependency(dependency);
@@ -94,6 +167,14 @@ impl Loader {
             let evaluate = |text: &Text| self.read(text, target, &Tweaks::default());
             let content = tried::rewrite(&text, tweaks, &params, evaluate);
             recipe.file.as_tried = (content != text.content).then_some(content);
+        }
+        if let Some(content) =
+            recipe.file.as_tried.clone().filter(|_| tweaks.updates_dependencies && self.options.easybuild.is_none())
+        {
+            let text = Text { content, ..text };
+            let mut document = self.read(&text, target, &Tweaks::default())?;
+            self.call_parse_hook(&text.origin, &mut document)?;
+            recipe = Recipe { file: recipe.file, ..self.assemble(&text, document, target)? };
         }
         Ok(recipe)
     }
@@ -122,10 +203,12 @@ impl Loader {
     }
 
     pub(super) fn assemble(&self, text: &Text, document: Document, target: &Target) -> Result<Recipe> {
-        let context =
-            parts::Context { vocabulary: &self.vocabulary, target, ignore_checksums: self.options.ignore_checksums };
-        assemble::recipe(context, &text.origin, document.params, &|toolchain| self.cuda_in(toolchain, target))
-            .map_err(|fault| text.place(fault, &document.lines))
+        let context = parts::Context { vocabulary: &self.vocabulary, target, options: &self.options };
+        let recipe =
+            assemble::recipe(context, &text.origin, document.params, &|toolchain| self.cuda_in(toolchain, target));
+        let mut recipe = recipe.map_err(|fault| text.place(fault, &document.lines))?;
+        document.variables.iter().for_each(|(name, value)| recipe.note_variable(name, value.as_deref()));
+        Ok(recipe)
     }
 
     pub(super) fn warn(&self, document: &Document) {

@@ -10,6 +10,8 @@ mod convert;
 mod dependencies;
 mod document;
 mod easybuild_names;
+mod edit;
+mod externals;
 #[cfg(test)]
 mod fuzz;
 mod habits;
@@ -17,6 +19,7 @@ mod hook;
 pub mod inject;
 mod loader;
 mod lua;
+mod options;
 mod parameters;
 mod part_list;
 mod parts;
@@ -29,6 +32,9 @@ mod tweaks;
 mod vocabulary;
 
 pub use convert::Conversion;
-pub use loader::{LoadOptions, Loader};
+pub use externals::Externals;
+pub use loader::Loader;
+pub use lua::source::literal as lua_literal;
+pub use options::LoadOptions;
 pub use search::{SearchPath, recipes_below};
 pub use tweaks::Tweaks;

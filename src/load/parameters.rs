@@ -36,7 +36,7 @@ pub const OF_ANY_PART: [&str; 8] =
 pub struct Easyblock<'a> {
     vocabulary: &'a Vocabulary,
     pub name: Cow<'a, str>,
-    /// For a missing easyblock, the general parameters alone.
+    /// For an easyblock that ebb has in no form, the general parameters alone.
     pub schema: &'a Schema,
     pub is_missing: bool,
 }
@@ -44,7 +44,10 @@ pub struct Easyblock<'a> {
 impl<'a> Easyblock<'a> {
     pub fn get(vocabulary: &'a Vocabulary, name: &str) -> Result<Self> {
         Ok(match vocabulary.library.get(name)? {
-            Some(schema) => Self { vocabulary, name: Cow::Borrowed(&schema.name), schema, is_missing: false },
+            // Ours still tells how a package's files are named and where they come from.
+            Some(schema) => {
+                Self { vocabulary, name: Cow::Borrowed(&schema.name), schema, is_missing: vocabulary.is_python(name)? }
+            }
             None => Self {
                 vocabulary,
                 name: name.to_owned().into(),

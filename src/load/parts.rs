@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::checksums::{self, ChecksumsFile};
 use super::document::{At, Checked, boolean, expect_inner_path, into_items, list, optional_string, take};
+use super::options::LoadOptions;
 use super::parameters::{Easyblock, OF_ANY_PART, OF_THE_RECIPE};
 use super::part_list::{PartKind, PartList, split};
 use super::sources::{FileReader, Location};
@@ -17,7 +18,7 @@ use crate::recipe::{Blocker, Component, Params, Recipe, Source, Templates, Value
 pub struct Context<'a> {
     pub vocabulary: &'a Vocabulary,
     pub target: &'a Target,
-    pub ignore_checksums: bool,
+    pub options: &'a LoadOptions,
 }
 
 /// A recipe while its parts are read.
@@ -133,6 +134,10 @@ impl<'a> Assembly<'a> {
                 .filter_map(|name| part.params.remove_entry(name))
                 .collect();
         block.check(&mut part.params, &self.context.target.family, &mut self.blockers)?;
+        let easybuild = self.context.vocabulary.easybuild()?;
+        if self.context.options.sysroot.is_some() && block.schema.chain.iter().any(|one| easybuild.reads_sysroot(one)) {
+            self.blockers.insert(Blocker::Setting { name: "sysroot".into(), easyblock: block.name.to_string() });
+        }
         for (name, value) in &part.params {
             self.check_templates(value, &templates).at(name)?;
         }
@@ -149,7 +154,7 @@ impl<'a> Assembly<'a> {
             let mut written = files.iter().filter(|(_, value)| format!("{value:?}").contains(&format!("%({name})s")));
             self.lack_template(&name, &templates).at(written.next().map_or("sources", |(key, _)| key))?;
         }
-        if self.context.ignore_checksums {
+        if self.context.options.ignore_checksums {
             return Ok(());
         }
 

@@ -89,12 +89,16 @@ impl SearchPath {
         versions
     }
 
-    /// Where recipes are looked for, as one line.
     /// Whether `file` lies below one of its folders.
     pub fn reaches(&self, file: &Path) -> bool {
         self.roots.iter().any(|root| matches!(root, Origin::File(folder) if file.starts_with(folder)))
     }
 
+    pub fn folders(&self) -> Vec<PathBuf> {
+        self.roots.iter().filter(|root| matches!(root, Origin::File(_))).map(|root| root.path().to_owned()).collect()
+    }
+
+    /// Where recipes are looked for, as one line.
     pub fn describe(&self) -> String {
         let places = self.roots.iter().map(|root| match root {
             Origin::File(path) if path.is_dir() => path.display().to_string(),

@@ -105,7 +105,7 @@ impl FileReader<'_> {
 
     fn file(&mut self, name: &str, download_name: Option<&str>, own: &[Location]) -> Result<Source> {
         let name = self.expand(name);
-        let source = match name.rsplit_once('/').filter(|_| name.contains("://")) {
+        let source = match name.rsplit_once('/').filter(|_| name.contains("://") || name.starts_with('/')) {
             Some((_, last)) => {
                 Source { filename: last.into(), urls: vec![name], named_by_url: true, ..Source::default() }
             }
@@ -119,9 +119,8 @@ impl FileReader<'_> {
                 Source { filename: name, urls, ..Source::default() }
             }
         };
-        expect_inner_path("the file name", &source.filename).map_err(|error| {
-            error.help("for a file elsewhere, put its folder in `source_urls` as file:///FOLDER, or use --sourcepath")
-        })?;
+        expect_inner_path("the file name", &source.filename)
+            .map_err(|error| error.help("for a file elsewhere, give its whole path, or use --sourcepath"))?;
         if matches!(source.filename.rsplit('/').next(), Some("" | ".")) {
             return Err(
                 Error::new(format!("{:?} names a folder, not a file", source.filename)).help("pack it as a tarball")

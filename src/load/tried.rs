@@ -1,11 +1,11 @@
 //! Writes what `--try-*` changed into a recipe's text, so that the text alone gives the same recipe.
 //!
-//! A value that is assigned on one line is replaced there. Whatever still differs is assigned again at the end.
+//! A value that is written out is changed where it stands. Whatever still differs is assigned again at the end.
 
 use super::document::Document;
 use super::text::Text;
 use super::tweaks::Tweaks;
-use super::{lua, python};
+use super::{edit, lua, python};
 use crate::error::Result;
 use crate::recipe::{Package, Params, Templates, Value};
 
@@ -19,22 +19,20 @@ pub fn rewrite(text: &Text, tweaks: &Tweaks, wanted: &Params, evaluate: impl Fn(
     };
 
     let mut edited = text.content.clone();
-    for name in tweaks.names() {
-        let (Some(value), Some(document)) = (tweaks.replacement(name), evaluate(&edited)) else { continue };
-        let line = document.lines.get(name).copied().unwrap_or_default();
-        let trial = with_line(&edited, line, name, &assignment(name, Some(&value), is_lua));
-        edited = trial.filter(|trial| evaluate(trial).is_some()).unwrap_or(edited);
-    }
+    let mut change = |name: &str| {
+        let now = evaluate(&edited)?.params;
+        let (old, new) = Some((now.get(name), wanted.get(name))).filter(|(old, new)| old != new)?;
+        let trial = String::from_utf8(edit::with_value(edited.as_bytes(), is_lua, name, old, new)?).ok()?;
+        (evaluate(&trial)?.params.get(name) == new).then(|| edited = trial)
+    };
+    // Those that others are computed from come first.
+    let lists = ["dependencies", "builddependencies", "hiddendependencies", "checksums", "exts_list", "components"];
+    tweaks.names().chain(lists).for_each(|name| _ = change(name));
     completed(&edited).unwrap_or_else(|| with_differences("", &Params::new(), wanted, is_lua))
 }
 
-/// Replaces the line of this number, from 1, if it assigns to `name`.
-fn with_line(content: &str, number: usize, name: &str, new: &str) -> Option<String> {
-    let mut lines: Vec<&str> = content.split_inclusive('\n').collect();
-    let line = lines.get_mut(number.checked_sub(1)?)?;
-    line.strip_prefix(name)?.trim_start().strip_prefix('=')?;
-    *line = new;
-    Some(lines.concat())
+pub fn as_python(params: &Params) -> String {
+    params.iter().map(|(name, value)| assignment(name, Some(value), false)).collect()
 }
 
 fn with_differences(start: &str, actual: &Params, wanted: &Params, is_lua: bool) -> String {
@@ -58,12 +56,13 @@ fn assignment(name: &str, value: Option<&Value>, is_lua: bool) -> String {
     }
 }
 
-/// Makes the entries that stand for `old` stand for `new`, which has a toolchain.
+/// Makes the entries that stand for `old` stand for `new`.
 pub fn replace_dependency(params: &mut Params, old: &Package, new: &Package, templates: &Templates) {
-    let Some(toolchain) = &new.toolchain else { return };
-    let toolchain = Value::List(vec![toolchain.name.as_str().into(), toolchain.version.as_str().into()]);
+    let toolchain = new.toolchain.as_ref().filter(|_| new.toolchain != old.toolchain);
+    let toolchain = toolchain.map(|one| Value::List(vec![one.name.as_str().into(), one.version.as_str().into()]));
     let fields = [&new.name, &new.version, &new.versionsuffix].map(|text| Value::from(text.as_str()));
-    let fields: Vec<Value> = fields.into_iter().chain([toolchain]).collect();
+    let count = if toolchain.is_some() || new.versionsuffix != old.versionsuffix { 3 } else { 2 };
+    let fields: Vec<Value> = fields.into_iter().take(count).chain(toolchain).collect();
     let means = |field: Option<&Value>, meant: &str| match field {
         Some(Value::Str(text)) => templates.expand(text).is_ok_and(|text| text == meant),
         // A version for each CPU family.
@@ -74,7 +73,7 @@ pub fn replace_dependency(params: &mut Params, old: &Package, new: &Package, tem
         for entry in entries {
             match entry {
                 Value::List(items) if means(items.first(), &old.name) && means(items.get(1), &old.version) => {
-                    items.clone_from(&fields);
+                    items.splice(..fields.len().min(items.len()), fields.clone());
                 }
                 Value::Dict(keys) if means(keys.get("name"), &old.name) && means(keys.get("version"), &old.version) => {
                     let names = ["name", "version", "versionsuffix", "toolchain"].map(String::from);

@@ -23,6 +23,8 @@ pub struct Tweaks {
     pub version: Option<String>,
     /// Parameters and their new values. Commas make a list; a leading comma appends to it, a trailing one prepends.
     pub amend: Vec<(String, String)>,
+    /// The versions of dependencies may change, and with them all that is written in terms of those.
+    pub updates_dependencies: bool,
 }
 
 enum Change {

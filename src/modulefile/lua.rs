@@ -8,37 +8,65 @@ impl Module<'_> {
         let call = |function: &str, text: &str| format!("{function}({})", quote(text));
         let extensions =
             self.extension_list().map(|list| format!("if extensions then {} end", call("extensions", &list)));
-        let opens = self.opens.iter().map(|level| self.lua_opening(level));
+        let users = self.user_levels().into_iter().map(|(name, path)| {
+            let folder = format!("pathJoin(os.getenv({}) or \"{name}_NOT_DEFINED\", {})", quote(name), quote(&path));
+            format!("if isDir({folder}) then prepend_path(\"MODULEPATH\", {folder}) end")
+        });
+        let opens = self.opens.iter().map(|level| self.lua_opening(level)).chain(users);
+        let alone = self.depends_on.iter().map(std::slice::from_ref);
+        let loads = alone.chain(self.alternatives.iter().map(Vec::as_slice)).map(|names| self.lua_load(names));
         let aliases =
             self.details.aliases.iter().map(|(name, text)| format!("set_alias({}, {})", quote(name), quote(text)));
-        let message = |(mode, text): (&str, String)| {
-            format!("if mode() == \"{mode}\" then {} end", call("io.stderr:write", &text))
-        };
         paragraphs(&[
+            vec![self.style.header.trim().to_owned()],
             vec![format!("help({})", long_text(&self.help_text()))],
             self.details.whatis.iter().map(|line| call("whatis", line)).chain(extensions).collect(),
             vec![format!("local root = {}", quote(&self.root))],
             self.conflict.iter().map(|name| call("conflict", name)).collect(),
-            self.depends_on.iter().map(|name| call("depends_on", name)).chain(opens).collect(),
+            loads.chain(opens).collect(),
             EnvOp::keeping_system_folders(self.environment)
                 .map(|one| self.lua_operation(&one))
                 .chain(aliases)
                 .collect(),
-            self.messages().map(message).collect(),
+            self.messages().map(|(mode, text)| message(mode, &text)).collect(),
+            vec![self.style.footer.trim().to_owned()],
             vec![self.details.lua_footer.trim().to_owned()],
             vec![format!("-- Written by ebb {}", env!("CARGO_PKG_VERSION"))],
         ])
     }
 
+    /// Loads the first of `names`, unless one of them is loaded.
+    fn lua_load(&self, names: &[String]) -> String {
+        let first = quote(&names[0]);
+        let any = |names: &[String]| {
+            Vec::from_iter(names.iter().map(|name| format!("isloaded({})", quote(name)))).join(" or ")
+        };
+        match names {
+            _ if self.style.without_depends_on => {
+                let unloads = if self.style.recursive_unload { "mode() == \"unload\" or " } else { "" };
+                format!("if {unloads}not ({}) then\n  load({first})\nend", any(names))
+            }
+            [_, others @ ..] if !others.is_empty() => {
+                let software = quote(names[0].rsplit_once('/').map_or("", |(software, _)| software));
+                let is_chosen = format!("mode() == \"unload\" or {}", any(others));
+                format!("if {is_chosen} then\n  depends_on({software})\nelse\n  depends_on({first})\nend")
+            }
+            _ => format!("depends_on({first})"),
+        }
+    }
+
     /// EasyBuild reads the own tree's line to find a module's place in the hierarchy, so that line stays literal.
     fn lua_opening(&self, level: &str) -> String {
+        let (all, top) = self.signs_of_a_tree(level);
+        let literal = all.chars().map(|c| if c.is_ascii_punctuation() { format!("%{c}") } else { c.to_string() });
+        let (pattern, top) = (quote(&format!("^(.*/{}/)(.-)/*$", literal.collect::<String>())), quote(top));
         let (own, level) = (quote(&self.tree.join(level).to_string_lossy()), quote(level));
         format!(
             r#"do
   local level, folders, has_own = {level}, {{}}, false
   for entry in (os.getenv("MODULEPATH") or ""):gmatch("[^:]+") do
-    local tree, rest = entry:match("^(.*/all/)(.-)/*$")
-    if rest == (mode() == "unload" and level or "Core") then
+    local tree, rest = entry:match({pattern})
+    if rest == (mode() == "unload" and level or {top}) then
       table.insert(folders, 1, tree .. level)
       has_own = has_own or folders[1] == {own}
     end
@@ -85,6 +113,10 @@ end"#
             None => quote(text),
         }
     }
+}
+
+pub fn message(mode: &str, text: &str) -> String {
+    format!("if mode() == \"{mode}\" then io.stderr:write({}) end", quote(text))
 }
 
 fn quote(text: &str) -> String {

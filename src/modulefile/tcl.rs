@@ -24,13 +24,17 @@ impl Module<'_> {
         let extensions = self
             .extension_list()
             .map(|list| format!("if {{ [llength [info commands extensions]] }} {{ {} }}", call("extensions", &list)));
-        let opens = self.opens.iter().map(|level| self.tcl_opening(level));
+        let users = self.user_levels().into_iter().map(|(name, path)| {
+            let folder = format!("\"$::env({name})/{}\"", escape(&path));
+            format!("if {{ [info exists ::env({name})] && [file isdirectory {folder}] }} {{ prepend-path MODULEPATH {folder} }}")
+        });
+        let opens = self.opens.iter().map(|level| self.tcl_opening(level)).chain(users);
+        let alone = self.depends_on.iter().map(std::slice::from_ref);
+        let loads = alone.chain(self.alternatives.iter().map(Vec::as_slice)).map(|names| self.tcl_load(names));
         let aliases =
             self.details.aliases.iter().map(|(name, text)| format!("set-alias {} {}", quote(name), quote(text)));
-        let message = |(mode, text): (&str, String)| {
-            format!("if {{ [module-info mode {mode}] }} {{ {} }}", call("puts stderr", text.trim_end_matches('\n')))
-        };
         paragraphs(&[
+            vec![self.style.header.trim().to_owned()],
             vec![format!("proc ModulesHelp {{ }} {{\n{help}}}")],
             self.details
                 .whatis
@@ -40,26 +44,47 @@ impl Module<'_> {
                 .collect(),
             vec![call("set root", &self.root)],
             self.conflict.iter().map(|name| call("conflict", name)).collect(),
-            self.depends_on.iter().map(|name| dependency(&quote(name))).chain(opens).collect(),
+            loads.chain(opens).collect(),
             EnvOp::keeping_system_folders(self.environment)
                 .map(|one| self.tcl_operation(&one))
                 .chain(aliases)
                 .collect(),
-            self.messages().map(message).collect(),
+            self.messages().map(|(mode, text)| message(mode, &text)).collect(),
+            vec![self.style.footer.trim().to_owned()],
             vec![self.details.tcl_footer.trim().to_owned()],
             vec![format!("# Written by ebb {}", env!("CARGO_PKG_VERSION"))],
         ])
     }
 
+    /// The same as `lua_load`.
+    fn tcl_load(&self, names: &[String]) -> String {
+        let first = quote(&names[0]);
+        let any = |names: &[String]| {
+            Vec::from_iter(names.iter().map(|name| format!("[is-loaded {}]", quote(name)))).join(" || ")
+        };
+        match names {
+            _ if self.style.without_depends_on => {
+                let unloads = if self.style.recursive_unload { "[module-info mode remove] || " } else { "" };
+                format!("if {{ {unloads}!({}) }} {{\n    module load {first}\n}}", any(names))
+            }
+            [_, others @ ..] if !others.is_empty() => {
+                format!("if {{ !({}) }} {{\n{}\n}}", any(others), dependency(&first))
+            }
+            _ => dependency(&first),
+        }
+    }
+
     /// The same as `lua_opening`.
     fn tcl_opening(&self, level: &str) -> String {
+        let (all, top) = self.signs_of_a_tree(level);
+        let (all, top) = (regex::escape(&all), escape(top));
         let (own, level) = (quote(&self.tree.join(level).to_string_lossy()), quote(level));
         format!(
             r#"set level {level}
 set folders {{}}
 foreach entry [split [lindex [array get ::env MODULEPATH] 1] :] {{
-    if {{ [regexp {{^(.*/all/)(.*)$}} [string trimright $entry /] -> tree rest]
-         && $rest eq ([module-info mode unload] ? $level : "Core") }} {{
+    if {{ [regexp {{^(.*/{all}/)(.*)$}} [string trimright $entry /] -> tree rest]
+         && $rest eq ([module-info mode unload] ? $level : "{top}") }} {{
         set folders [linsert $folders 0 $tree$level]
     }}
 }}
@@ -117,6 +142,10 @@ fn dependency(name: &str) -> String {
         "if {{ [llength [info commands depends-on]] }} {{\n    depends-on {name}\n}} \
          elseif {{ ![is-loaded {name}] }} {{\n    module load {name}\n}}"
     )
+}
+
+pub fn message(mode: &str, text: &str) -> String {
+    format!("if {{ [module-info mode {mode}] }} {{ puts stderr {} }}", quote(text.trim_end_matches('\n')))
 }
 
 fn quote(text: &str) -> String {

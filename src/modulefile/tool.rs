@@ -16,6 +16,9 @@ const TOOLS: [(&str, &str, &[&str]); 2] = [
 const SITE_VARIABLES: [&str; 4] = ["LMOD_PACKAGE_PATH", "LMOD_RC", "LMOD_CONFIG_DIR", "LMOD_SYSTEM_NAME"];
 
 pub struct Tool {
+    pub name: &'static str,
+    /// The variable that names its program.
+    variable: &'static str,
     program: PathBuf,
     site: Vec<(&'static str, String)>,
 }
@@ -23,11 +26,39 @@ pub struct Tool {
 impl Tool {
     pub fn find(wanted: Option<&str>, env: &Env) -> Option<Self> {
         let tools = || TOOLS.iter().filter(|(name, ..)| wanted.is_none_or(|wanted| wanted == *name));
-        let set_up = tools().filter_map(|(_, variable, _)| env.get(variable)).map(PathBuf::from);
-        let places = tools().flat_map(|(.., places)| *places).map(|place| env.which(place).unwrap_or(place.into()));
-        let program = set_up.chain(places).find(|path| path.is_absolute() && is_executable(path))?;
+        let set_up = tools().filter_map(|tool| Some((tool, PathBuf::from(env.get(tool.1)?))));
+        let places =
+            tools().flat_map(|tool| tool.2.iter().map(move |place| (tool, env.which(place).unwrap_or(place.into()))));
+        let (&(name, variable, _), program) =
+            set_up.chain(places).find(|(_, path)| path.is_absolute() && is_executable(path))?;
         let site = SITE_VARIABLES.into_iter().filter_map(|name| Some((name, env.get(name)?.to_owned()))).collect();
-        Some(Self { program, site })
+        Some(Self { name, variable, program, site })
+    }
+
+    /// Lets a program in `env` find the tool, and the tool the site's settings.
+    pub fn set_up(&self, env: &mut Env) {
+        env.set_path(self.variable, &self.program);
+        self.site.iter().for_each(|(name, value)| env.set(*name, value));
+    }
+
+    /// Makes the user's cache of the modules in `folders` anew.
+    pub fn update_cache(&self, folders: &[PathBuf], env: &Env) -> Result<()> {
+        let mut env = env.clone();
+        folders.iter().rev().for_each(|folder| env.prepend("MODULEPATH", folder));
+        let program = self.program.to_string_lossy();
+        if self.name != "Lmod" {
+            return Cmd::args([&*program, "bash", "cachebuild"], &env).text().map(drop);
+        }
+        // The first is Lmod's folder from 8.7.12 on.
+        let home = Path::new(env.get("HOME").unwrap_or("/nonexistent"));
+        for folder in [".cache/lmod", ".lmod.d/.cache"] {
+            crate::files::glob(&home.join(folder), "spiderT.*")?
+                .iter()
+                .try_for_each(|old| crate::files::remove_all(old))?;
+        }
+        // Lmod writes a cache after any listing that takes longer than this.
+        env.set("LMOD_SHORT_TIME", "0");
+        Cmd::args([&*program, "bash", "--terse", "spider"], &env).text().map(drop)
     }
 
     /// `env` after loading `modules` from `folders`.

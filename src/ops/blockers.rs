@@ -11,7 +11,7 @@ use super::Site;
 use super::planning::recipe_source;
 use super::recipes::{folders_around, named_recipes};
 use crate::arch;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::plan::{Catalog, Choices};
 use crate::recipe::Origin;
 
@@ -22,8 +22,10 @@ pub struct Census {
     pub buildable: usize,
     /// Those whose toolchain and dependencies, direct or not, do so too.
     pub whole_graphs: usize,
-    /// These have been reported.
     pub unreadable: usize,
+    /// Why each of those is.
+    #[serde(skip)]
+    pub failures: Vec<Error>,
     /// The one that holds up the most graphs comes first.
     pub blockers: Vec<Count>,
 }
@@ -62,7 +64,7 @@ pub fn count(site: &Site, names: &[String], choices: &Choices) -> Result<Census>
     let mut census = Census { recipes: origins.len(), ..Census::default() };
     let (mut counts, mut known) = (BTreeMap::<&str, Count>::new(), FxHashMap::default());
     for origin in &origins {
-        let Ok(node) = nodes[origin].as_ref().inspect_err(|error| site.reporter.error(error)) else {
+        let Ok(node) = nodes[origin].as_ref().inspect_err(|error| census.failures.push(Error::clone(error))) else {
             census.unreadable += 1;
             continue;
         };
@@ -85,8 +87,8 @@ pub fn count(site: &Site, names: &[String], choices: &Choices) -> Result<Census>
     Ok(census)
 }
 
-const NO_RECIPE: &str = "no recipe for ";
-const UNREADABLE: &str = "a recipe that does not load";
+pub const NO_RECIPE: &str = "no recipe for ";
+pub const UNREADABLE: &str = "a recipe that does not load";
 
 type Nodes = FxHashMap<Origin, Result<Node>>;
 

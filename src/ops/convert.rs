@@ -81,7 +81,7 @@ fn write(
 }
 
 /// Copies what the recipe finds beside itself, so that it means the same as the file `to`.
-fn bring_files(fetcher: &Fetcher, recipe: &Recipe, to: &Path) -> Result<()> {
+pub(super) fn bring_files(fetcher: &Fetcher, recipe: &Recipe, to: &Path) -> Result<()> {
     let other_folder = |error: Error| error.help("choose another folder, or convert the recipe where it is");
     let sources = || recipe.parts().flat_map(|part| &part.sources);
     let patches = || recipe.parts().flat_map(|part| &part.patches).map(|patch| &patch.file);
@@ -128,7 +128,7 @@ fn bring_files(fetcher: &Fetcher, recipe: &Recipe, to: &Path) -> Result<()> {
 }
 
 /// A script stays executable. What not everyone may read stays closed, to the group too, since that may be another.
-fn mode_of_copy(original: &Origin) -> Result<u32> {
+pub(super) fn mode_of_copy(original: &Origin) -> Result<u32> {
     let Origin::File(path) = original else { return Ok(0o644) };
     let mode = path.metadata().on("read", path)?.permissions().mode() | 0o600;
     Ok(mode & if mode & 0o004 == 0 { 0o700 } else { 0o755 })

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use super::Site;
+use super::hooks::RunHooks;
 use super::install::{Installer, execute, has_prefetch, refuse_missing};
 use super::summary::first_failure;
 use super::wanted::{self, Wanted};
@@ -32,14 +33,16 @@ pub fn fetch(site: &Site, wanted: &Wanted) -> Result<Downloads> {
         |recipe: &Recipe| format!("{:?}", Vec::from_iter(recipe.parts().map(|part| (&part.sources, &part.patches))));
     recipes.retain(|(recipe, group)| seen.insert((recipe.origin.clone(), files_of(recipe), group.clone())));
     let (recipes, groups): (Vec<_>, Vec<_>) = recipes.into_iter().unzip();
-    let fetcher = site.fetcher()?;
+    let (fetcher, hooks) = (site.fetcher()?, RunHooks::new(site)?);
     let offline = site.fetching.offline;
     if offline {
         refuse_missing(recipes.iter().flat_map(|recipe| fetcher.missing(recipe)))?;
     }
     let label = |recipe: &Arc<Recipe>| format!("{}/{}", recipe.main.name, recipe.full_version());
     let fetch = |index: usize, reporter: &dyn Reporter| {
-        fetcher.fetch(&recipes[index], groups[index].as_deref(), reporter, &site.cancel)
+        hooks.around_fetch(&recipes[index], || {
+            fetcher.fetch(&recipes[index], groups[index].as_deref(), reporter, &site.cancel)
+        })
     };
     let fetched = gather(site, recipes.iter().map(label).collect(), fetch)?;
     let mut paths = BTreeSet::new();

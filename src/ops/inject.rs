@@ -135,7 +135,7 @@ fn refuse_lost_checksums(old: &Recipe, new_text: &[u8], fetched: &[Fetched]) -> 
         .exit(Exit::Checksum))
 }
 
-fn replace_keeping_backup(path: &Path, text: &[u8]) -> Result<PathBuf> {
+pub(super) fn replace_keeping_backup(path: &Path, text: &[u8]) -> Result<PathBuf> {
     let path = path.canonicalize().on("find", path)?;
     let time =
         humantime::format_rfc3339_millis(SystemTime::now()).to_string().replace(|c: char| !c.is_ascii_digit(), "");

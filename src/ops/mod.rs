@@ -4,8 +4,11 @@
 //! progress and warnings go to the site's reporter.
 
 // What the operations share.
+pub mod deeds;
+mod hooks;
 mod planning;
 mod recipes;
+mod selection;
 mod site;
 pub mod summary;
 pub mod wanted;
@@ -13,19 +16,28 @@ pub mod wanted;
 // The operations.
 pub mod audit;
 pub mod blockers;
+pub mod check_site;
 pub mod containerize;
 pub mod convert;
+pub mod copy;
+pub mod env_script;
+pub mod export;
 pub mod fetch;
 pub mod inject;
 pub mod inspect;
 pub mod install;
 pub mod jobs;
 pub mod maintaining;
+pub mod make_patch;
+pub mod marking;
+pub mod new;
 pub mod preview;
+pub mod prune;
 pub mod push;
 pub mod rehearse;
 pub mod reproducible;
 pub mod search;
 mod stale;
+pub mod uninstall;
 
-pub use site::{Layout, RunOptions, Screen, Site, absolute};
+pub use site::{Layout, ModuleOptions, RunOptions, Screen, Site, absolute};

@@ -29,7 +29,7 @@ pub fn dry_run<'a>(site: &Site, plan: &'a Plan, with_hashes: bool) -> Result<Vec
         let mut with_recipes: Vec<_> = rows.iter_mut().filter(|row| row.node.recipe.is_some()).collect();
         let jobs = with_recipes.iter().map(|row| plan.job(row.node)).collect::<Result<Vec<_>>>()?;
         with_recipes.par_iter_mut().zip(jobs).for_each(|(row, job)| {
-            row.cache = Some(cache.look_up(&job, site.reporter));
+            row.cache = (!job.must_compile()).then(|| cache.look_up(&job, site.reporter));
         });
     }
     Ok(rows)
@@ -75,6 +75,49 @@ pub fn dep_graph(site: &Site, plan: &Plan) -> Result<String> {
     }
     text.push('}');
     Ok(text)
+}
+
+/// The graph as a picture.
+pub fn dep_graph_svg(site: &Site, plan: &Plan) -> Result<String> {
+    use layout::core::{base::Orientation, color::Color, geometry::Point, style::LineStyleKind, style::StyleAttr};
+    use layout::std_shapes::shapes::{Arrow, Element, ShapeKind};
+
+    check(site, plan)?;
+    let (nodes, several) = (plan.nodes(), plan.trees().len() > 1);
+    let mut graph = layout::topo::layout::VisualGraph::new(Orientation::TopToBottom);
+    let mut boxes = std::collections::HashMap::new();
+    for node in &nodes {
+        let name = if several { format!("{}: {}", node.target.name, node.module) } else { node.module.full() };
+        let fill = Color::fast(if node.installed { "lightgray" } else { "white" });
+        let (look, size) = (StyleAttr::new(Color::fast("black"), 1, Some(fill), 0, 14), 8.5 * name.len() as f64 + 20.0);
+        let shape = Element::create(ShapeKind::new_box(&name), look, Orientation::LeftToRight, Point::new(size, 30.0));
+        boxes.insert(std::ptr::from_ref(*node), graph.add_node(shape));
+    }
+    for node in &nodes {
+        let needs = plan.needs(node);
+        // Nearly all has the toolchain, so that arrow is drawn only where no other leads to it.
+        let is_implied =
+            |need: &Node| needs.iter().any(|(_, it)| plan.needs(it).iter().any(|(_, it)| std::ptr::eq(*it, need)));
+        for (edge, need) in needs.iter().filter(|(edge, need)| *edge != Edge::Toolchain || !is_implied(need)) {
+            let line_style = match edge {
+                Edge::Run => LineStyleKind::Normal,
+                Edge::Build => LineStyleKind::Dotted,
+                Edge::Toolchain => LineStyleKind::Dashed,
+            };
+            if let Some(to) = boxes.get(&std::ptr::from_ref(*need)) {
+                graph.add_edge(Arrow { line_style, ..Arrow::simple("") }, boxes[&std::ptr::from_ref(*node)], *to);
+            }
+        }
+    }
+    let mut picture = layout::backends::svg::SVGWriter::new();
+    if !nodes.is_empty() {
+        graph.do_it(false, false, false, &mut picture);
+    }
+    Ok(picture.finalize())
+}
+
+pub fn conflicts(site: &Site, plan: &Plan) -> Result<Vec<crate::plan::Conflict>> {
+    check(site, plan).map(|()| plan.conflicts())
 }
 
 fn check(site: &Site, plan: &Plan) -> Result<()> {

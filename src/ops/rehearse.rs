@@ -23,6 +23,8 @@ pub struct Rehearsed {
     pub installdir: Option<PathBuf>,
     /// The modules that were taken for installed.
     pub stand_ins: Vec<String>,
+    /// What a user types after `module load` for its dependencies.
+    pub loads: Vec<String>,
     /// As far as it got.
     pub shown: Vec<Shown>,
     pub error: Option<Error>,
@@ -71,6 +73,7 @@ impl Rehearser<'_> {
             recipe: node.recipe.as_ref().map(|recipe| recipe.origin.to_string()),
             installdir: node.install.as_ref().map(|install| node.tree.installdir(install)),
             stand_ins: task.iter().flat_map(|task| &task.stand_ins).map(|stand_in| stand_in.module.clone()).collect(),
+            loads: task.iter().flat_map(|task| &task.job.dependencies).map(|need| need.module.short.clone()).collect(),
             shown: shown.into_inner().unwrap_or_else(PoisonError::into_inner),
             error: result.map_or_else(|error| Some(error.clone()), Result::err),
         }
@@ -90,6 +93,6 @@ impl Rehearser<'_> {
         options.stop = options.stop.filter(|_| node.requested);
         options.only_missing_extensions &= node.installed;
         let stand_ins = self.plan.stand_ins(node);
-        Ok(Task { job, files: Vec::new(), goal: Goal::Rehearse, options, allotment, stand_ins, drops_cpu_flags: false })
+        Ok(Task { allotment, stand_ins, ..Task::new(job, Goal::Rehearse, options) })
     }
 }

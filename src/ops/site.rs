@@ -6,12 +6,13 @@ use std::sync::Arc;
 use crate::arch::{Optarch, Target};
 use crate::build::{BuildOptions, Hooks};
 use crate::cache::{Cache, CacheOptions};
-use crate::easyblock::Library;
+use crate::easyblock::{Library, Runtime};
 use crate::env::Env;
 use crate::error::{Error, OnPath, Result};
 use crate::event::{Cancel, Reporter};
 use crate::files::is_same_folder;
 use crate::load::{LoadOptions, Loader, SearchPath};
+use crate::modulefile::Tool;
 use crate::recipe::Shapes;
 use crate::schedule::{Budget, MOST_CORES, Resources, Watcher, without_repeats};
 use crate::source::{FetchOptions, Fetcher, Force};
@@ -40,6 +41,11 @@ pub struct Site {
     pub optarch: Option<String>,
     /// Those of `--robot`, then those of `--robot-paths`.
     pub recipe_folders: Vec<PathBuf>,
+    /// Those of them that hold the recipes of a commit or a pull request.
+    pub contributed: Vec<PathBuf>,
+    /// If any are named, the hooks of a build touch only this software.
+    pub hooks_for: Vec<String>,
+    pub modules: ModuleOptions,
     pub loading: LoadOptions,
     pub fetching: FetchOptions,
     /// Without the hooks, which `build_options` reads.
@@ -56,6 +62,15 @@ pub struct Layout {
     pub modules_root: Option<PathBuf>,
     pub subdir_software: PathBuf,
     pub subdir_modules: PathBuf,
+    /// The folder in that which holds the module files.
+    pub suffix: String,
+}
+
+pub struct ModuleOptions {
+    /// The site's naming schemes in Lua: files, patterns or folders.
+    pub schemes: Vec<PathBuf>,
+    pub more_classes: Vec<String>,
+    pub updates_cache: bool,
 }
 
 /// What the builds of one run may use.
@@ -150,22 +165,28 @@ impl Site {
         let given: Vec<_> =
             self.env.paths("MODULEPATH").filter_map(|entry| self.absolute(Path::new(entry)).ok()).collect();
         // In a hierarchy, MODULEPATH has `all/Core` and the like, while modules are named from `all`.
-        let entries = given.iter().map(PathBuf::as_path).flat_map(|entry| {
-            entry.ancestors().skip(1).find(|folder| folder.ends_with("all")).into_iter().chain([entry])
-        });
+        let own = modules(target).join(&layout.suffix);
+        let is_top = |folder: &&Path| {
+            folder.ends_with("all") || folder.file_name() == own.file_name() && folder.join(".ebb").is_dir()
+        };
+        let entries = given
+            .iter()
+            .map(PathBuf::as_path)
+            .flat_map(|entry| entry.ancestors().skip(1).find(is_top).into_iter().chain([entry]));
         let mut layers: Vec<Layer> = Vec::new();
         for mut layer in entries.map(|folder| Layer::at(folder.to_owned())) {
             let is_in = |tree: PathBuf| layer.folder.ancestors().any(|folder| is_same_folder(folder, &tree));
             // Having sourced init.sh must not make one of the site's trees rest on another. --fallback-arch does that.
             let is_sites = layer.cpu.is_some() && is_in(modules(layer.cpu.as_deref()));
             layer.external_only = is_sites || target.is_some() && is_in(modules(None));
-            if !layers.contains(&layer) && !is_same_folder(&layer.folder, &modules(target).join("all")) {
+            if !layers.contains(&layer) && !is_same_folder(&layer.folder, &own) {
                 layers.push(layer);
             }
         }
         Tree {
             software: folder(&layout.software_root, &layout.subdir_software, target),
             modules: modules(target),
+            suffix: layout.suffix.clone(),
             shared_root: target.map(|_| layout.installpath.clone()),
             cpu: target.map(str::to_owned),
             layers,
@@ -216,16 +237,26 @@ impl Site {
     /// The site's hooks, with what they can shape.
     pub fn hooks(&self) -> Result<Option<(Hooks, Shapes)>> {
         let Some(path) = self.loading.hooks.clone() else { return Ok(None) };
-        if path.extension().is_some_and(|ending| ending == "py") {
-            return Err(Error::bad_option(format!("--hooks: {} is Python", path.display()))
-                .help("hooks are written in Lua; see docs/easyblocks.md"));
-        }
         let text = std::fs::read(&path).on("read the hooks in", &path)?;
         let text = crate::text::decode(&text).into_owned();
-        let hooks = Hooks { path, text };
+        let (variables, only_for) = (Runtime::variables_named(&text, &self.env), self.hooks_for.clone());
+        let hooks = Hooks { path, text, variables, only_for, leave_builds_alone: false };
         let check = || crate::build::check_hooks(&self.library, &hooks);
         let shapes = crate::limits::bounded(hooks.path.display().to_string(), check)?;
-        Ok(Some((hooks, shapes)))
+        Ok(Some((Hooks { leave_builds_alone: shapes == Shapes::Nothing, ..hooks }, shapes)))
+    }
+
+    /// Under `--update-modules-tool-cache`. A cache that stays old is no reason to fail what has been done.
+    pub fn update_module_cache(&self) {
+        let Some(tool) =
+            Tool::find(self.building.modules_tool.as_deref(), &self.env).filter(|_| self.modules.updates_cache)
+        else {
+            return;
+        };
+        let (own, is_in_use) = (self.tree_named(None).all_modules(), self.env.paths("MODULEPATH").next().is_some());
+        if let Err(error) = tool.update_cache(&Vec::from_iter((!is_in_use).then_some(own)), &self.env) {
+            self.reporter.warn(format!("the cache of modules was not updated: {error}"));
+        }
     }
 }
 

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use crate::build::Done;
 use crate::error::{Error, Exit, Result};
 use crate::plan::{Node, Plan, Work};
-use crate::recipe::ModuleName;
 use crate::schedule::timeline::{self, Row};
 use crate::schedule::{End, Report, Trace};
 use crate::store::Tree;
@@ -19,6 +18,8 @@ pub struct Entry {
     pub stale: Vec<String>,
     /// A dependency that was installed already is only counted.
     pub is_listed: bool,
+    /// Its job was EasyBuild's to build.
+    pub by_easybuild: bool,
 }
 
 /// How to load what was asked for, from one target's tree.
@@ -77,6 +78,7 @@ pub fn summary(plan: &Plan, work: &Work, reports: &[Report]) -> Result<Summary> 
         summary.entries.push(Entry {
             module: node.module.to_string(),
             target: node.target.name.clone(),
+            by_easybuild: report.is_some() && node.recipe.as_ref().is_some_and(|recipe| recipe.handover.is_some()),
             is_listed: node.requested || report.is_some() || !stale.is_empty(),
             report: report.cloned().unwrap_or(Report { end: End::Done(Done::Reused), trace: Trace::default() }),
             stale,
@@ -97,7 +99,7 @@ pub fn summary(plan: &Plan, work: &Work, reports: &[Report]) -> Result<Summary> 
             older.filter_map(|layer| tree.sibling(layer.cpu.as_ref()?).filter(|one| one.all_modules() == layer.folder));
         summary.loadable.push(Loadable {
             target: target.name.clone(),
-            modulepaths: fallbacks.chain([tree.clone()]).map(|tree| modulepath(&tree, &first.module)).collect(),
+            modulepaths: fallbacks.chain([tree.clone()]).map(|tree| modulepath(plan, &tree, first)).collect(),
             loads: ready.iter().map(|node| modules_to_load(plan, node)).collect::<Result<_>>()?,
         });
         summary.init_script = tree.shared_root.as_ref().map(|root| root.join("init.sh"));
@@ -105,15 +107,20 @@ pub fn summary(plan: &Plan, work: &Work, reports: &[Report]) -> Result<Summary> 
     Ok(summary)
 }
 
-/// What to put on `MODULEPATH` to reach `module`.
-pub fn modulepath(tree: &Tree, module: &ModuleName) -> PathBuf {
-    if module.subdir.is_empty() { tree.all_modules() } else { tree.all_modules().join("Core") }
+/// What to put on `MODULEPATH` to reach `node`'s module in `tree`. Colons stand between several folders.
+pub fn modulepath(plan: &Plan, tree: &Tree, node: &Node) -> PathBuf {
+    let folders = plan.tops(node).into_iter().map(|top| tree.all_modules().join(top));
+    std::env::join_paths(folders).ok().filter(|all| !all.is_empty()).map_or_else(|| tree.all_modules(), PathBuf::from)
 }
 
 /// In a hierarchy, first the modules that make it visible.
 pub fn modules_to_load(plan: &Plan, node: &Node) -> Result<Vec<String>> {
     let mut modules = vec![node.module.short.clone()];
-    if node.module.subdir.contains('/') && node.recipe.is_some() {
+    let openers = plan.openers(node);
+    if openers.last().is_some_and(|first| plan.tops(node).contains(&first.module.subdir.as_str())) {
+        modules.splice(..0, openers.iter().rev().map(|opener| opener.module.short.clone()));
+    } else if node.module.subdir.contains('/') && node.recipe.is_some() {
+        // The recipes of those modules are out of reach.
         let job = plan.job(node)?;
         // `MPI/GCC/13/OpenMPI/4` is opened by `GCC/13`, then `OpenMPI/4`.
         let parts: Vec<&str> = node.module.subdir.split('/').skip(1).collect();
@@ -121,7 +128,7 @@ pub fn modules_to_load(plan: &Plan, node: &Node) -> Result<Vec<String>> {
             let named = job.preloaded.iter().find(|module| module.short == pair.join("/"));
             named.or(job.dependencies.first().map(|need| &need.module)).map(|module| module.short.clone())
         };
-        modules.splice(..0, parts.chunks(2).filter_map(opener));
+        modules.splice(..0, parts.chunks_exact(2).filter_map(opener));
         modules.dedup();
     }
     Ok(modules)

@@ -21,6 +21,8 @@ pub struct Wanted {
     pub easystack: Option<Easystack>,
     /// With no recipes, this is about the whole tree.
     pub rebuild_stale: bool,
+    /// So is this.
+    pub only_checks: bool,
 }
 
 /// How a named recipe is planned.
@@ -80,6 +82,13 @@ fn as_it_stands(site: &Site, wanted: &Wanted) -> Result<Plan> {
         plan_named(site, wanted)
     } else if wanted.rebuild_stale {
         stale::plan_all(site)
+    } else if wanted.only_checks {
+        let mut plan = stale::plan_all(site)?;
+        let lacking = plan.pass_over(|node| node.recipe.is_none().then(|| node.module.full()));
+        if !lacking.is_empty() {
+            site.reporter.warn(format!("not checked, since their recipes were not found: {}", lacking.join(", ")));
+        }
+        Ok(plan)
     } else {
         Err(Error::bad_option("no recipe was named").help("`ebb -S TEXT` finds recipes; `ebb -h` says more"))
     }
@@ -132,4 +141,14 @@ fn plan_named(site: &Site, wanted: &Wanted) -> Result<Plan> {
 fn is_robot_path(site: &Site, word: &str) -> bool {
     let is_folders = !word.is_empty() && word.split_terminator(':').all(|folder| Path::new(folder).is_dir());
     is_folders && site.search_path().resolve_argument(word).is_err()
+}
+
+/// What came as a dependency and is named now must outlast `--gc`.
+pub fn note_asked_for(site: &Site, wanted: &Wanted, plan: &Plan) {
+    let named = plan.nodes().into_iter().filter(|node| node.requested);
+    for node in named.filter(|_| !wanted.names.is_empty() || wanted.easystack.is_some()) {
+        node.found
+            .iter()
+            .for_each(|found| crate::store::marks::ask_for(&node.tree, found, site.building.permissions.modes()));
+    }
 }

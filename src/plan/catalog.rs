@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-use super::NamingRules;
+use super::{NamingRules, Schemes};
 use crate::arch::Target;
 use crate::error::Result;
 use crate::load::{Loader, SearchPath, Tweaks};
@@ -21,6 +21,7 @@ pub struct RecipeSource {
     pub loader: Loader,
     pub families: Families,
     pub naming: NamingRules,
+    pub schemes: Schemes,
 }
 
 pub struct Catalog<'a> {

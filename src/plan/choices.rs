@@ -54,12 +54,15 @@ pub struct Attempt {
     pub name: Option<String>,
     pub version: Option<String>,
     pub amend: Vec<(String, String)>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub update_deps: bool,
 }
 
 impl Attempt {
     /// Moves a recipe, and those that it needs, to `toolchain` or the ones below it.
-    pub(super) fn moving_to(toolchain: &Toolchain) -> Self {
+    pub(super) fn moving_to(toolchain: &Toolchain, update_deps: bool) -> Self {
         Self {
+            update_deps,
             toolchain_name: Some(toolchain.name.clone()),
             toolchain_version: Some(toolchain.version.clone()),
             map_toolchains: true,
@@ -115,6 +118,19 @@ impl Filter {
         self.name == name
             && self.lower.as_ref().is_none_or(|limit| within(limit, Ordering::Greater))
             && self.upper.as_ref().is_none_or(|limit| within(limit, Ordering::Less))
+    }
+}
+
+impl std::fmt::Display for Filter {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let version = |limit: &Option<Limit>| limit.as_ref().map(|limit| limit.version.clone()).unwrap_or_default();
+        let is_open = |limit: &Option<Limit>| limit.as_ref().is_some_and(|limit| !limit.inclusive);
+        let (left, right) =
+            (if is_open(&self.lower) { ']' } else { '[' }, if is_open(&self.upper) { '[' } else { ']' });
+        match (&self.lower, &self.upper) {
+            (None, None) => out.write_str(&self.name),
+            (lower, upper) => write!(out, "{}={left}{}:{}{right}", self.name, version(lower), version(upper)),
+        }
     }
 }
 

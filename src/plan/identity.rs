@@ -5,11 +5,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::checksum::{Algorithm, sha256};
+use crate::checksum::{Algorithm, concealed, sha256};
 use crate::easyblock::{self, CUDA_SETTING, Library, Schema};
 use crate::error::Result;
 use crate::migration::EarlierInputs;
-use crate::recipe::{Component, Patch, PatchAction, Recipe, Shapes, Source, Value};
+use crate::recipe::{Component, Handover, Patch, PatchAction, Recipe, Shapes, Source, Value};
 use crate::source::{Fetcher, redact};
 use crate::store::Inputs;
 
@@ -45,10 +45,18 @@ pub struct Settings {
     pub cuda_compute_capabilities: Vec<String>,
     /// Unless they only parse, the site's hooks with what they shape.
     pub hooks: Option<(easyblock::Identity, Shapes)>,
+    /// If any are named, the hooks touch only this software.
+    pub hooks_for: Vec<String>,
     /// As the last receipt format had them.
     pub earlier: BTreeMap<String, String>,
     /// `--group`. An empty name opens an install that was closed.
     pub group: Option<String>,
+}
+
+impl Settings {
+    pub fn hooks_touch(&self, recipe: &Recipe) -> bool {
+        self.hooks.is_some() && (self.hooks_for.is_empty() || self.hooks_for.contains(&recipe.main.name))
+    }
 }
 
 /// Where the inputs come from that a recipe only names.
@@ -59,11 +67,6 @@ pub struct Fingerprints {
     pub earlier: EarlierInputs,
 }
 
-/// For a value that may be a password. The hash is short, so that it confirms no guess for certain.
-pub fn concealed(value: &str) -> String {
-    sha256(value)[..8].to_owned()
-}
-
 impl Fingerprints {
     /// All but the target and the dependencies. The recipe counts as evaluated, so its path and comments do not.
     /// `loads` says whether the build loads a dependency of some name.
@@ -71,7 +74,8 @@ impl Fingerprints {
         let mut identity = self.of_settings(recipe, loads)?;
         let mut outline = String::new();
         for (number, part) in recipe.parts().enumerate() {
-            let schema = self.library.get(&part.easyblock)?.map(|schema| &**schema);
+            let schema =
+                self.library.get(&part.easyblock)?.map(|schema| &**schema).filter(|_| recipe.handover.is_none());
             // The other parts may inherit a value, so for them the default is not the same as no value.
             let (mut files, environment) = parameters(part, schema.filter(|_| recipe.parts().nth(1).is_none()));
             for source in &part.sources {
@@ -107,6 +111,9 @@ impl Fingerprints {
             let (version, suffix) = dependency.package().map_or(("", ""), |one| (&one.version, &one.versionsuffix));
             outline += &words([dependency.name(), version, suffix]);
         }
+        for round in &recipe.rounds {
+            outline += &format!("round of {}", round.len());
+        }
         identity.files.0.insert(Inputs::OUTLINE.to_owned(), sha256(outline));
         Ok(identity)
     }
@@ -114,8 +121,27 @@ impl Fingerprints {
     fn of_settings(&self, recipe: &Recipe, loads: &dyn Fn(&str) -> bool) -> Result<Identity> {
         let settings = &self.settings;
         let (mut files, mut environment) = (settings.files.clone(), settings.environment.clone());
-        files.extend(self.library.toolchain_identity()?.inputs.clone());
-        if let Some((hooks, shapes)) = &settings.hooks {
+        match &recipe.handover {
+            None => files.extend(self.library.toolchain_identity()?.inputs.clone()),
+            Some(Handover { version, files: python, .. }) => {
+                files.insert(Inputs::EASYBUILD.to_owned(), version.clone());
+                for (file, hash) in python {
+                    let name = format!("{} file {}", Inputs::EASYBUILD, file.file_name().unwrap_or_default().display());
+                    files
+                        .entry(name)
+                        .and_modify(|known| *known = sha256([&**known, hash].concat()))
+                        .or_insert(hash.clone());
+                }
+            }
+        }
+        for (name, value) in &recipe.variables {
+            files.extend(value.clone().map(|value| (format!("setting environment {name}"), value)));
+        }
+        for (module, external) in recipe.externals.iter().filter(|(_, external)| external.is_sites) {
+            let facts = external.names.iter().chain(&external.versions).chain(&external.prefix);
+            files.insert(format!("setting external-modules-metadata {module}"), words(facts));
+        }
+        if let Some((hooks, shapes)) = settings.hooks.as_ref().filter(|_| settings.hooks_touch(recipe)) {
             // Under these names, what the hooks load is also known to come from the command line.
             let named =
                 |name: &String| if name == Inputs::HOOKS { name.clone() } else { format!("{}' {name}", Inputs::HOOKS) };
@@ -145,7 +171,10 @@ impl Fingerprints {
 
     pub(super) fn uses_cuda(&self, recipe: &Recipe, loads: &dyn Fn(&str) -> bool) -> Result<bool> {
         let mut values = recipe.parts().flat_map(|part| part.params.values());
-        Ok(values.any(|value| canonical(value).contains("%(cuda_")) || self.reads(recipe, CUDA_SETTING, loads)?)
+        let easybuild_may = recipe.handover.is_some() && ["CUDA", "nvidia-compilers"].into_iter().any(loads);
+        Ok(easybuild_may
+            || values.any(|value| canonical(value).contains("%(cuda_"))
+            || self.reads(recipe, CUDA_SETTING, loads)?)
     }
 
     /// A checksum pins the content, wherever it comes from. Without one, a download is known by its origin.

@@ -105,7 +105,7 @@ impl Plan {
     }
 
     fn gather_earlier_inputs(&self, node: &Node) -> Result<Option<Inputs>> {
-        let Some(recipe) = &node.recipe else { return Ok(None) };
+        let Some(recipe) = node.recipe.as_ref().filter(|recipe| recipe.blockers.is_empty()) else { return Ok(None) };
         if !migration::had_same_rules(&self.identity(node)?.files.0)
             || migration::was_built_wrongly(recipe, &self.fingerprints.library)
         {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::arch::Target;
 use crate::recipe::{InstallId, ModuleName, Recipe};
 use crate::source::LocalFiles;
-use crate::store::{Found, Inputs, Need, Receipt, Tree};
+use crate::store::{Found, Inputs, Manifest, Need, Receipt, Tree};
 
 /// One recipe for one target.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,6 +22,9 @@ pub struct Job {
     pub dependencies: Vec<Need>,
     /// In a hierarchy, the folders below `modules/all` that this module puts on `MODULEPATH`.
     pub opens: Vec<String>,
+    /// In a hierarchy, the folders that users start from.
+    #[serde(default)]
+    pub tops: Vec<String>,
     /// In a hierarchy, the modules that are loaded before this one can be seen, so that it does not load them.
     pub preloaded: Vec<ModuleName>,
     /// What shapes the files.
@@ -48,7 +51,7 @@ pub struct Job {
     pub requested: bool,
     /// Build it even if it is installed.
     pub rebuild: bool,
-    /// The user asked for a build, so a binary cache will not do.
+    /// The user asked for a build.
     pub from_source: bool,
 }
 
@@ -71,6 +74,15 @@ impl Job {
     /// Its module in its own tree, as that is now.
     pub fn look_up(&self) -> Option<Found> {
         self.tree.look_up_own(&self.module, Some(&self.install))
+    }
+
+    /// Whether a binary cache will not do. It will for a rebuild that repairs a damaged install.
+    pub fn must_compile(&self) -> bool {
+        let is_damaged = |found: Found| {
+            !found.is_usable()
+                || found.ours().is_some() && !Manifest::verify(&self.installdir()).is_ok_and(|files| files.is_whole())
+        };
+        self.from_source && !self.look_up().is_some_and(is_damaged)
     }
 
     pub fn is_installed(&self) -> bool {

@@ -113,6 +113,7 @@ impl Plan {
             (None, Some(recipe)) if node.is_in_scope() => Error::new(format!("cannot build {}", node.module))
                 .detail(format!("from {}", recipe.origin))
                 .details(recipe.blockers.iter().map(|blocker| format!("ebb lacks {blocker}")))
+                .help("--easybuild=PATH has your EasyBuild's `eb` build what ebb cannot")
                 .help("--include-easyblocks adds an easyblock, or extends one with a parameter; nothing was started"),
             (None, Some(recipe)) => Error::new(format!("missing dependency {}: it is not installed", node.module))
                 .exit(Exit::MissingDependency)

@@ -3,6 +3,7 @@
 mod ahead;
 mod catalog;
 mod choices;
+mod conflicts;
 mod graph;
 mod hierarchy;
 mod identity;
@@ -17,6 +18,7 @@ mod rehearsal;
 mod reload;
 mod resolve;
 mod retarget;
+mod schemes;
 mod staleness;
 mod work;
 
@@ -29,9 +31,11 @@ use rustc_hash::FxHashMap;
 
 pub use catalog::{Catalog, RecipeSource};
 pub use choices::{Attempt, Choices, Filter, Provenance};
-pub use identity::{Fingerprints, Settings, concealed};
+pub use conflicts::Conflict;
+pub use identity::{Fingerprints, Settings};
 pub use job::{Job, Previous, Work};
-pub use naming_rules::{Naming, NamingRules};
+pub use naming_rules::NamingRules;
+pub use schemes::{Naming, Schemes};
 pub use work::Select;
 
 use crate::arch::Target;
@@ -91,6 +95,8 @@ pub struct Node {
     /// See [`Provenance`].
     passed_over: Vec<String>,
     opens: Vec<String>,
+    /// The folders of its tree that users start from, unless that is the top.
+    tops: Vec<String>,
     identity: OnceLock<Result<identity::Identity>>,
     earlier_inputs: OnceLock<Result<Option<Inputs>>>,
 }
@@ -163,6 +169,29 @@ impl Plan {
         // petgraph lists the newest edge first.
         needs.reverse();
         needs
+    }
+
+    /// The folders of its tree that users need on `MODULEPATH` to reach `node`, unless that is the top.
+    pub fn tops<'a>(&'a self, node: &'a Node) -> Vec<&'a str> {
+        let is_used = |top: &&String| node.tops.len() == 1 || self.in_order().any(|other| other.module.subdir == **top);
+        let tops: Vec<&str> = node.tops.iter().filter(is_used).map(String::as_str).collect();
+        if tops.is_empty() && !node.module.subdir.is_empty() { vec!["Core"] } else { tops }
+    }
+
+    /// All that the naming scheme starts from.
+    pub fn all_tops(&self) -> &[String] {
+        self.in_order().rev().find(|node| node.requested).map_or(&[], |node| &node.tops)
+    }
+
+    /// Takes back the request for each node that `why_not` has an answer for, and gives those answers.
+    pub fn pass_over(&mut self, why_not: impl Fn(&Node) -> Option<String>) -> Vec<String> {
+        let named = self.graph.node_weights_mut().filter(|node| node.requested);
+        named.filter_map(|node| why_not(node).inspect(|_| (node.requested, node.robot) = (false, false))).collect()
+    }
+
+    /// The options that it was planned with.
+    pub fn choices<'a>(&self, node: &'a Node) -> &'a Choices {
+        &node.choices
     }
 
     pub fn trees(&self) -> Vec<(&Target, &Tree)> {

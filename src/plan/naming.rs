@@ -1,10 +1,12 @@
 //! The name and place of a module under each naming scheme.
 
-use super::naming_rules::{Combination, Naming, Versions};
+use super::naming_rules::{Combination, Versions};
 use super::resolve::full_version;
+use super::schemes::{Naming, Scheme, Shape};
 use super::{Catalog, Choices};
+use crate::easybuild::Names;
 use crate::error::{Error, Exit, Result};
-use crate::recipe::{ModuleName, Package, Recipe, Toolchain, Value};
+use crate::recipe::{InstallId, ModuleName, Package, Recipe, Toolchain, Value};
 
 /// A toolchain's place in the hierarchy. Each part is `NAME/VERSION`.
 enum Level {
@@ -34,19 +36,75 @@ fn own_version(recipe: &Recipe) -> String {
     format!("{}{}{}", recipe.versionprefix, recipe.main.version, recipe.versionsuffix)
 }
 
-fn short_name(name: &str, version: &str, hidden: bool) -> String {
-    [name, if hidden { "/." } else { "/" }, version].concat()
+impl Names {
+    pub(super) fn module(&self, hidden: bool) -> ModuleName {
+        let short = match self.short.rsplit_once('/').filter(|_| hidden) {
+            Some((folder, version)) => format!("{folder}/.{version}"),
+            None => self.short.clone(),
+        };
+        ModuleName { short, subdir: self.subdir.clone() }
+    }
+
+    /// A site's code gave them, and they become paths in the tree.
+    fn checked(self, Naming(scheme): &Naming) -> Result<Self> {
+        let is_plain =
+            |part: &str| !["", ".", ".."].contains(&part) && !part.contains(|c: char| c.is_whitespace() || c == ':');
+        let paths = [&self.short].into_iter().chain(Some(&self.subdir).filter(|it| !it.is_empty()));
+        let odd = paths.chain(&self.opens).chain(&self.tops).find(|path| !path.split('/').all(is_plain)).cloned();
+        match odd {
+            Some(path) => Err(Error::new(format!("{scheme} gave {path:?}, which is no path inside a module tree"))),
+            None if !self.short.contains('/') => Err(Error::new(format!("{scheme} gave the module {}", self.short))
+                .help("a module needs a version: write NAME/VERSION")),
+            None => Ok(self),
+        }
+    }
 }
 
 impl Catalog<'_> {
     pub fn module(&self, recipe: &Recipe, choices: &Choices) -> Result<ModuleName> {
-        let (subdir, version) = match choices.naming {
-            Naming::Flat => (String::new(), recipe.full_version()),
-            Naming::Hierarchical => (self.level(&recipe.toolchain)?.subdir(), own_version(recipe)),
-        };
+        Ok(self.names(recipe, &choices.naming)?.module(recipe.hidden || choices.hidden))
+    }
+
+    pub(super) fn names(&self, recipe: &Recipe, naming: &Naming) -> Result<Names> {
+        match self.source.schemes.get(naming)? {
+            Scheme::BuiltIn(shape) => self.usual_names(recipe, shape),
+            Scheme::Lua(scheme) => scheme.names(recipe, &self.usual_names(recipe, scheme.parent)?)?.checked(naming),
+            Scheme::Python(easybuild) => {
+                let names = easybuild.names(&naming.0, &self.source.search.folders(), recipe);
+                names.map_err(|error| error.within(format!("{} on {}", naming.0, recipe.origin)))?.checked(naming)
+            }
+        }
+    }
+
+    fn usual_names(&self, recipe: &Recipe, shape: Shape) -> Result<Names> {
         let name = recipe.param("modaltsoftname").as_str().unwrap_or(&recipe.main.name);
-        let short = short_name(name, &version, recipe.hidden || choices.hidden);
-        Ok(ModuleName { short, subdir })
+        let version = if shape.is_hierarchy { own_version(recipe) } else { recipe.full_version() };
+        let class = recipe.param("moduleclass").as_str().unwrap_or("base");
+        let mut names = self.placed(name, &version, &recipe.toolchain, class, shape)?;
+        if shape.is_hierarchy {
+            let classes = || self.source.schemes.classes.iter().filter(|_| shape.has_classes);
+            let spread = |level: String| match shape.has_classes {
+                true => classes().map(|class| format!("{level}/{class}")).collect(),
+                false => vec![level],
+            };
+            if shape.has_classes && !classes().any(|known| known == class) {
+                return Err(Error::new(format!("no module would open the folder of the class {class}"))
+                    .help("add it with --moduleclasses, and rebuild the modules of compilers and MPI libraries"));
+            }
+            names.opens = self.opens(recipe)?.into_iter().flat_map(spread).collect();
+            names.tops = spread(Level::Core.subdir());
+        }
+        Ok(names)
+    }
+
+    fn placed(&self, name: &str, version: &str, toolchain: &Toolchain, class: &str, shape: Shape) -> Result<Names> {
+        let (subdir, short) = match (shape.is_hierarchy, shape.has_classes) {
+            (false, false) => (String::new(), [name, "/", version].concat()),
+            (false, true) => (String::new(), format!("{class}/{name}/{version}")),
+            (true, false) => (self.level(toolchain)?.subdir(), [name, "/", version].concat()),
+            (true, true) => (format!("{}/{class}", self.level(toolchain)?.subdir()), [name, "/", version].concat()),
+        };
+        Ok(Names { short, subdir, ..Names::default() })
     }
 
     /// The name that a dependency has unless its recipe says otherwise.
@@ -54,13 +112,37 @@ impl Catalog<'_> {
         &self,
         dependency: &Package,
         toolchain: &Toolchain,
-        naming: Naming,
+        naming: &Naming,
     ) -> Result<ModuleName> {
-        let (subdir, version) = match naming {
-            Naming::Flat => (String::new(), full_version(dependency, toolchain)),
-            Naming::Hierarchical => (self.level(toolchain)?.subdir(), full_version(dependency, &Toolchain::system())),
+        let (name, whole_version) = (&dependency.name, full_version(dependency, toolchain));
+        let of_class = |class: &str, shape: Shape| {
+            let version =
+                full_version(dependency, &if shape.is_hierarchy { Toolchain::system() } else { toolchain.clone() });
+            Ok::<_, Error>(self.placed(name, &version, toolchain, class, shape)?.module(dependency.hidden))
         };
-        Ok(ModuleName { short: short_name(&dependency.name, &version, dependency.hidden), subdir })
+        let scheme = self.source.schemes.get(naming)?;
+        if let Scheme::BuiltIn(shape @ Shape { has_classes: false, .. }) = scheme {
+            return of_class("", shape);
+        }
+        // A recipe's faults are reported with its own node.
+        if let Some(names) =
+            self.recipe(name, &whole_version).ok().flatten().and_then(|it| self.names(&it, naming).ok())
+        {
+            return Ok(names.module(dependency.hidden));
+        }
+        let shape = match scheme {
+            Scheme::BuiltIn(shape) => shape,
+            Scheme::Lua(scheme) => scheme.parent,
+            Scheme::Python(easybuild) => match easybuild.names_without_recipe(&naming.0, dependency, toolchain) {
+                Ok(names) => return Ok(names.checked(naming)?.module(dependency.hidden)),
+                Err(_) => Shape::FLAT,
+            },
+        };
+        // Without its recipe, only the tree can tell its class.
+        let install = InstallId::new(name, &whole_version);
+        let is_there = |module: &ModuleName| self.tree.look_up(module, Some(&install), &self.target).is_some();
+        let mut modules = self.source.schemes.classes.iter().filter_map(|class| of_class(class, shape).ok());
+        modules.find(is_there).map_or_else(|| of_class("base", shape), Ok)
     }
 
     fn level(&self, toolchain: &Toolchain) -> Result<Level> {
@@ -104,8 +186,8 @@ impl Catalog<'_> {
     }
 
     /// The folders that this recipe's module puts on `MODULEPATH`.
-    pub(super) fn opens(&self, recipe: &Recipe, naming: Naming) -> Result<Vec<String>> {
-        if naming == Naming::Flat || *recipe.param("include_modpath_extensions") == Value::Bool(false) {
+    fn opens(&self, recipe: &Recipe) -> Result<Vec<String>> {
+        if *recipe.param("include_modpath_extensions") == Value::Bool(false) {
             return Ok(Vec::new());
         }
         let (rules, name, version) = (&self.source.naming, &recipe.main.name, own_version(recipe));

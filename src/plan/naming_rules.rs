@@ -1,22 +1,11 @@
-//! The module naming schemes, and what the hierarchical one knows of compilers.
+//! What the hierarchical naming schemes know of compilers.
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use crate::easyblock::Library;
 use crate::error::{Error, Result};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-pub enum Naming {
-    #[default]
-    #[value(name = "EasyBuildMNS")]
-    #[serde(rename = "EasyBuildMNS")]
-    Flat,
-    #[value(name = "HierarchicalMNS")]
-    #[serde(rename = "HierarchicalMNS")]
-    Hierarchical,
-}
 
 /// `easyblocks/toolchains/naming.lua`, which explains each field.
 #[derive(Deserialize)]

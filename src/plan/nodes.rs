@@ -8,6 +8,7 @@ use petgraph::graph::NodeIndex;
 use super::resolve::{Resolved, full_version};
 use super::{Catalog, Choices, Node, Plan, Provenance, Standing};
 use crate::arch::Target;
+use crate::easybuild::Names;
 use crate::error::{Error, Result};
 use crate::files::is_same_folder;
 use crate::recipe::{ModuleName, Package, Recipe};
@@ -41,6 +42,7 @@ impl Node {
             choices: Choices::default(),
             passed_over: Vec::new(),
             opens: Vec::new(),
+            tops: Vec::new(),
             identity: OnceLock::new(),
             earlier_inputs: OnceLock::new(),
         }
@@ -75,9 +77,10 @@ impl Node {
 
 impl Catalog<'_> {
     fn node_for(&self, recipe: Arc<Recipe>, choices: Choices) -> Result<Node> {
-        let (module, opens) = (self.module(&recipe, &choices)?, self.opens(&recipe, choices.naming)?);
+        let names = self.names(&recipe, &choices.naming)?;
+        let (module, Names { opens, tops, .. }) = (names.module(recipe.hidden || choices.hidden), names);
         let bare = Node::bare(&recipe.main.name, &recipe.main.version, module, self.target.clone(), self.tree.clone());
-        Ok(Node { install: Some(recipe.install_id()), recipe: Some(recipe), opens, choices, ..bare })
+        Ok(Node { install: Some(recipe.install_id()), recipe: Some(recipe), opens, tops, choices, ..bare })
     }
 
     /// As under EasyBuild, a module on `MODULEPATH` will do. But who names a recipe for a target, or on top of a

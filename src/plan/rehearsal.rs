@@ -17,7 +17,7 @@ impl Plan {
     pub fn job_to_rehearse(&self, node: &Node) -> Result<Job> {
         let is_sound = node.standing != Standing::Borrowed
             && node.problem.is_none()
-            && node.recipe.as_ref().is_some_and(|recipe| recipe.blockers.is_empty());
+            && node.recipe.as_ref().is_some_and(|recipe| recipe.is_buildable());
         match (!is_sound).then(|| self.obstacles(&[node])).flatten() {
             Some(error) => Err(error),
             None => self.job(node),

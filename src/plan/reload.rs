@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use super::{Attempt, Catalog, Node, Provenance};
 use crate::checksum::sha256;
+use crate::easybuild::Names;
 use crate::error::{Error, Exit, Result};
 use crate::recipe::{Origin, Recipe};
 use crate::store::{Found, ModuleRecord};
@@ -13,7 +14,7 @@ use crate::store::{Found, ModuleRecord};
 pub(super) struct Reloaded {
     recipe: Arc<Recipe>,
     attempt: Attempt,
-    opens: Vec<String>,
+    names: Names,
     passed_over: Vec<String>,
 }
 
@@ -60,10 +61,10 @@ impl Catalog<'_> {
             || if is_there { Some(record.recipe.clone()) } else { self.source.search.find(&record.name, &used_stem) };
         let Some((origin, attempt)) = chosen.or_else(|| Some((as_before()?, tried.clone()))) else { return Ok(None) };
         let recipe = self.load_as_tried(&origin, &attempt)?;
-        let opens = self.opens(&recipe, node.choices.naming)?;
+        let names = self.names(&recipe, &node.choices.naming)?;
         passed_over
             .extend(node.passed_over.iter().filter(|mark| !passed_over.contains(mark)).cloned().collect::<Vec<_>>());
-        Ok((recipe.install_id() == record.install).then_some(Reloaded { recipe, attempt, opens, passed_over }))
+        Ok((recipe.install_id() == record.install).then_some(Reloaded { recipe, attempt, names, passed_over }))
     }
 
     /// Whether the install was made from another recipe than `first` on purpose.
@@ -91,9 +92,9 @@ impl Catalog<'_> {
 impl Node {
     pub(super) fn take_up(&mut self, reloaded: Result<Option<Reloaded>>) {
         match reloaded {
-            Ok(Some(Reloaded { recipe, attempt, opens, passed_over })) => {
-                (self.recipe, self.choices.attempt, self.opens, self.passed_over) =
-                    (Some(recipe), attempt, opens, passed_over);
+            Ok(Some(Reloaded { recipe, attempt, names, passed_over })) => {
+                (self.recipe, self.choices.attempt, self.passed_over) = (Some(recipe), attempt, passed_over);
+                (self.opens, self.tops) = (names.opens, names.tops);
             }
             Ok(None) => self.problem = self.damage().map(|why| self.recipe_is_gone().detail(why)),
             Err(error) => self.problem = Some(error.within("recipe fails")),

@@ -72,7 +72,7 @@ impl Catalog<'_> {
             let has_recipe = |toolchain: &Toolchain| has_own(toolchain) || borrow(toolchain).is_some();
             let toolchain = self.choose_toolchain(&dependency, &levels, choices, has_recipe);
             let borrowed = borrow(&toolchain).filter(|_| !has_own(&toolchain));
-            let module = self.dependency_module(&dependency, &toolchain, choices.naming)?;
+            let module = self.dependency_module(&dependency, &toolchain, &choices.naming)?;
             let install = Some(install_of(&dependency, &toolchain));
             resolved.push(Resolved { edge, module, install, package: Some(dependency), toolchain, borrowed });
         }
@@ -97,7 +97,7 @@ impl Catalog<'_> {
             hidden: recipe.hidden_toolchain || choices.hide_toolchains.contains(&toolchain.name),
         };
         let toolchain = Toolchain::system();
-        let module = self.dependency_module(&dependency, &toolchain, choices.naming)?;
+        let module = self.dependency_module(&dependency, &toolchain, &choices.naming)?;
         let install = Some(install_of(&dependency, &toolchain));
         Ok(Resolved { edge: Edge::Toolchain, module, install, package: Some(dependency), toolchain, borrowed: None })
     }
@@ -128,7 +128,7 @@ impl Catalog<'_> {
         };
         let with_module = || {
             levels.iter().find(|toolchain| {
-                let module = self.dependency_module(dependency, toolchain, choices.naming);
+                let module = self.dependency_module(dependency, toolchain, &choices.naming);
                 let install = install_of(dependency, toolchain);
                 module.is_ok_and(|module| self.tree.look_up(&module, Some(&install), &self.target).is_some())
             })

@@ -94,6 +94,9 @@ impl Plan {
             None => self.changed_dependencies(node, installed)?,
         };
         changes.extend(self.lacks_group(node, installed));
+        changes.extend(
+            installed.receipt.changed_host_files().map(|file| format!("the system's {} changed", file.display())),
+        );
         if installed.record.install_hash != installed.receipt.hash {
             changes.push("its module was written for an earlier build".to_owned());
         }

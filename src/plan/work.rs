@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use petgraph::graph::NodeIndex;
 
-use super::{Job, Naming, Node, Plan, Previous, Provenance, Standing, Work};
+use super::{Job, Node, Plan, Previous, Provenance, Standing, Work};
 use crate::error::{Error, Exit, Result};
 use crate::recipe::{ModuleName, Recipe};
 use crate::store::{Edge, Found, Inputs, Need, Receipt};
@@ -27,7 +27,7 @@ impl Plan {
             node.is_in_scope()
                 && node.standing != Standing::Borrowed
                 && node.problem.is_none()
-                && node.recipe.as_ref().is_some_and(|recipe| recipe.blockers.is_empty())
+                && node.recipe.as_ref().is_some_and(|recipe| recipe.is_buildable())
         };
         let stuck: Vec<_> = nodes.iter().copied().filter(|node| !can_build(node)).collect();
         if let Some(error) = self.obstacles(&stuck) {
@@ -106,7 +106,7 @@ impl Plan {
         };
         let mut needs = self.needs(node);
         let mut preloaded = Vec::new();
-        if let (Naming::Hierarchical, Some(&(Edge::Toolchain, toolchain))) = (node.choices.naming, needs.first()) {
+        if let Some(&(Edge::Toolchain, toolchain)) = needs.first().filter(|_| !node.module.subdir.is_empty()) {
             // In a hierarchy a module loads its toolchain's members, and not the toolchain.
             let members = self.needs(toolchain).into_iter().filter(|(edge, _)| *edge != Edge::Build);
             let is_listed =
@@ -114,7 +114,7 @@ impl Plan {
             let members: Vec<_> =
                 members.filter(|(_, member)| !is_listed(member)).map(|(_, member)| (Edge::Toolchain, member)).collect();
             needs.splice(1..1, members);
-            preloaded = self.preloaded(node, toolchain, &needs);
+            preloaded = self.preloaded(node, toolchain);
         }
         let need = |(edge, needed): (Edge, &Node)| {
             let need = self.need(node, edge, needed)?;
@@ -142,6 +142,7 @@ impl Plan {
             module: node.module.clone(),
             dependencies: needs.into_iter().map(need).collect::<Result<_>>()?,
             opens: node.opens.clone(),
+            tops: node.tops.clone(),
             preloaded,
             inputs: identity.files,
             module_inputs: identity.environment,
@@ -184,17 +185,28 @@ impl Plan {
         (group.filter(|name| !name.is_empty()), umask & 0o055 | if lacking & 0o040 == 0 { 0 } else { lacking })
     }
 
-    /// The toolchain, the modules that open the way to `node`'s folder, and all that those load.
-    fn preloaded(&self, node: &Node, toolchain: &Node, needs: &[(Edge, &Node)]) -> Vec<ModuleName> {
-        let mut pending: Vec<&Node> = Vec::new();
-        let mut folder = &node.module.subdir;
-        while let Some((_, opener)) = needs
+    /// The modules that open the way to `node`'s folder, the innermost first.
+    pub fn openers<'a>(&'a self, node: &'a Node) -> Vec<&'a Node> {
+        let direct = self.needs(node);
+        let mut near: Vec<&Node> = direct.iter().map(|(_, need)| *need).collect();
+        if let Some((Edge::Toolchain, toolchain)) = direct.first() {
+            let members = self.needs(toolchain).into_iter().filter(|(edge, _)| *edge != Edge::Build);
+            near.splice(1..1, members.map(|(_, member)| member));
+        }
+        let (mut openers, mut folder) = (Vec::<&Node>::new(), &node.module.subdir);
+        while let Some(opener) = near
             .iter()
-            .find(|(_, need)| need.opens.contains(folder) && pending.iter().all(|known| known.index != need.index))
+            .find(|need| need.opens.contains(folder) && openers.iter().all(|known| known.index != need.index))
         {
-            pending.push(opener);
+            openers.push(opener);
             folder = &opener.module.subdir;
         }
+        openers
+    }
+
+    /// The toolchain, the modules that open the way to `node`'s folder, and all that those load.
+    fn preloaded(&self, node: &Node, toolchain: &Node) -> Vec<ModuleName> {
+        let mut pending = self.openers(node);
         let mut modules = BTreeSet::new();
         while let Some(loaded) = pending.pop() {
             if modules.insert(loaded.module.clone()) {

@@ -18,6 +18,9 @@ pub struct RecipeFile {
     pub as_tried: Option<String>,
     /// The entries of `CHECKSUMS_FILE` that the recipe used.
     pub listed_checksums: Params,
+    /// Under `--easybuild`: the recipe in Python, as EasyBuild is to read it.
+    #[serde(default)]
+    pub for_easybuild: Option<String>,
 }
 
 fn to_base64<S: Serializer>(bytes: &Arc<[u8]>, serializer: S) -> Result<S::Ok, S::Error> {

@@ -1,6 +1,7 @@
 //! The typed model of a recipe.
 
 mod dependency;
+mod external;
 mod fetched;
 mod file;
 mod module_name;
@@ -11,11 +12,14 @@ mod templates;
 mod value;
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 pub use dependency::{Dependency, Package, Toolchain};
+pub use external::External;
 pub use fetched::{Commit, Fetched, FetchedFile};
 pub use file::{CHECKSUMS_FILE, RecipeFile};
 pub use module_name::{InstallId, ModuleName};
@@ -42,11 +46,47 @@ pub struct Recipe {
     /// The parts of a bundle, built after `main`.
     pub components: Vec<Component>,
     pub extensions: Vec<Component>,
-    /// Why this recipe can be planned but not built.
+    /// Why ebb cannot build this recipe itself.
     pub blockers: Vec<Blocker>,
+    /// EasyBuild builds it instead.
+    #[serde(default)]
+    pub handover: Option<Handover>,
+    /// If it is built several times, the build dependencies of each time. `dependencies` holds them all.
+    #[serde(default)]
+    pub rounds: Vec<Vec<Dependency>>,
+    /// What is known of its external modules, by their names.
+    #[serde(default)]
+    pub externals: BTreeMap<String, External>,
+    /// The variables of the caller's that were read for it, with a short hash of each that is set.
+    #[serde(default)]
+    pub variables: BTreeMap<String, Option<String>>,
+}
+
+/// What EasyBuild builds a recipe with.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Handover {
+    pub version: String,
+    /// The site's Python that takes part, each file with its hash.
+    pub files: BTreeMap<PathBuf, String>,
+    /// The caller's variables that those files read.
+    pub variables: Vec<String>,
 }
 
 impl Recipe {
+    /// Whether ebb or EasyBuild can build it.
+    pub fn is_buildable(&self) -> bool {
+        self.blockers.is_empty() || self.handover.is_some()
+    }
+
+    pub fn note_variable(&mut self, name: &str, value: Option<&str>) {
+        self.variables.insert(name.to_owned(), value.map(crate::checksum::concealed));
+    }
+
+    /// Whether the module works with any of several versions of this software, for each of which it is built.
+    pub fn is_multi_dependency(&self, name: &str) -> bool {
+        self.param("multi_deps").as_dict().is_some_and(|names| names.contains_key(name))
+    }
+
     /// Everything that is installed into the prefix, in order.
     pub fn parts(&self) -> impl Iterator<Item = &Component> {
         std::iter::once(&self.main).chain(&self.components).chain(&self.extensions)
@@ -99,6 +139,9 @@ impl Recipe {
         let dot = if self.hidden { "." } else { "" };
         templates.set("module_name", format!("{}/{dot}{}", self.main.name, self.full_version()));
         self.toolchain_cuda.iter().for_each(|version| templates.set_versions("cuda", version));
+        for External { names, versions, .. } in self.externals.values() {
+            names.iter().zip(versions).take(1).for_each(|(name, version)| templates.set_dependency(name, version));
+        }
         templates.set_dependencies(&self.dependencies);
         self.enter(part, &mut templates);
         templates
@@ -142,6 +185,9 @@ pub enum Blocker {
     Parameter { name: String, easyblock: String },
     ToolchainOption(String),
     Template(String),
+    Toolchain(String),
+    Setting { name: String, easyblock: String },
+    StepHooks,
 }
 
 impl fmt::Display for Blocker {
@@ -151,6 +197,9 @@ impl fmt::Display for Blocker {
             Self::Parameter { name, easyblock } => write!(f, "parameter {name} of {easyblock}"),
             Self::ToolchainOption(name) => write!(f, "toolchain option {name}"),
             Self::Template(name) => write!(f, "template %({name})s"),
+            Self::Toolchain(name) => write!(f, "toolchain {name}"),
+            Self::Setting { name, easyblock } => write!(f, "setting {name} in {easyblock}"),
+            Self::StepHooks => f.write_str("the site's Python step hooks"),
         }
     }
 }

@@ -11,7 +11,7 @@ pub type Checksums = Vec<Vec<Checksum>>;
 pub struct Source {
     /// May have folders in front, as in `v1.0/a.tar.gz`, but never leads out of the folder that it is looked for in.
     pub filename: String,
-    /// The recipe gave a whole URL in place of a name; it is the first of `urls`.
+    /// The recipe gave a whole URL or path in place of a name; it is the first of `urls`.
     pub named_by_url: bool,
     /// Whole URLs of the file, in the order to try.
     pub urls: Vec<String>,
@@ -28,6 +28,11 @@ pub struct Source {
 }
 
 impl Source {
+    /// Where it lies, if the recipe names it by its whole path.
+    pub fn path(&self) -> Option<&str> {
+        Some(self.listed_name()).filter(|name| name.starts_with('/'))
+    }
+
     /// What the recipe calls it.
     pub fn listed_name(&self) -> &str {
         self.urls.first().filter(|_| self.named_by_url).unwrap_or(&self.filename)

@@ -138,11 +138,14 @@ impl Templates {
     /// Sets `pyver` and its kin. Of two dependencies with one prefix, the later counts.
     pub fn set_dependencies(&mut self, dependencies: &[Dependency]) {
         for dependency in dependencies.iter().filter_map(Dependency::package) {
-            let known = VERSION_PREFIXES.iter().find(|(name, _)| dependency.name.eq_ignore_ascii_case(name));
-            if let Some((_, prefix)) = known {
-                let version = self.expand(&dependency.version).unwrap_or_else(|_| dependency.version.clone());
-                self.set_versions(prefix, &version);
-            }
+            self.set_dependency(&dependency.name, &dependency.version);
+        }
+    }
+
+    pub fn set_dependency(&mut self, software: &str, version: &str) {
+        if let Some((_, prefix)) = VERSION_PREFIXES.iter().find(|(name, _)| software.eq_ignore_ascii_case(name)) {
+            let version = self.expand(version).unwrap_or_else(|_| version.to_owned());
+            self.set_versions(prefix, &version);
         }
     }
 

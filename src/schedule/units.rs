@@ -37,6 +37,13 @@ pub fn memory(bytes: u64) -> String {
     }
 }
 
+/// Of files.
+pub fn size(bytes: u64) -> String {
+    let units = [(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")];
+    let unit = units.into_iter().find(|(unit, _)| bytes >= *unit);
+    unit.map_or(format!("{bytes} B"), |(unit, name)| format!("{:.1} {name}", bytes as f64 / unit as f64))
+}
+
 pub fn time(seconds: f64) -> String {
     match seconds.round() as u64 {
         0..10 => format!("{seconds:.1}s"),

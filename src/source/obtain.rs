@@ -332,6 +332,8 @@ impl FileFetch<'_> {
             };
             let error = Error::new(format!("checksum mismatch for {name}")).exit(Exit::Checksum).help(help);
             error.help("if you trust the new file, --inject-checksums --force writes its checksum")
+        } else if let Some(path) = wanted.source.path() {
+            Error::new(format!("cannot find {path}")).help("put the file there, or correct the recipe")
         } else if options.offline && wanted.names_an_origin() {
             let error = Error::new(format!("{} is not here, and --offline forbids fetching it", wanted.describe()));
             error.help(format!("run with --fetch where there is a network, or {by_hand}"))

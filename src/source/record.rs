@@ -82,6 +82,22 @@ impl Record {
     }
 }
 
+/// The files below a source folder that ebb fetched, each with the hash that it had then.
+pub fn downloads_below(folder: &Path) -> Vec<(PathBuf, String)> {
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter();
+    let files = entries
+        .filter_entry(|entry| entry.file_name() != PRIVATE_FOLDER)
+        .flatten()
+        .filter(|it| it.file_type().is_file());
+    files
+        .filter_map(|file| Some((file.path().to_owned(), Provenance::of(file.path()).ok()?.record()?.sha256)))
+        .collect()
+}
+
+pub fn remove_download(file: &Path) -> Result<()> {
+    files::remove_all(file).and_then(|()| files::remove_all(&Record::path(file)))
+}
+
 /// `FOLDER/.ebb/NAME.ENDING` for the file `FOLDER/NAME`.
 pub fn private_path(file: &Path, ending: &str) -> PathBuf {
     file.with_file_name(PRIVATE_FOLDER).join(file.file_name().unwrap_or_default()).with_added_extension(ending)

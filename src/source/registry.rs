@@ -48,6 +48,16 @@ enum Base {
     CrateTemplate(String),
 }
 
+/// A file that a Python index lists.
+#[derive(Clone)]
+pub struct Link {
+    pub file: String,
+    /// The error says why it must not be used.
+    pub url: Result<String, String>,
+    pub requires_python: Option<String>,
+    pub is_yanked: bool,
+}
+
 pub struct Registries {
     configured: Vec<(Registry, String)>,
     env: Env,
@@ -116,6 +126,24 @@ impl Registries {
             }
         };
         bases.iter().flat_map(locate).collect()
+    }
+
+    /// The files that the Python indexes list for a project. Those of `find-links` may be of any project.
+    pub fn links(&self, project: &str, network: &Network, watch: &Watch) -> Result<Vec<Link>, String> {
+        let bases = self.learnt[Registry::Pypi as usize].get_or_init(|| self.learn(Registry::Pypi, project));
+        let (mut all, mut refusal) =
+            (Vec::new(), "pip is not installed or names no index; give one with --registry=pypi=URL".to_owned());
+        for base in bases {
+            let place = match base {
+                Base::Index(index) => format!("{index}/{}/", normalize(project)),
+                Base::Links(place) | Base::CrateTemplate(place) => place.clone(),
+            };
+            match (Web { network, watch }).links(&place, self.pip()) {
+                Ok(links) => all.extend(links),
+                Err(answer) => refusal = answer,
+            }
+        }
+        if all.is_empty() { Err(refusal) } else { Ok(all) }
     }
 
     fn learn(&self, registry: Registry, package: &str) -> Vec<Base> {
@@ -190,7 +218,7 @@ fn index(url: &str) -> Base {
 }
 
 /// A Python project's name as indexes spell it.
-fn normalize(name: &str) -> String {
+pub fn normalize(name: &str) -> String {
     name.to_lowercase().split(['-', '_', '.']).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-")
 }
 
@@ -245,38 +273,60 @@ impl Web<'_> {
 
     /// The link to `file` on the page, or in the folder, at `place`.
     fn link_to(&self, file: &str, place: &str, pip: &Pip) -> Result<String, String> {
+        if let Some(folder) = local_path(place).filter(|path| path.is_dir())
+            && (folder.join(file).is_file() || !folder.join("index.html").is_file())
+        {
+            return Ok(format!("file://{}", folder.join(file).display()));
+        }
+        // Newer tools publish `a_b-1.0.tar.gz` for what older ones named `A-b-1.0.tar.gz`.
+        let similar = self.links(place, pip)?.into_iter().filter(|link| normalize(&link.file) == normalize(file));
+        similar.min_by_key(|link| link.file != file).ok_or_else(|| format!("{} does not list it", redact(place)))?.url
+    }
+
+    fn links(&self, place: &str, pip: &Pip) -> Result<Vec<Link>, String> {
         let mut page_url = place.to_owned();
         if let Some(folder) = local_path(place).filter(|path| path.is_dir()) {
-            if folder.join(file).is_file() || !folder.join("index.html").is_file() {
-                return Ok(format!("file://{}", folder.join(file).display()));
+            if !folder.join("index.html").is_file() {
+                let link = |path: std::path::PathBuf| {
+                    let (file, url) =
+                        (path.file_name()?.to_str()?.to_owned(), Ok(format!("file://{}", path.display())));
+                    Some(Link { file, url, requires_python: None, is_yanked: false })
+                };
+                return Ok(crate::files::list(&folder).into_iter().filter_map(link).collect());
             }
             page_url = format!("file://{}", folder.join("index.html").display());
         }
         let (page, final_url) = self.page(&pip.logged_in(&page_url))?;
         let own = Url::parse(&final_url).map_err(|cause| format!("{}: {cause}", redact(place)))?;
-        let href = Regex::new(r#"(?i)<(a|base)\s(?:"[^"]*"|'[^']*'|[^>])*?\bhref\s*=\s*["']?([^"'#\s>]+)"#)
-            .expect("the pattern is valid");
-        let targets = |tag: &'static str| {
-            let tags = href.captures_iter(&page).filter(move |found| found[1].eq_ignore_ascii_case(tag));
-            tags.map(|found| found[2].replace("&amp;", "&"))
+        let pattern = |text: &str| Regex::new(text).expect("the pattern is valid");
+        let tag = pattern(r#"(?i)<(a|base)\s((?:"[^"]*"|'[^']*'|[^>])*)>"#);
+        let pair = pattern(r#"([\w-]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+)))?"#);
+        let attribute = |attributes: &str, name: &str| {
+            let found = pair.captures_iter(attributes).find(|found| found[1].eq_ignore_ascii_case(name))?;
+            let value = found.iter().skip(2).flatten().next().map_or("", |value| value.as_str());
+            Some(value.replace("&gt;", ">").replace("&lt;", "<").replace("&amp;", "&"))
         };
-        let base = targets("base").find_map(|target| own.join(&target).ok()).unwrap_or_else(|| own.clone());
-        let links = targets("a").filter_map(|target| base.join(&target).ok());
-        let name = |link: &Url| decode(link.path().rsplit('/').next().unwrap_or_default());
-        // Newer tools publish `a_b-1.0.tar.gz` for what older ones named `A-b-1.0.tar.gz`.
-        let similar = links.filter(|link| normalize(&name(link)) == normalize(file));
-        let mut link = similar
-            .min_by_key(|link| name(link) != file)
-            .ok_or_else(|| format!("{} does not list it", redact(place)))?;
-        if own.scheme() == "https" && link.scheme() != "https" && !self.network.is_checked {
-            return Err(format!("{}: {}", redact(place), http::insecure(&link)));
-        }
-        if let Some(index) =
-            Url::parse(place).ok().filter(|index| index.origin() == link.origin() && !index.username().is_empty())
-        {
-            let _ = link.set_username(index.username());
-            let _ = link.set_password(index.password());
-        }
-        Ok(pip.logged_in(link.as_str()))
+        let tags = |name: &'static str| {
+            let tags = tag.captures_iter(&page).filter(move |found| found[1].eq_ignore_ascii_case(name));
+            tags.map(|found| found[2].to_owned())
+        };
+        let target = |base: &Url, attributes: &str| base.join(attribute(attributes, "href")?.split('#').next()?).ok();
+        let base = tags("base").find_map(|attributes| target(&own, &attributes)).unwrap_or_else(|| own.clone());
+        let index = Url::parse(place).ok().filter(|index| !index.username().is_empty());
+        let link = |attributes: String| {
+            let mut link = target(&base, &attributes)?;
+            let file = decode(link.path().rsplit('/').next().unwrap_or_default());
+            if let Some(index) = index.as_ref().filter(|index| index.origin() == link.origin()) {
+                let _ = link.set_username(index.username());
+                let _ = link.set_password(index.password());
+            }
+            let url = match own.scheme() == "https" && link.scheme() != "https" && !self.network.is_checked {
+                true => Err(format!("{}: {}", redact(place), http::insecure(&link))),
+                false => Ok(pip.logged_in(link.as_str())),
+            };
+            let is_yanked = attribute(&attributes, "data-yanked").is_some();
+            Some(Link { file, url, requires_python: attribute(&attributes, "data-requires-python"), is_yanked })
+        };
+        Ok(tags("a").filter_map(link).collect())
     }
 }

@@ -114,7 +114,8 @@ impl<'a> Wanted<'a> {
             .source_paths
             .iter()
             .flat_map(move |root| below(root).chain([self.place_by_origin(root)]).chain(self.places_as_crate(root)));
-        with_recipes.chain(downloads)
+        let named = self.source.path().map(PathBuf::from);
+        named.clone().into_iter().chain(with_recipes.chain(downloads).take_while(move |_| named.is_none()))
     }
 
     /// EasyBuild keeps the crates of all packages in one folder, which it names after their registry.
@@ -126,6 +127,9 @@ impl<'a> Wanted<'a> {
 
     /// The recipe's URLs, then the site's mirrors.
     pub fn urls(&self, options: &FetchOptions) -> Vec<String> {
+        if self.source.path().is_some() {
+            return Vec::new();
+        }
         let mut urls = self.source.urls.clone();
         let own_name = self.filename.as_str();
         let download_name = urls.first().and_then(|url| url.rsplit('/').next()).map(str::to_owned);

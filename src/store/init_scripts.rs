@@ -19,12 +19,21 @@ struct Trees {
     format: u32,
     /// The folder for `MODULEPATH`, by target.
     modules: BTreeMap<String, PathBuf>,
+    /// The folders in each that users start from, unless that is its top or `Core`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    tops: Vec<String>,
 }
 
 const FORMAT: u32 = 1;
 
 /// Adds `trees` to those that the scripts in `shared_root` choose from.
-pub fn write(shared_root: &Path, trees: &[(&Target, &Tree)], modes: Modes, reporter: &dyn Reporter) -> Result<()> {
+pub fn write(
+    shared_root: &Path,
+    trees: &[(&Target, &Tree)],
+    tops: &[String],
+    modes: Modes,
+    reporter: &dyn Reporter,
+) -> Result<()> {
     let state = shared_root.join(".ebb");
     modes.make_folders(&state)?;
     // A colleague's file may be closed for writing.
@@ -33,17 +42,18 @@ pub fn write(shared_root: &Path, trees: &[(&Target, &Tree)], modes: Modes, repor
     let _ = lock.as_ref().map(File::lock);
 
     let record = state.join("trees.json");
-    let recorded = match files::read_stored::<Trees>(&record, FORMAT, |same| same)? {
-        Stored::Whole(trees) => trees.modules,
-        Stored::Absent => BTreeMap::new(),
+    let (recorded, recorded_tops) = match files::read_stored::<Trees>(&record, FORMAT, |same| same)? {
+        Stored::Whole(trees) => (trees.modules, trees.tops),
+        Stored::Absent => Default::default(),
         Stored::Damaged(error) => {
             let aside = record.with_added_extension("damaged");
             std::fs::rename(&record, &aside).on("set aside", &record)?;
             let lost = "init.sh forgets trees with an --installpath-modules of their own until ebb next runs on them";
             reporter.warn(format!("{}; it is now {}, and {lost}", error.message, aside.display()));
-            BTreeMap::new()
+            Default::default()
         }
     };
+    let tops = if tops.is_empty() || tops == ["Core"] { recorded_tops.clone() } else { tops.to_vec() };
     let mut modules = recorded.clone();
     // Two nodes that finish at once may each miss the other's entry, so trees in the usual place count without one.
     for target in crate::arch::all() {
@@ -61,6 +71,7 @@ pub fn write(shared_root: &Path, trees: &[(&Target, &Tree)], modes: Modes, repor
         format!("    \"$1\" {} {} {}\n", target.name, quote(&folder.to_string_lossy()), cpuinfo_words(target))
     };
     let sh = include_str!("init_scripts.sh")
+        .replace("@TOPS@", &quote(&tops.join(" ")))
         .replace("@STATE@", &quote(&state.to_string_lossy()))
         .replace("    : # @TREES@\n", &choices.iter().map(line).collect::<String>());
     let script = quote(&shared_root.join("init.sh").to_string_lossy()).replace('!', r"\!");
@@ -72,7 +83,10 @@ pub fn write(shared_root: &Path, trees: &[(&Target, &Tree)], modes: Modes, repor
             files::write_atomically(&path, text.as_bytes(), 0o644)?;
         }
     }
-    if modules == recorded { Ok(()) } else { files::write_json(&record, &Trees { format: FORMAT, modules }) }
+    if (&modules, &tops) == (&recorded, &recorded_tops) {
+        return Ok(());
+    }
+    files::write_json(&record, &Trees { format: FORMAT, modules, tops })
 }
 
 /// What the `flags` or `Features` line must hold. Linux calls SSE3 `pni`.

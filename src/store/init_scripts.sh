@@ -2,6 +2,9 @@
 # Source this to put the module trees that this CPU can run on MODULEPATH, the best first. ebb writes it; do not edit.
 # Modules that were loaded for another CPU, as in a batch job, are swapped for this one's.
 
+# The folders of a tree that users start from, if the naming scheme has others than its top or Core.
+_ebb_tops=@TOPS@
+
 # Calls `$1 TARGET FOLDER FEATURE...` for each tree, the best first.
 _ebb_trees() {
     : # @TREES@
@@ -20,11 +23,21 @@ _ebb_consider() {
         esac
     done
     _ebb_target=${_ebb_target:-$_ebb_name} _ebb_usable=$_ebb_usable$_ebb_folder:
+    _ebb_rest=$_ebb_tops
+    while [ -n "$_ebb_rest" ]; do
+        _ebb_word=${_ebb_rest%% *} _ebb_rest=${_ebb_rest#"$_ebb_word"}
+        _ebb_stack=$_ebb_stack$_ebb_folder/$_ebb_word: _ebb_rest=${_ebb_rest# }
+        [ -n "$_ebb_rest" ] || return 0
+    done
     # A hierarchy starts from Core, even in a tree that has nothing there: compilers open their folder beside it.
     for _ebb_word in Core Compiler MPI Toolchain; do
         if [ -d "$_ebb_folder/$_ebb_word" ]; then _ebb_folder=$_ebb_folder/Core && break; fi
     done
     _ebb_stack=$_ebb_stack$_ebb_folder:
+}
+
+_ebb_is_top() {
+    case " Core $_ebb_tops " in *" ${1#/} "*) ;; *) return 1 ;; esac
 }
 
 # Whether the path $1 lies in a tree. Sets _ebb_tree to that tree, and _ebb_inside to the rest of the path.
@@ -63,7 +76,7 @@ _ebb_restack() {
         _ebb_folder=${_ebb_rest%%:*} _ebb_rest=${_ebb_rest#*:}
         if ! _ebb_locate "$_ebb_folder"; then
             _ebb_path=$_ebb_path${_ebb_folder:+$_ebb_folder:}
-        elif [ -z "${_ebb_inside%/}" ] || [ "${_ebb_inside%/}" = /Core ]; then
+        elif [ -z "${_ebb_inside%/}" ] || _ebb_is_top "${_ebb_inside%/}"; then
             [ -n "$_ebb_inherited" ] || _ebb_path=$_ebb_path$_ebb_stack
             _ebb_inherited=$_ebb_inherited$_ebb_folder:
         elif [ -z "$_ebb_files" ] && _ebb_is_usable "$_ebb_tree"; then
@@ -163,6 +176,8 @@ if [ -z "${_ebb_after_restore-}" ] || [ -n "$_ebb_inherited$_ebb_files" ]; then
     [ -z "$_ebb_stack" ] || _ebb_swap load
 fi
 
+unset -f _ebb_is_top
+unset _ebb_tops
 unset -f _ebb_trees _ebb_consider _ebb_locate _ebb_match _ebb_is_usable _ebb_notice _ebb_restack _ebb_look _ebb_swap \
     _ebb_guard_collections _ebb_export _ebb_fail
 unset _ebb_target _ebb_usable _ebb_stack _ebb_flags _ebb_why _ebb_loaded _ebb_files _ebb_item _ebb_tree _ebb_inside \

@@ -18,6 +18,8 @@ impl Inputs {
     pub const TARGET: &str = "target";
     pub const INDIRECT: &str = "indirect dependency ";
     pub const HOOKS: &str = "hooks";
+    /// The version of the EasyBuild that made the files.
+    pub const EASYBUILD: &str = "setting easybuild";
 
     /// Whether the command line gives this input, rather than a file that the receipt leads to.
     pub fn is_setting(name: &str) -> bool {

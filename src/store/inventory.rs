@@ -101,6 +101,7 @@ pub(super) fn modules_in(folder: &Path, expected: BTreeMap<String, PathBuf>) -> 
 
 /// The paths of the files below `folder`, from there. Links, such as `default`, are other names of those.
 fn files_below(folder: &Path) -> impl Iterator<Item = String> {
-    let entries = walkdir::WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    let entries = walkdir::WalkDir::new(folder).into_iter().filter_entry(|entry| entry.file_name() != ".ebb");
+    let entries = entries.flatten().filter(|entry| entry.file_type().is_file());
     entries.filter_map(move |entry| Some(entry.path().strip_prefix(folder).ok()?.to_str()?.to_owned()))
 }

@@ -30,6 +30,8 @@ pub(super) struct Journal {
     pub module: ModuleName,
     /// The module tree that it publishes in, which need not be that of whoever settles it.
     pub modules: Option<PathBuf>,
+    #[serde(default = "super::tree::usual_suffix")]
+    pub suffix: String,
     /// Where the install really is, if its folder in the tree is a link.
     pub moved_to: Option<PathBuf>,
     pub placement: Placement,
@@ -37,6 +39,12 @@ pub(super) struct Journal {
     /// The old install is kept whole once it is replaced.
     #[serde(default)]
     pub keeps_previous: bool,
+    /// The old install is kept for `--rollback` once it is replaced.
+    #[serde(default)]
+    pub allows_rollback: bool,
+    /// The new install is the one that was kept so, and goes back there if this is undone.
+    #[serde(default)]
+    pub is_rollback: bool,
     /// Files whose new content is, or is about to be, written beside them.
     pub drafts: Vec<PathBuf>,
     pub commit: Option<Commit>,

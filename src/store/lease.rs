@@ -122,6 +122,17 @@ pub struct Lease {
 }
 
 impl Lease {
+    /// Someone who is building in the tree whose state this is.
+    pub fn any_holder(state: &Path) -> Option<String> {
+        let holder_of = |file: PathBuf| {
+            let holder: Holder = serde_json::from_slice(&fs::read(&file).ok()?).ok()?;
+            let is_renewed = || file.metadata().ok()?.modified().ok().map(|at| at.elapsed().unwrap_or_default() < TERM);
+            let is_held = holder.is_alive().or_else(is_renewed)?;
+            is_held.then(|| format!("{} runs process {} on {}", holder.user, holder.run, holder.host))
+        };
+        list(&state.join("locks")).into_iter().find_map(holder_of)
+    }
+
     /// Takes all of `claims` for the user's process `run`, or none of them and says who is in the way.
     pub fn try_take(claims: &[Claim], modes: Modes, run: u32) -> Result<Result<Self, String>> {
         let claims = by_folder(claims);

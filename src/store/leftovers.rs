@@ -29,7 +29,7 @@ fn free_name(path: &Path, role: &str, ending: &str) -> PathBuf {
 /// Where to keep a module of `folder` that a person wrote or edited. Says so.
 pub fn keeping_place(folder: &Path, file: &Path, reporter: &dyn Reporter) -> PathBuf {
     let name = file.strip_prefix(folder).unwrap_or(file).display();
-    let place = folder.with_file_name(".ebb").join(format!("kept/{name}-{}", timestamp()));
+    let place = super::tree::module_state_of(folder).join(format!("kept/{name}-{}", timestamp()));
     reporter.warn(format!("{} was written or edited by hand; its text is kept in {}", file.display(), place.display()));
     place
 }
@@ -52,6 +52,11 @@ pub(super) fn discard(path: &Path, reporter: &dyn Reporter) -> Result<()> {
 
 /// Removes `old`, which was at `installdir`. What no tool put there is kept beside that.
 pub(super) fn retire(old: &Path, installdir: &Path, reporter: &dyn Reporter) -> Result<()> {
+    retire_to(old, installdir, None, reporter)
+}
+
+/// With `place`, `old` itself goes there whole, and whatever was there is removed.
+pub(super) fn retire_to(old: &Path, installdir: &Path, place: Option<PathBuf>, reporter: &dyn Reporter) -> Result<()> {
     // Once its manifest is deleted, a half-removed install could not be told from someone's own folder.
     let sifted = beside(installdir, "gone");
     discard(&sifted, reporter)?;
@@ -65,7 +70,7 @@ pub(super) fn retire(old: &Path, installdir: &Path, reporter: &dyn Reporter) -> 
     });
     match files {
         Some(files) if files.is_empty() => {}
-        Some(files) if move_out(old, &files, &kept).is_ok() => {
+        Some(files) if move_out(old, &files, &kept, place.is_some()).is_ok() => {
             let names: Vec<_> = files.iter().take(3).map(|file| file.display().to_string()).collect();
             let more = if files.len() > 3 { format!(" and {} more", files.len() - 3) } else { String::new() };
             reporter.warn(format!(
@@ -77,7 +82,11 @@ pub(super) fn retire(old: &Path, installdir: &Path, reporter: &dyn Reporter) -> 
         }
         _ => keep_whole(old, installdir, reporter)?,
     }
-    rename_if_present(old, &sifted).and_then(|()| discard(&sifted, reporter))
+    match place.filter(|_| is_present(old)) {
+        Some(place) => rename_if_present(&place, &sifted).and_then(|()| rename_if_present(old, &place))?,
+        None => rename_if_present(old, &sifted)?,
+    }
+    discard(&sifted, reporter)
 }
 
 /// Gives `old`, which was at `installdir`, a lasting name beside that.
@@ -121,12 +130,16 @@ fn is_same_file(one: &Path, other: &Path) -> bool {
     }
 }
 
-/// `kept` is its owner's alone, since the folders that closed these files to others do not come along.
-fn move_out(old: &Path, files: &[PathBuf], kept: &Path) -> Result<()> {
+/// `kept` is its owner's alone, since the folders that closed these files to others do not come along. With
+/// `stay`, they are in both places afterwards where the file system allows that.
+fn move_out(old: &Path, files: &[PathBuf], kept: &Path, stay: bool) -> Result<()> {
     std::os::unix::fs::DirBuilderExt::mode(&mut fs::DirBuilder::new(), 0o700).create(kept).on("create", kept)?;
     for file in files {
         let (from, to) = (old.join(file), kept.join(file));
         make_parent(&to)?;
+        if stay && fs::hard_link(&from, &to).is_ok() {
+            continue;
+        }
         if let Some(folder) = from.parent() {
             // It may be read-only. If it stays so, the rename says that.
             let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o700));

@@ -114,7 +114,12 @@ pub(super) fn examine(folder: &Path, module: &ModuleName, expected: Option<PathB
     let text = std::fs::read(&file).on("read", &file).map(|text| String::from_utf8_lossy(&text).into_owned());
     let judged = text.as_ref().map_err(Error::clone).and_then(|text| judge(folder, module, &file, text, expected));
     let (text, state) = (text.unwrap_or_default(), judged.unwrap_or_else(State::Unreadable));
-    Some(Found { module: module.clone(), folder: folder.to_owned(), is_own: false, text, state })
+    let mut found = Found { module: module.clone(), folder: folder.to_owned(), is_own: false, text, state };
+    // Only the record tells how much of a path is the name that users load.
+    let recorded =
+        found.record().map(|record| &record.module).filter(|own| *own != module && own.full() == module.full());
+    found.module = recorded.unwrap_or(module).clone();
+    Some(found)
 }
 
 fn judge(folder: &Path, module: &ModuleName, file: &Path, text: &str, expected: Option<PathBuf>) -> Result<State> {
@@ -299,6 +304,11 @@ impl Tree {
 }
 
 impl Installed {
+    /// Whether the record tells all that the module does.
+    pub fn tells_all(&self) -> bool {
+        !self.record.has_footer && self.flaw.is_none()
+    }
+
     /// The receipt, with what this module says in place of what the install's first module said.
     pub fn into_receipt(self) -> Receipt {
         let ModuleRecord { module, installdir, dependencies, environment, has_footer, alias_of, .. } = self.record;

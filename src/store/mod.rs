@@ -1,6 +1,7 @@
 //! Install trees: their layout, what they hold, and how that is changed safely.
 
 mod changes;
+pub mod history;
 mod holder;
 pub mod init_scripts;
 mod inputs;
@@ -10,8 +11,10 @@ mod lease;
 mod leftovers;
 mod lookup;
 mod manifest;
+pub mod marks;
 mod module_record;
 mod permissions;
+pub mod previous;
 mod publication;
 mod receipt;
 mod recovery;
@@ -19,6 +22,7 @@ pub mod removal;
 pub mod shortcut;
 mod transaction;
 mod tree;
+mod users;
 
 pub use changes::Change;
 pub use holder::{Holder, make_places};
@@ -33,4 +37,4 @@ pub use permissions::{Permissions, is_mine, make_private};
 pub use receipt::{BuiltBy, ComponentRecord, Edge, Need, Receipt, Usage};
 pub use recovery::{moved_aside, recover, settle_leftover};
 pub use transaction::{PROGRESS, Transaction};
-pub use tree::{Layer, ModuleSyntax, Tree, is_in_target_tree};
+pub use tree::{Layer, ModuleSyntax, Tree, USUAL_SUFFIX, is_in_target_tree};

@@ -43,9 +43,9 @@ pub struct ModuleRecord {
 impl ModuleRecord {
     const FORMAT: u32 = 1;
 
-    /// The folder of the records of the modules in `folder`. It lies beside that, out of a module tool's sight.
+    /// The folder of the records of the modules in `folder`. Module tools pass over it.
     pub(super) fn folder_beside(folder: &Path) -> PathBuf {
-        folder.with_file_name(".ebb").join("records")
+        super::tree::module_state_of(folder).join("records")
     }
 
     pub(super) fn path(folder: &Path, module: &ModuleName) -> PathBuf {

@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 
 use super::changes::Change;
 use super::module_record::ModuleRecord;
-use super::tree::{ModuleSyntax, SYNTAXES, Tree, with_ending};
+use super::tree::{ModuleSyntax, SYNTAXES, Tree, holds_its_state, with_ending};
 use crate::error::{OnPath, Result};
+use crate::files::is_same_folder;
 use crate::recipe::ModuleName;
 
 /// In the order in which Lmod prefers them.
 const ALIAS_FILES: [&str; 3] = [".modulerc.lua", ".modulerc", ".version"];
-const TCL_HEAD: &str = "#%Module\n";
+pub(super) const TCL_HEAD: &str = "#%Module\n";
 
 impl Tree {
     /// Writes the module and links it from its class. Removes what was published under its name before.
@@ -18,24 +19,15 @@ impl Tree {
         let mut new = vec![Change::Write { path: self.module_file(module, syntax), text }];
         // Relative, so that it holds in a copy of the tree.
         let up: PathBuf = module.short.split('/').map(|_| "..").collect();
-        let target = up.join("all").join(with_ending(module.full(), syntax));
-        new.extend(class_link(&self.modules, module, class, syntax).map(|path| Change::Link { path, target }));
+        let target = up.join(&self.suffix).join(with_ending(module.full(), syntax));
+        let link = class_link(&self.modules, module, class, syntax).filter(|_| class != self.suffix);
+        new.extend(link.map(|path| Change::Link { path, target }));
         instead_of(withdraw(&self.all_modules(), module), new)
     }
 
     /// Makes `module` another name of `real`, a version of the same software.
     pub fn publish_alias(&self, module: &ModuleName, real: &str, syntax: ModuleSyntax) -> Vec<Change> {
-        let (files, alias) = (alias_files(&self.all_modules(), module), version(module));
-        let existing = |files: &[PathBuf]| files.iter().find(|file| file.is_file()).cloned();
-        // Lmod reads only the first of a folder's files, and Environment Modules only those in Tcl.
-        let mut read = Vec::from_iter(existing(&files));
-        match syntax {
-            ModuleSyntax::Lua if read.is_empty() => read.push(files[0].clone()),
-            ModuleSyntax::Tcl if read.iter().all(|file| is_lua(file)) => {
-                read.push(existing(&files[1..]).unwrap_or_else(|| files[1].clone()));
-            }
-            _ => {}
-        }
+        let (read, alias) = (alias_files_read(&self.all_modules(), module, syntax), version(module));
         let with_alias = |path: PathBuf| {
             let (head, line) = match is_lua(&path) {
                 true => ("", format!("module_version({real:?}, {alias:?})\n")),
@@ -72,13 +64,17 @@ fn instead_of(mut old: Vec<Change>, mut new: Vec<Change>) -> Vec<Change> {
 
 /// Removes a module of `folder` in either syntax, its links, its alias and its record.
 pub(super) fn withdraw(folder: &Path, module: &ModuleName) -> Vec<Change> {
-    let modules = folder.parent().unwrap_or(folder);
-    let classes: Vec<_> = modules.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name()).collect();
+    // Without a suffix, the classes lie among the modules.
+    let has_suffix = !holds_its_state(folder);
+    let above = folder.parent().into_iter().chain(Some(folder).filter(|_| !has_suffix));
+    let classes: Vec<PathBuf> = above.flat_map(crate::files::list).collect();
     let mut changes = Vec::new();
     for syntax in SYNTAXES {
-        let links = classes.iter().filter_map(|class| class_link(modules, module, class.to_str()?, syntax));
-        changes.extend(links.filter(|link| link.is_symlink()).map(Change::Remove));
         let file = folder.join(with_ending(module.full(), syntax));
+        let links =
+            classes.iter().filter_map(|one| class_link(one.parent()?, module, one.file_name()?.to_str()?, syntax));
+        let is_its = |link: &PathBuf| link.is_symlink() && (has_suffix || is_same_folder(link, &file) && *link != file);
+        changes.extend(links.filter(is_its).map(Change::Remove));
         changes.extend(Some(file).filter(|file| file.is_file()).map(Change::Remove));
     }
     for path in alias_files(folder, module) {
@@ -110,11 +106,27 @@ pub(super) fn find(folder: &Path, module: &ModuleName) -> Option<PathBuf> {
     file.or_else(|| alias_files(folder, module).into_iter().find(|file| text_with_alias(file, module).is_some()))
 }
 
-fn alias_files(folder: &Path, module: &ModuleName) -> [PathBuf; 3] {
+/// Those of `alias_files` that a new line must go into. Lmod reads only the first that there is, and Environment Modules
+/// only those in Tcl.
+pub(super) fn alias_files_read(folder: &Path, module: &ModuleName, syntax: ModuleSyntax) -> Vec<PathBuf> {
+    let (files, existing) =
+        (alias_files(folder, module), |files: &[PathBuf]| files.iter().find(|file| file.is_file()).cloned());
+    let mut read = Vec::from_iter(existing(&files));
+    match syntax {
+        ModuleSyntax::Lua if read.is_empty() => read.push(files[0].clone()),
+        ModuleSyntax::Tcl if read.iter().all(|file| is_lua(file)) => {
+            read.push(existing(&files[1..]).unwrap_or_else(|| files[1].clone()));
+        }
+        _ => {}
+    }
+    read
+}
+
+pub(super) fn alias_files(folder: &Path, module: &ModuleName) -> [PathBuf; 3] {
     ALIAS_FILES.map(|name| folder.join(module.full()).with_file_name(name))
 }
 
-fn is_lua(file: &Path) -> bool {
+pub(super) fn is_lua(file: &Path) -> bool {
     file.extension().is_some_and(|ending| ending == "lua")
 }
 

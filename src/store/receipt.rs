@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::inputs::Inputs;
 use crate::access::Readers;
 use crate::arch::Target;
+use crate::checksum::sha256_file;
 use crate::description::{Checks, Description, ModuleDetails};
 use crate::env::EnvOp;
 use crate::error::Result;
@@ -70,6 +71,9 @@ pub struct Receipt {
     #[serde(default)]
     pub wanted_checks: Checks,
     pub basis: Option<String>,
+    /// The files of the operating system that the module stands for, with the hashes that they had.
+    #[serde(default)]
+    pub host_files: BTreeMap<PathBuf, String>,
 
     /// What was checked and how, by kind of check: `sanity`, `audit`, `emulation`, `sandbox`.
     pub checks: BTreeMap<String, serde_json::Value>,
@@ -77,6 +81,9 @@ pub struct Receipt {
     pub shortcuts: BTreeSet<String>,
     /// In bytes. It shows a manifest that was cut short, at no cost.
     pub manifest_size: Option<u64>,
+    /// Of all its files, in bytes.
+    #[serde(default)]
+    pub size: Option<u64>,
 
     /// When it was built, in RFC 3339. A restore keeps this and the next two.
     pub installed_at: String,
@@ -183,7 +190,13 @@ impl Receipt {
             module: self.module_details.clone(),
             checks: self.wanted_checks.clone(),
             basis: self.basis.clone(),
+            host_files: self.host_files.keys().cloned().collect(),
         }
+    }
+
+    pub fn changed_host_files(&self) -> impl Iterator<Item = &PathBuf> {
+        let changed = self.host_files.iter().filter(|(file, hash)| sha256_file(file).unwrap_or_default() != **hash);
+        changed.map(|(file, _)| file)
     }
 
     /// Whether a CPU that runs code for `cpu` also runs this install's.

@@ -12,7 +12,8 @@ use super::changes::{Change, beside, remove_empty_parent, rename_if_present};
 use super::inventory::{Inventory, modules_in};
 use super::journal::Journal;
 use super::leftovers::{discard, keeping_place, retire};
-use super::lookup::{Found, State};
+use super::lookup::{Found, Installed, State};
+use super::marks;
 use super::module_record::ModuleRecord;
 use super::publication::withdraw;
 use super::receipt::{Need, Receipt};
@@ -29,15 +30,15 @@ pub(super) const MARKER_ENDING: &str = "uninstall";
 pub fn register_user(tree: &Tree, software: &Path, modes: Modes) {
     let folder = tree.all_modules().display().to_string();
     let path = state_of(software).join("users").join(&sha256(&folder)[..16]);
-    if !path.is_symlink() && state_of(software).is_dir() {
+    if !path.is_symlink() && software.is_dir() {
         let _ = Change::Link { path, target: folder.into() }.make(modes);
     }
 }
 
 /// Every module that may point at, or need, an install of some trees.
 pub struct Surroundings {
-    modules: Vec<Found>,
-    without_module: Vec<Receipt>,
+    pub modules: Vec<Found>,
+    pub without_module: Vec<Receipt>,
 }
 
 /// An install that is to go, with all modules that point at it.
@@ -167,9 +168,10 @@ impl Surroundings {
         }
         let present: HashSet<_> = self.modules.iter().map(|found| (&*found.folder, &*found.module.short)).collect();
         let leaving = |name: &str| by_name.get(name).into_iter().flatten();
-        let is_told = |found: &Found| found.ours().is_some_and(|ours| ours.flaw.is_none() && !ours.record.has_footer);
         let is_leaving = |found: &Found| leaving(&found.module.short).any(|(folder, _)| *folder == found.folder);
-        for found in self.modules.iter().filter(|found| !is_told(found) && !is_leaving(found)) {
+        for found in
+            self.modules.iter().filter(|found| !found.ours().is_some_and(Installed::tells_all) && !is_leaving(found))
+        {
             for name in loaded_by(&found.text) {
                 // A folder that has no module of that name takes it from a layer.
                 let has_its_own = present.contains(&(&*found.folder, name));
@@ -184,7 +186,7 @@ impl Surroundings {
 }
 
 /// The words of the lines that load a module.
-fn loaded_by(text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn loaded_by(text: &str) -> impl Iterator<Item = &str> {
     const COMMANDS: [&str; 6] = ["load", "depends_on", "depends-on", "prereq", "always_load", "always-load"];
     fn words(line: &str) -> impl Iterator<Item = &str> {
         line.split(|c: char| c.is_whitespace() || "(),\"'".contains(c))
@@ -195,7 +197,7 @@ fn loaded_by(text: &str) -> impl Iterator<Item = &str> {
 impl Leaving<'_> {
     fn has_module_in(&self, folder: &Path) -> bool {
         // A class's folder holds links into `all`.
-        let folder = folder.with_file_name("all");
+        let folder = Tree::around(&self.tree.software, folder).all_modules();
         is_same_folder(&folder, &self.tree.all_modules())
             || self.modules.iter().any(|found| is_same_folder(&found.folder, &folder))
     }
@@ -240,11 +242,14 @@ impl Leaving<'_> {
                 made => made?,
             }
         }
+        super::previous::remove(self.tree, &self.install, reporter)?;
         rename_if_present(&installdir, &old)?;
         retire(&old, &installdir, reporter)?;
         [link, beside(&installdir, "unfinished")].iter().try_for_each(|path| discard(path, reporter))?;
         remove_empty_parent(&self.tree.installdir(&self.install));
-        rewrites.iter().try_for_each(|change| change.make(modes))
+        rewrites.iter().try_for_each(|change| change.make(modes))?;
+        let mut own = self.modules.iter().filter(|found| found.is_own);
+        own.try_for_each(|found| marks::apply(&marks::forget(self.tree, &self.install, found), modes))
     }
 }
 

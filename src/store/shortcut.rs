@@ -7,3 +7,4 @@ pub const TESTS_FORGIVEN: &str = "--ignore-test-failure forgave its failed tests
 pub const EMULATION_SKIPPED: &str = "--disable-emulation skipped its checks on the emulated target";
 
 pub const BY_OPTION: [&str; 3] = [TESTS_SKIPPED, TESTS_FORGIVEN, EMULATION_SKIPPED];
+pub const SANITY_SKIPPED: &str = "its sanity check was skipped";

@@ -4,6 +4,7 @@
 //! the old state back; from then on, whoever settles it completes the new one. A normal end is settled the same way.
 
 use std::fs::{self, File};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, RenameFlags};
@@ -11,7 +12,7 @@ use rustix::fs::{CWD, RenameFlags};
 use super::changes::{Change, beside, remove_empty_parent, rename_if_present};
 use super::holder::Holder;
 use super::journal::{Commit, Journal, Placement};
-use super::leftovers::{discard, keep_whole, retire};
+use super::leftovers::{discard, keep_whole, retire_to};
 use super::receipt::Receipt;
 use super::tree::{SYNTAXES, Tree};
 use crate::checksum::sha256_file;
@@ -22,6 +23,19 @@ use crate::recipe::{InstallId, ModuleName};
 
 /// An unfinished install that holds this file is kept, so that the next build can go on from it.
 pub const PROGRESS: &str = "easybuild/ebb-progress.json";
+
+/// The role of the install that the last rebuild replaced, among the folders beside the new one.
+pub(super) const PREVIOUS: &str = "previous";
+
+/// What tells an install from the others that have been in its place: its receipt's hash, or that it has none.
+pub(super) fn known_by(folder: &Path) -> Option<String> {
+    let receipt = Receipt::path(folder);
+    if is_present(&receipt) {
+        sha256_file(&receipt).ok()
+    } else {
+        (!list(folder).is_empty()).then(|| "none".to_owned())
+    }
+}
 
 pub struct Transaction {
     tree: Tree,
@@ -45,10 +59,13 @@ impl Transaction {
             install: install.clone(),
             module: module.clone(),
             modules: Some(tree.modules.clone()),
+            suffix: tree.suffix.clone(),
             moved_to: tree.moved_to(install),
             placement,
             had_install: is_present(&tree.installdir(install)),
             keeps_previous: false,
+            allows_rollback: false,
+            is_rollback: false,
             drafts: Vec::new(),
             commit: None,
         };
@@ -59,7 +76,8 @@ impl Transaction {
 
     pub(super) fn from_journal(tree: &Tree, journal: Journal, journal_path: PathBuf, modes: Modes) -> Self {
         let installdir = journal.moved_to.clone().unwrap_or_else(|| tree.installdir(&journal.install));
-        let tree = Tree { modules: journal.modules.clone().unwrap_or_else(|| tree.modules.clone()), ..tree.clone() };
+        let modules = journal.modules.clone().unwrap_or_else(|| tree.modules.clone());
+        let tree = Tree { modules, suffix: journal.suffix.clone(), ..tree.clone() };
         Self { tree, journal, journal_path, installdir, modes }
     }
 
@@ -107,10 +125,23 @@ impl Transaction {
         self.journal.keeps_previous = true;
     }
 
+    /// To be called before `commit`.
+    pub(super) fn allow_rollback(&mut self) {
+        self.journal.allows_rollback = true;
+    }
+
+    /// In place of `open`: the install that the last rebuild replaced is to be the new one.
+    pub(super) fn open_previous(&mut self) -> Result<()> {
+        self.journal.is_rollback = true;
+        self.write_journal(true)?;
+        fs::rename(self.beside(PREVIOUS), self.folder()).on("move", self.beside(PREVIOUS))
+    }
+
     /// Decides for the new install. All that is slow or needs disk space is done first, and then `may_commit` is asked.
     pub fn commit(&mut self, changes: Vec<Change>, may_commit: impl FnOnce() -> Result<()>) -> Result<()> {
         let new = self.journal.placement != Placement::Existing;
-        let receipt = new.then(|| sha256_file(&Receipt::path(&self.folder()))).transpose()?;
+        let receipt =
+            new.then(|| known_by(&self.folder()).ok_or(ErrorKind::NotFound).on("read", self.folder())).transpose()?;
         self.journal.drafts = changes.iter().filter_map(Change::drafted).map(Path::to_owned).collect();
         self.write_journal(false)?;
         changes.iter().try_for_each(|change| change.draft(self.modes))?;
@@ -156,13 +187,13 @@ impl Transaction {
 
     /// Puts the new install at the real path, unless it is there. If this fails, the old one is.
     fn swap(&self, commit: &Commit) -> Result<()> {
-        let is_new = |folder: &Path| sha256_file(&Receipt::path(folder)).ok() == commit.receipt;
+        let is_new = |folder: &Path| known_by(folder) == commit.receipt;
         let (new, old) = (self.beside("new"), self.beside("old"));
         if commit.receipt.is_none() || is_new(&self.installdir) {
             return Ok(());
         }
         if !is_new(&new) {
-            return Err(std::io::ErrorKind::NotFound).on("find the new install", &new);
+            return Err(ErrorKind::NotFound).on("find the new install", &new);
         }
         if rustix::fs::renameat_with(CWD, &new, CWD, &self.installdir, RenameFlags::EXCHANGE).is_ok() {
             return Ok(());
@@ -185,7 +216,12 @@ impl Transaction {
                 if self.journal.keeps_previous && !list(&old).is_empty() {
                     keep_whole(&old, &self.installdir, reporter)?;
                 }
-                retire(&old, &self.installdir, reporter)?;
+                retire_to(
+                    &old,
+                    &self.installdir,
+                    self.journal.allows_rollback.then(|| self.beside(PREVIOUS)),
+                    reporter,
+                )?;
             }
         }
         Ok(())
@@ -207,6 +243,9 @@ impl Transaction {
             Placement::Staged if !had_install => drop(fs::remove_dir(&self.installdir)),
             Placement::Staged if !is_present(&self.installdir) => rename_if_present(&old, &self.installdir)?,
             Placement::Staged => {}
+        }
+        if self.journal.is_rollback {
+            return rename_if_present(&new, &self.beside(PREVIOUS));
         }
         if !new.is_symlink() && new.join(PROGRESS).is_file() {
             fs::rename(&new, self.beside("unfinished")).on("keep", &new)?;

@@ -22,6 +22,9 @@ pub struct Tree {
     pub software: PathBuf,
     /// The folder that holds `all` and one folder for each module class.
     pub modules: PathBuf,
+    /// The folder in `modules` that holds the module files. It may be empty.
+    #[serde(default = "usual_suffix")]
+    pub suffix: String,
     /// The folder that holds one tree for each target, if `--arch` made this one.
     pub shared_root: Option<PathBuf>,
     /// The target that it is named after, if `--arch` made it.
@@ -50,7 +53,9 @@ impl Tree {
     /// Another site's tree, of which a module's record tells.
     pub fn around(software: &Path, all_modules: &Path) -> Self {
         let modules = all_modules.parent().unwrap_or(all_modules).to_owned();
-        Self { software: software.to_owned(), modules, shared_root: None, cpu: None, layers: Vec::new() }
+        let own = all_modules.file_name().filter(|_| holds_its_state(all_modules));
+        let suffix = own.map_or_else(usual_suffix, |name| name.to_string_lossy().into_owned());
+        Self { software: software.to_owned(), modules, suffix, shared_root: None, cpu: None, layers: Vec::new() }
     }
 
     pub fn installdir(&self, install: &InstallId) -> PathBuf {
@@ -59,7 +64,7 @@ impl Tree {
 
     /// What goes on `MODULEPATH`.
     pub fn all_modules(&self) -> PathBuf {
-        self.modules.join("all")
+        self.modules.join(&self.suffix).components().collect()
     }
 
     /// Its own modules' folder, then those of its layers.
@@ -78,7 +83,7 @@ impl Tree {
 
     /// The same for what is about modules alone, so that writing one needs no access to the software.
     pub fn module_state(&self) -> PathBuf {
-        state_of(&self.modules)
+        if self.suffix == USUAL_SUFFIX { state_of(&self.modules) } else { state_of(&self.all_modules()) }
     }
 
     /// The tree of another target below the same root, if this is a target's tree. It has no layers.
@@ -92,11 +97,28 @@ impl Tree {
         Some(Self {
             software: renamed(&self.software)?,
             modules: renamed(&self.modules)?,
+            suffix: self.suffix.clone(),
             shared_root: self.shared_root.clone(),
             cpu: Some(cpu.to_owned()),
             layers: Vec::new(),
         })
     }
+}
+
+pub const USUAL_SUFFIX: &str = "all";
+
+pub(super) fn usual_suffix() -> String {
+    USUAL_SUFFIX.to_owned()
+}
+
+/// Whether a folder of modules is one that `--suffix-modules-path` named. The folder above it may be anyone's.
+pub(super) fn holds_its_state(folder: &Path) -> bool {
+    !folder.ends_with(USUAL_SUFFIX) && state_of(folder).is_dir()
+}
+
+/// [`Tree::module_state`] of the tree whose modules lie in `folder`.
+pub(super) fn module_state_of(folder: &Path) -> PathBuf {
+    if holds_its_state(folder) { state_of(folder) } else { folder.with_file_name(".ebb") }
 }
 
 pub(super) fn state_of(folder: &Path) -> PathBuf {

@@ -25,6 +25,8 @@ pub struct Family {
     pub cuda: bool,
     /// This entry counts only for versions before this one.
     pub before: Option<String>,
+    /// Only EasyBuild can build with it.
+    pub needs_easybuild: bool,
 }
 
 #[derive(Clone)]
@@ -40,6 +42,16 @@ impl Families {
             }
         }
         Ok(Self(families))
+    }
+
+    /// Adds those of EasyBuild's that ebb lacks, and in place of ebb's own those that the site's Python defines.
+    pub fn add_easybuilds(&mut self, entries: &[Value], is_sites: impl Fn(&str) -> bool) {
+        for family in entries.iter().filter_map(Value::as_dict).filter_map(Family::read) {
+            self.0.retain(|own| own.name != family.name || !is_sites(&own.name));
+            if self.0.iter().all(|own| own.name != family.name) {
+                self.0.push(Family { needs_easybuild: true, ..family });
+            }
+        }
     }
 
     pub fn get(&self, name: &str, version: &str) -> Option<&Family> {
@@ -70,6 +82,7 @@ impl Family {
             lapack: names(entry.get("lapack").unwrap_or(field("blas"))),
             fft: names(field("fft")),
             before: field("before").as_str().map(String::from),
+            needs_easybuild: false,
         })
     }
 }

@@ -1,5 +1,7 @@
 //! Printing. The answer goes to standard output; progress, warnings and errors go to standard error.
 
+mod check_site;
+mod deeds;
 mod files;
 mod installs;
 mod jobs;
@@ -21,10 +23,12 @@ use crate::error::{Error, Exit};
 use crate::event::{Event, Reporter};
 use crate::ops::Screen;
 use crate::schedule::Watcher;
+pub use deeds::LastLog;
 pub use files::KeyPair;
 pub use jobs::Jobs;
 pub use plans::{DryRun, MissingModules};
 use progress::Progress;
+pub use progress::SHOWS_STEPS;
 pub use recipes::{Easyblocks, Found};
 pub use site::{Config, Host, Setting};
 
@@ -37,6 +41,32 @@ pub trait Answer {
     /// The exit code, if the answer is bad news.
     fn failure(&self) -> Option<Exit> {
         None
+    }
+}
+
+/// The answers of several parts of a command, as the one that a single part would give.
+#[derive(Default)]
+pub struct MergedJson(std::cell::RefCell<serde_json::Value>);
+
+impl MergedJson {
+    pub fn add(&self, answer: &impl Answer) {
+        fn merge(all: &mut serde_json::Value, more: serde_json::Value) {
+            use serde_json::Value::{Array, Null, Object};
+            match (all, more) {
+                (Array(all), Array(more)) => all.extend(more),
+                (Object(all), Object(more)) => {
+                    more.into_iter().for_each(|(key, it)| merge(all.entry(key).or_insert(Null), it))
+                }
+                (all @ Null, more) => *all = more,
+                // Answers of another kind follow one another.
+                (all, more) => print(std::mem::replace(all, more)),
+            }
+        }
+        merge(&mut self.0.borrow_mut(), serde_json::from_str(&answer.json().to_string()).unwrap_or_default());
+    }
+
+    pub fn print(self) {
+        Some(self.0.into_inner()).filter(|all| !all.is_null()).into_iter().for_each(print);
     }
 }
 

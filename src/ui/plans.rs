@@ -34,6 +34,9 @@ impl Answer for DryRun<'_> {
             if let Some(folder) = layer_of(self.plan, node) {
                 line += &format!(" in {}", folder.display());
             }
+            if is_easybuilds(node) {
+                line += &format!(" with EasyBuild, for {}", abridged(&blockers(node)));
+            }
             if let Some(why) = node.damage() {
                 line += &format!(" damaged: {why}");
             }
@@ -124,10 +127,18 @@ fn warn_of_blockers(rows: &[Row]) {
     let mut said = BTreeSet::new();
     for node in rows.iter().map(|row| row.node).filter(|node| node.is_wanting() && said.insert(&node.module)) {
         let blockers = blockers(node);
-        if !blockers.is_empty() {
-            Plain.warn(format!("{} cannot be built; ebb lacks {}", node.module, abridged(&blockers)));
+        if !blockers.is_empty() && !is_easybuilds(node) {
+            Plain.warn(format!(
+                "{} cannot be built without --easybuild; ebb lacks {}",
+                node.module,
+                abridged(&blockers)
+            ));
         }
     }
+}
+
+fn is_easybuilds(node: &Node) -> bool {
+    node.recipe.as_ref().is_some_and(|recipe| recipe.handover.is_some())
 }
 
 fn blockers(node: &Node) -> Vec<String> {
@@ -149,6 +160,29 @@ fn describe(plan: &Plan, Row { node, hash, .. }: &Row) -> Value {
         "rebuild": node.rebuild,
         "dependencies": needs.collect::<Vec<_>>(),
         "blockers": blockers(node),
+        "easybuild": is_easybuilds(node),
         "hash": hash,
     })
+}
+
+impl Answer for Vec<crate::plan::Conflict> {
+    fn print(&self) {
+        for conflict in self {
+            print(format_args!("{} needs several versions of {}:", conflict.module, conflict.name));
+            for (version, users) in &conflict.versions {
+                print(format_args!("  {version}, for {}", Vec::from_iter(users.iter().cloned()).join(", ")));
+            }
+        }
+        if self.is_empty() {
+            print("no conflicts");
+        }
+    }
+
+    fn json(&self) -> impl Display {
+        json!(self)
+    }
+
+    fn failure(&self) -> Option<crate::error::Exit> {
+        (!self.is_empty()).then_some(crate::error::Exit::Other)
+    }
 }

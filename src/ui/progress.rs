@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -9,10 +10,14 @@ use console::{Term, style, truncate_str};
 use indicatif::{HumanBytes, ProgressBar, ProgressState, ProgressStyle};
 
 use super::{Plain, say};
+use crate::error::Error;
 use crate::event::{Event, Reporter};
 use crate::schedule::{End, Report, Watcher, now, units};
 
 const BAR: usize = 20;
+
+/// Off a terminal, a build gets a line when it starts and one when it ends. With this, also one for each step.
+pub static SHOWS_STEPS: AtomicBool = AtomicBool::new(false);
 
 pub struct Progress {
     board: Arc<Mutex<Board>>,
@@ -25,6 +30,10 @@ struct Board {
     labels: Vec<String>,
     /// When each running job began, and what it is doing.
     running: BTreeMap<usize, (f64, String)>,
+    /// The last line of each one's output.
+    latest: BTreeMap<usize, String>,
+    /// The first job that had each error.
+    errors: BTreeMap<String, String>,
     /// The bytes so far, and in all.
     downloads: BTreeMap<String, (u64, Option<u64>)>,
     over: BTreeSet<usize>,
@@ -88,8 +97,10 @@ impl Watcher for Progress {
 
     fn event(&self, job: usize, event: Event) {
         let label = self.label(job);
-        let doing = |what: String| {
-            self.plain(format!("== {label}: {what}"));
+        let doing = |what: String, is_shown: bool| {
+            if is_shown {
+                self.plain(format!("== {label}: {what}"));
+            }
             lock(&self.board).running.entry(job).and_modify(|(_, doing)| *doing = what);
         };
         match event {
@@ -111,10 +122,16 @@ impl Watcher for Progress {
             }
             Event::DownloadEnded { file, .. } => drop(lock(&self.board).downloads.remove(&file)),
             Event::TokensHeld(_) => {}
-            Event::Waiting { holder } => doing(format!("waiting for {holder}")),
-            Event::Log(path) => self.plain(format!("== {label}: log in {}", path.display())),
-            Event::Step { step, detail: Some(detail) } => doing(format!("{step} {detail}")),
-            Event::Step { step, detail: None } => doing(step),
+            Event::Waiting { holder } => doing(format!("waiting for {holder}"), true),
+            Event::Log(path) => self.plain(format!("== {label}: started; log in {}", path.display())),
+            Event::Step { step, detail } => {
+                let what = detail.map_or(step.clone(), |detail| format!("{step} {detail}"));
+                doing(what, SHOWS_STEPS.load(Ordering::Relaxed));
+            }
+            Event::Output(text) => {
+                self.above(|| say(Vec::from_iter(text.lines().map(|line| format!("{label} | {line}"))).join("\n")));
+            }
+            Event::Latest(line) => drop(lock(&self.board).latest.insert(job, line.replace(char::is_control, " "))),
         }
     }
 
@@ -135,6 +152,11 @@ impl Watcher for Progress {
             }
             End::Failed(error) | End::Aborted(_, error) => {
                 let module = label.split(' ').next().unwrap_or_default();
+                let gist = format!("{module} {}", gist(error, &label));
+                let first = lock(&self.board).errors.entry(gist).or_insert(label.clone()).clone();
+                if first != label {
+                    return self.above(|| say(format!("== {count} {label}: {word}, with the same error as {first}")));
+                }
                 let mut error = error.clone();
                 error.message = match error.message.strip_prefix(module) {
                     Some(rest) if rest.starts_with([':', ' ']) => format!("{label}{rest}"),
@@ -148,6 +170,14 @@ impl Watcher for Progress {
     }
 }
 
+/// An error less what differs between targets: their names, flags and folders.
+fn gist(error: &Error, label: &str) -> String {
+    let target = label.rsplit_once(" [").map_or("\n", |(_, target)| target.trim_end_matches(']'));
+    let text = error.to_string().replace(target, "");
+    let varying = regex::Regex::new(r"[-.][0-9a-f]{8,}\b|-m(arch|tune|cpu)=\S*|/cc\w{6}\.|/(tmp|pip-[a-z-]+-)\w{8}");
+    varying.map_or(text.clone(), |varying| varying.replace_all(&text, "").into_owned())
+}
+
 impl Board {
     /// The running builds and downloads, then a line for the whole run, cut to fit the terminal.
     fn draw(&self, elapsed: Duration) -> String {
@@ -157,7 +187,8 @@ impl Board {
         let row = |label: &str, rest: String| format!("  {:width$}  {rest}", truncate_str(label, width, "…"));
         let builds = self.running.iter().map(|(&job, (began, doing))| {
             let took = units::time((now() - began).max(0.0));
-            row(&self.labels[job], format!("{took:>6}  {}", style(doing).for_stderr().cyan()))
+            let latest = style(self.latest.get(&job).map_or("", |line| line.trim())).for_stderr().dim();
+            row(&self.labels[job], format!("{took:>6}  {}  {latest}", style(doing).for_stderr().cyan()))
         });
         let downloads = self.downloads.iter().map(|(file, &(bytes, size))| match size {
             Some(size) => row(file, format!("{} {} of {}", bar(bytes, size), HumanBytes(bytes), HumanBytes(size))),

@@ -16,21 +16,40 @@ use crate::recipe::{Origin, Value};
 use crate::toolchain::Families;
 
 pub struct Found {
-    pub recipes: Vec<Origin>,
+    pub recipes: Vec<(Origin, Vec<String>)>,
     pub with_folders: bool,
 }
 
 impl Answer for Found {
     fn print(&self) {
-        let name = |origin: &Origin| if self.with_folders { origin.to_string() } else { origin.file_name() };
+        let line = |(origin, holds): &(Origin, Vec<String>)| {
+            let name = if self.with_folders { origin.to_string() } else { origin.file_name() };
+            if holds.is_empty() { format!(" * {name}") } else { format!(" * {name}  (holds {})", holds.join(", ")) }
+        };
         if !self.recipes.is_empty() {
-            print(Vec::from_iter(self.recipes.iter().map(|origin| format!(" * {}", name(origin)))).join("\n"));
+            print(Vec::from_iter(self.recipes.iter().map(line)).join("\n"));
         }
     }
 
     fn json(&self) -> impl Display {
-        let entry = |origin: &Origin| json!({ "file": origin.file_name(), "path": origin.to_string() });
+        let entry =
+            |(it, holds): &(Origin, _)| json!({ "file": it.file_name(), "path": it.to_string(), "holds": holds });
         serde_json::Value::from_iter(self.recipes.iter().map(entry))
+    }
+}
+
+/// Recipes with their texts.
+impl Answer for Vec<(Origin, String)> {
+    fn print(&self) {
+        for (origin, text) in self {
+            // What goes to standard output can be saved as a recipe.
+            super::say(format!("== {origin}"));
+            print(text.trim_end_matches('\n'));
+        }
+    }
+
+    fn json(&self) -> impl Display {
+        serde_json::Value::from_iter(self.iter().map(|(it, text)| json!({ "path": it.to_string(), "text": text })))
     }
 }
 

@@ -19,7 +19,7 @@ impl Answer for Rehearsed {
         }
         for shown in &self.shown {
             match shown {
-                Shown::Start(_) => {}
+                Shown::Start(_) | Shown::Prepared(_) => {}
                 Shown::Step { step, part: None } => lines.push(format!("[{step} step]")),
                 Shown::Step { step, part: Some(part) } => lines.push(format!("[{step} step of {part}]")),
                 Shown::Command(command) => {
@@ -45,6 +45,7 @@ impl Answer for Rehearsed {
             let mut act = |action| steps.last_mut().map(|(_, _, actions)| actions.push(action));
             match shown {
                 Shown::Start(start) => env = start.clone(),
+                Shown::Prepared(_) => {}
                 Shown::Step { step, part } => steps.push((step, part, Vec::new())),
                 Shown::Command(command) => _ = act(with_environment(command, &mut env)),
                 Shown::Action(action) => _ = act(json!({ "action": action })),

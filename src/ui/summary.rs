@@ -7,6 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::json;
 
 use super::{Answer, print, table};
+use crate::build::Done;
 use crate::error::Exit;
 use crate::ops::summary::{Entry, Loadable, Summary, first_failure};
 use crate::process::quote;
@@ -21,9 +22,14 @@ impl Entry {
             End::Failed(_) | End::Aborted(..) => style(end.word()).red().bold(),
             End::Skipped(_) | End::Cancelled => style(end.word()).yellow(),
         };
+        let by = if self.by_easybuild && !matches!(end, End::Done(Done::Restored | Done::Reused)) {
+            " with EasyBuild"
+        } else {
+            ""
+        };
         match trace.seconds() {
-            Some(seconds) => format!("{word} ({})", units::time(seconds)),
-            None => word.to_string(),
+            Some(seconds) => format!("{word}{by} ({})", units::time(seconds)),
+            None => format!("{word}{by}"),
         }
     }
 }
@@ -57,12 +63,13 @@ impl Answer for Summary {
     }
 
     fn json(&self) -> impl Display {
-        let entry = |Entry { module, target, report: Report { end, trace }, stale, .. }: &Entry| {
+        let entry = |Entry { module, target, report: Report { end, trace }, stale, by_easybuild, .. }: &Entry| {
             let error = end.error().map(|error| json!({ "exit": error.exit as u8, "message": error.to_string() }));
             json!({
                 "module": module,
                 "target": target,
                 "state": end.word(),
+                "easybuild": by_easybuild,
                 "started": trace.started,
                 "seconds": trace.seconds(),
                 "cpu_seconds": trace.usage.cpu_seconds,

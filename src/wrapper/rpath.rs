@@ -22,7 +22,7 @@ pub fn folders(fixed: &[PathBuf], intent: &Intent, vanishing: &[PathBuf]) -> Vec
         folder.is_absolute() && !is_system && folder.canonicalize().is_ok_and(stays)
     };
     let mut folders = fixed.to_vec();
-    for folder in searched.map(|folder| without_dots(&folder)) {
+    for folder in searched.map(|folder| as_the_site_spells(without_dots(&folder), fixed)) {
         if !folders.contains(&folder) && lasts(&folder) {
             folders.push(folder);
         }
@@ -45,6 +45,17 @@ fn is_stubs(folder: &Path) -> bool {
     let named = |component: Component| component.as_os_str() == "stubs";
     // Further up, `stubs` is some package's or site's name.
     folder.components().rev().take(2).any(named)
+}
+
+/// GCC finds its own folders by their real paths. The name of a prefix that is a link outlasts the storage behind it.
+fn as_the_site_spells(folder: PathBuf, fixed: &[PathBuf]) -> PathBuf {
+    // The first of them is SOFTWARE/NAME/VERSION/lib, and the others lie in such folders.
+    let roots = fixed.iter().filter(|one| one.is_absolute()).filter_map(|one| one.ancestors().nth(3));
+    let mut roots: Vec<&Path> = roots.filter(|root| root.parent().is_some()).collect();
+    roots.dedup();
+    let respelt = |root: &&Path| Some(root.join(folder.strip_prefix(root.canonicalize().ok()?).ok()?));
+    let is_spelt = roots.iter().any(|root| folder.starts_with(root));
+    roots.iter().filter(|_| !is_spelt).find_map(respelt).unwrap_or(folder.clone())
 }
 
 fn without_dots(path: &Path) -> PathBuf {

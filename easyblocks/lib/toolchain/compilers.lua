@@ -9,6 +9,7 @@ local tables = require("lib.tables")
 ---@field fortran string
 ---@field flags table<string, string>  By option; `no_NAME` is for an option set to false
 ---@field c_flags? string  Always given to C and C++
+---@field is_cray? boolean  The commands are Cray's drivers, which bring MPI and BLAS, and choose the CPU by themselves
 ---@field libs string[]  Always linked
 ---@field fortran_libs string[]  Needed to link Fortran code from C
 
@@ -173,11 +174,29 @@ local BY_MODULE = {
   { "Clang", llvm },
 }
 
+-- The compiler behind Cray's drivers, by the end of the toolchain's name. Cray's own C compiler is Clang.
+local BEHIND_CRAY = { GNU = gcc, Intel = intel, Nvidia = nvhpc, PGI = nvhpc, CCE = llvm, Cray = llvm, AMD = llvm, AOCC = llvm }
+
+---@param ctx Context
+---@param behind fun(ctx: Context): Compiler
+---@return Compiler
+local function cray(ctx, behind)
+  local compiler = behind(ctx)
+  compiler.c, compiler.cxx, compiler.fortran, compiler.is_cray = "cc", "CC", "ftn", true
+  compiler.fortran_libs = {}
+  compiler.flags = tables.merged(compiler.flags, { shared = "", verbose = "-craype-verbose", ["mpich-mt"] = "-craympich-mt" })
+  return compiler
+end
+
 local compilers = {}
 
 ---@param ctx Context
 ---@return Compiler
 function compilers.of(ctx)
+  local behind = BEHIND_CRAY[ctx.toolchain.name:match("^cpe(.+)") or ctx.toolchain.name:match("^Cray(.+)")]
+  if behind then
+    return cray(ctx, behind)
+  end
   for _, entry in ipairs(BY_MODULE) do
     local module = ctx.deps[entry[1]]
     if module and module.toolchain then

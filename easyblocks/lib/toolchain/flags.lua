@@ -39,13 +39,14 @@ function flags.add_compiler_flags(ctx, compiler, set)
     level = level:match("^%S+")
   end
   local openmp = compiler.flags[options.openmp and "openmp" or "no_openmp"]
-  set.OPTFLAGS = shell.join(level, openmp, all("vectorize"), toolchain.cpu_flags(ctx, compiler.c))
+  local cpu = compiler.is_cray and "" or toolchain.cpu_flags(ctx, compiler.c)
+  set.OPTFLAGS = shell.join(level, openmp, all("vectorize"), cpu)
   set.PRECFLAGS = chosen(compiler, options, { "strict", "precise", "defaultprec", "loose", "veryloose" })[1]
     or compiler.flags.defaultprec
     or ""
 
-  local common =
-    shell.join(set.OPTFLAGS, set.PRECFLAGS, all("debug", "ieee", "pic", "shared", "static", "unroll", "verbose", "lto"))
+  local switches = all("debug", "ieee", "pic", "shared", "static", "unroll", "verbose", "lto", "mpich-mt")
+  local common = shell.join(set.OPTFLAGS, set.PRECFLAGS, switches)
   local c = shell.join(options.cstd and "-std=" .. options.cstd, compiler.c_flags)
   local fortran = all("i8", "r8")
   for name, own in pairs({ CFLAGS = c, CXXFLAGS = c, FFLAGS = fortran, FCFLAGS = fortran, F90FLAGS = fortran }) do

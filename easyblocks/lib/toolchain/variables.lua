@@ -1,6 +1,7 @@
 -- The variables through which a build learns its compilers, flags and libraries.
 
 local compilers = require("lib.toolchain.compilers")
+local cray = require("lib.toolchain.cray")
 local flags = require("lib.toolchain.flags")
 local maths = require("lib.toolchain.maths")
 local mpi = require("lib.toolchain.mpi")
@@ -33,6 +34,9 @@ return function(ctx)
   end
   flags.add_compiler_flags(ctx, compiler, set)
   flags.add_search_flags(ctx, set)
+  if compiler.is_cray then
+    cray.add_variables(ctx, set)
+  end
   mpi.add_variables(ctx, set)
   maths.add_variables(ctx, compiler, set)
   return set

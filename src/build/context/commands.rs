@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::PoisonError;
 
-use mlua::{Function, MultiValue, Table};
+use mlua::{Function, IntoLuaMulti, Lua, MultiValue, Table};
 
 use super::{Methods, change_env, env, resolve, slip, strict};
 use crate::build::part::Scope;
@@ -41,8 +41,47 @@ pub(super) fn add(methods: &Methods) -> Result<()> {
 }
 
 /// Runs a command that must succeed, or shows it under `-x`.
-pub fn run(scope: &Scope, cmd: &Cmd) -> Result<()> {
-    if scope.build.rehearses_command(cmd) { Ok(()) } else { scope.build.run(cmd, &scope.log).map(drop) }
+pub fn run(scope: &Scope, ctx: &Table, cmd: Cmd) -> Result<()> {
+    execute(scope, ctx, cmd, None, true).map(drop)
+}
+
+/// With `check`, a failure is an error.
+fn execute(
+    scope: &Scope,
+    ctx: &Table,
+    mut cmd: Cmd,
+    jobserver: Option<Jobserver>,
+    check: bool,
+) -> Result<(i32, Vec<u8>)> {
+    let lua = ctx.weak_lua().upgrade();
+    let given = cmd.line.to_string();
+    if let Some(text) = command_hook(&lua, "pre_run_shell_cmd_hook", (ctx, &*given))?.filter(|text| *text != given) {
+        cmd.line = CommandLine::Shell(text);
+    }
+    if scope.build.rehearses_command(&cmd) {
+        return Ok((0, Vec::new()));
+    }
+    let finished = scope.build.execute(&cmd, jobserver, &scope.log).map_err(Error::verdict)?;
+    if scope.build.task.options.hooks.is_some() {
+        let told = (ctx, cmd.line.to_string(), finished.code(), lua.create_string(&finished.output)?);
+        command_hook(&lua, "post_run_shell_cmd_hook", told)?;
+    }
+    if check && !finished.status.success() {
+        return Err(scope.build.failure(&cmd, &finished));
+    }
+    Ok((finished.code(), finished.output))
+}
+
+/// The commands that such a hook runs itself do not call it again.
+fn command_hook(lua: &Lua, name: &str, arguments: impl IntoLuaMulti) -> Result<Option<String>> {
+    struct Running;
+    let Some(hook) = lua.globals().raw_get::<Option<Function>>(name)? else { return Ok(None) };
+    if lua.set_app_data(Running).is_some() {
+        return Ok(None);
+    }
+    let answer = hook.call(arguments).map_err(|cause| Error::from(cause).within(name));
+    lua.remove_app_data::<Running>();
+    answer
 }
 
 /// Lua would drop what follows a nil, and any named field.
@@ -75,18 +114,12 @@ fn run_with_options(scope: &Scope, ctx: &Table, line: CommandLine, options: Opti
             }
         }
     }
-    if scope.build.rehearses_command(&cmd) {
-        return Ok((0, Vec::new()));
-    }
     // An easyblock may have put another compiler on PATH since the last command.
-    if ctx.get::<Table>("env")?.get::<Option<String>>("PATH")?.as_deref() == cmd.env.get("PATH") {
+    let has_usual_path = ctx.get::<Table>("env")?.get::<Option<String>>("PATH")?.as_deref() == cmd.env.get("PATH");
+    if has_usual_path && !scope.build.is_rehearsal() {
         scope.build.wrappers.put_first(&mut cmd.env)?;
     }
-    let finished = scope.build.execute(&cmd, jobserver, &scope.log).map_err(Error::verdict)?;
-    if check && !finished.status.success() {
-        return Err(scope.build.failure(&cmd, &finished));
-    }
-    Ok((finished.code(), finished.output))
+    execute(scope, ctx, cmd, jobserver, check)
 }
 
 pub fn probe(scope: &Scope, ctx: &Table, args: Vec<String>) -> Result<Option<String>> {

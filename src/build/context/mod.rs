@@ -81,6 +81,17 @@ pub fn create(runtime: &Runtime, scope: &Arc<Scope>) -> Result<Table> {
         }
         Ok(value)
     })?;
+    methods.add("expect_eula", |scope, _, (name, address): (String, String)| {
+        let Task { job, options, .. } = &scope.build.task;
+        let accepts = |pattern: &String| {
+            *pattern == name || regex::Regex::new(&format!("^(?:{pattern})$")).is_ok_and(|it| it.is_match(&name))
+        };
+        if job.recipe.param("accept_eula").is_true() || options.site.accepted_eulas.iter().any(accepts) {
+            return Ok(());
+        }
+        let error = Error::new(format!("the licence agreement of {name} has not been accepted")).detail(address);
+        Err(error.help(format!("read it, and if you agree, give --accept-eula-for={name}")).verdict())
+    })?;
     commands::add(&methods)?;
     files::add(&methods)?;
     questions::add(&methods, runtime)?;
@@ -164,6 +175,7 @@ pub fn settings(lua: &Lua, task: &Task) -> Result<Table> {
         "offline": task.options.offline,
         "rpath": super::builder::uses_rpath(task),
         "site": task.options.easyblock_settings,
+        "sysroot": task.options.site.sysroot.as_deref().unwrap_or_default(),
     });
     table(lua, settings)
 }

@@ -4,17 +4,28 @@ use indexmap::IndexSet;
 use serde_json::json;
 
 use crate::build::Step;
+use crate::build::builder::Build;
 use crate::build::part::{Kind, Part};
-use crate::description::{CheckCommand, Checks, Import, Sanity};
+use crate::description::{CheckCommand, Checks, Import, Linking, Sanity};
 use crate::env::Env;
 use crate::error::{Error, Result};
 use crate::process::CommandLine;
-use crate::recipe::Value;
+use crate::recipe::{Component, Value};
 
 /// `env` is the environment with the module loaded.
 pub fn of(main: &Part, env: &Env) -> Result<Checks> {
+    let is_waived = main.shared().task.options.site.skip_sanity_check;
+    if is_waived {
+        main.shared().note_shortcut(crate::store::shortcut::SANITY_SKIPPED.to_owned());
+    }
+    let linking = Linking {
+        banned: main.texts("banned_linked_shared_libs")?,
+        required: main.texts("required_linked_shared_libs")?,
+        folders: main.texts("bin_lib_subdirs")?,
+    };
     Ok(Checks {
-        sanity: if main.skips(Step::Sanitycheck)? { None } else { Some(sanity(main, env)?) },
+        linking: Some(linking).filter(|linking| *linking != Linking::default()),
+        sanity: if is_waived || main.skips(Step::Sanitycheck)? { None } else { Some(sanity(main, env)?) },
         cpu_dispatch: cpu_dispatch(main)?,
         optional_libraries: main.texts("optional_libraries")?,
         test_scripts: if main.skips(Step::Testcases)? { Vec::new() } else { main.texts("tests")? },
@@ -97,17 +108,25 @@ fn command(value: &Value) -> Result<CheckCommand> {
 }
 
 fn cpu_dispatch(main: &Part) -> Result<Vec<String>> {
-    let build = main.shared();
-    let mut declared = vec![main.param("cpu_dispatch")?];
-    for part in build.task.job.recipe.parts().skip(1) {
-        let default =
-            build.library.require(&part.easyblock)?.parameters.get("cpu_dispatch").map(|it| it.default.clone());
-        declared.extend(part.params.get("cpu_dispatch").cloned().or(default));
+    let mut patterns = patterns(&main.param("cpu_dispatch")?);
+    for part in main.shared().task.job.recipe.parts().skip(1) {
+        patterns.extend(declared_for(main.shared(), part, "cpu_dispatch")?);
     }
-    let mut dispatching = Vec::new();
-    for value in &declared {
-        let everything = (*value == Value::Bool(true)).then_some("*");
-        dispatching.extend(value.items().iter().filter_map(Value::as_str).chain(everything).map(str::to_owned));
-    }
-    Ok(dispatching)
+    Ok(patterns)
+}
+
+/// The patterns that a recipe, or else ebb's easyblocks for its parts, give as this parameter.
+pub fn declared(build: &Build, name: &str) -> Result<Vec<String>> {
+    let of_parts = build.task.job.recipe.parts().map(|part| declared_for(build, part, name));
+    Ok(of_parts.collect::<Result<Vec<_>>>()?.concat())
+}
+
+fn declared_for(build: &Build, part: &Component, name: &str) -> Result<Vec<String>> {
+    let default = build.library.get(&part.easyblock)?.and_then(|schema| Some(&schema.parameters.get(name)?.default));
+    Ok(part.params.get(name).or(default).map(patterns).unwrap_or_default())
+}
+
+fn patterns(value: &Value) -> Vec<String> {
+    let everything = (*value == Value::Bool(true)).then_some("*");
+    value.items().iter().filter_map(Value::as_str).chain(everything).map(str::to_owned).collect()
 }

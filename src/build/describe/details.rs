@@ -23,7 +23,7 @@ pub fn of(main: &Part) -> Result<ModuleDetails> {
         ("Licence", "software_license"),
         ("Licence", "software_license_urls"),
         ("Site contact", "site_contacts"),
-        ("Parent contact", "upstream_contacts"),
+        ("Upstream contact", "upstream_contacts"),
     ] {
         more.extend(main.texts(name)?.iter().map(|text| format!(" - {label}: {text}")));
     }
@@ -33,7 +33,7 @@ pub fn of(main: &Part) -> Result<ModuleDetails> {
         ("Examples", one("examples")?),
         ("Citing", one("citing")?),
         ("More information", more.join("\n")),
-        ("Included extensions", extension_names.clone()),
+        ("Included extensions", by_language(main, &extensions)?),
     ];
     help.retain(|(_, text)| !text.trim().is_empty());
 
@@ -54,5 +54,21 @@ pub fn of(main: &Part) -> Result<ModuleDetails> {
         unload_message: optional("modunloadmsg")?,
         lua_footer: one("modluafooter")?,
         tcl_footer: one("modtclfooter")?,
+        not_loaded: Vec::new(),
     })
+}
+
+/// A line for each language, which is what the extensions' easyblocks are named after.
+fn by_language(main: &Part, extensions: &[(String, String)]) -> Result<String> {
+    let (build, mut lines) = (main.shared(), indexmap::IndexMap::<&str, Vec<String>>::new());
+    for (part, (name, version)) in build.task.job.recipe.extensions.iter().zip(extensions) {
+        let mut ancestors = build.library.require(&part.easyblock)?.chain.iter().rev();
+        let language =
+            ancestors.find_map(|block| ["Package", "Module", "Gem"].iter().find_map(|end| block.strip_suffix(end)));
+        lines
+            .entry(language.unwrap_or("Other"))
+            .or_default()
+            .push(format!("{name}-{version}").trim_end_matches('-').to_owned());
+    }
+    Ok(Vec::from_iter(lines.iter().map(|(language, names)| format!("{language}: {}", names.join(", ")))).join("\n"))
 }

@@ -76,7 +76,12 @@ impl<'a> Exports<'a> {
             contents.paths.remove(name);
             contents.appended.remove(name);
         }
-        Ok((contents.operations(installdir)?, text("alias_of")))
+        let mut operations = contents.operations(installdir)?;
+        // Otherwise one round would see the packages of the others.
+        if recipe.is_multi_dependency("Python") {
+            super::choose_python_search_path(build, &mut operations);
+        }
+        Ok((operations, text("alias_of")))
     }
 }
 
@@ -143,7 +148,7 @@ impl Contents<'_> {
                 "without" => {
                     self.paths.retain(|name, _| !value.items().iter().any(|other| other.as_str() == Some(name)))
                 }
-                "root" | "version" | "alias_of" => {}
+                "root" | "version" | "alias_of" | "host_files" => {}
                 _ => return Err(Error::new(format!("an easyblock's `module` gave the unknown field {field}"))),
             }
         }

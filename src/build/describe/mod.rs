@@ -3,9 +3,11 @@
 mod checks;
 mod details;
 mod environment;
+mod python;
 
-pub use checks::import_check;
+pub use checks::{declared, import_check};
 pub use environment::Exports;
+pub use python::choose_python_search_path;
 
 use serde_json::json;
 
@@ -19,8 +21,12 @@ use crate::error::{Exit, OnPath, Result};
 
 /// Describes the install as it is now.
 pub fn install(main: &Part) -> Result<Description> {
-    let exported =
-        || Exports::new(main).and_then(|exports| exports.current()).map_err(|error| error.or_exit(Exit::ModuleStep));
+    let exported = || {
+        let current = Exports::new(main).and_then(|exports| exports.current());
+        let (mut environment, alias_of) = current.map_err(|error| error.or_exit(Exit::ModuleStep))?;
+        choose_python_search_path(main.shared(), &mut environment);
+        Result::<_>::Ok((environment, alias_of))
+    };
     let (environment, alias_of) = exported()?;
     let mut description = with_environment(main, environment, alias_of)?;
     if let Some((rehearsal, sanity)) = main.shared().rehearsal.as_ref().zip(description.checks.sanity.as_ref()) {
@@ -35,6 +41,9 @@ pub fn with_environment(main: &Part, environment: Vec<EnvOp>, alias_of: Option<S
     let build = main.shared();
     let module = details::of(main).map_err(|error| error.or_exit(Exit::ModuleStep))?;
     let mut description = Description { environment, alias_of, module, ..Description::default() };
+    if let Some(files) = main.call("module")?.as_dict().and_then(|answer| answer.get("host_files")) {
+        description.host_files = files.items().iter().filter_map(|file| Some(file.as_str()?.into())).collect();
+    }
     let checks = checks::of(main, &tail::loaded_environment(build, &description)?);
     description.checks = checks.map_err(|error| error.within("sanitycheck step").or_exit(Exit::SanityCheck))?;
     description.basis = Some(basis(build, &description)?);

@@ -71,7 +71,9 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(task: &Task, workspace: &Workspace, library: &Library, dependencies: &Dependencies) -> Result<Self> {
-        let wanted = task.goal == Goal::Install && !task.job.recipe.extensions.is_empty();
+        let recipe = &task.job.recipe;
+        let is_one_lua_build = recipe.handover.is_none() && recipe.rounds.is_empty();
+        let wanted = task.goal == Goal::Install && !recipe.extensions.is_empty() && is_one_lua_build;
         let fingerprints = wanted.then(|| Fingerprints::of(task, library, dependencies)).transpose()?;
         Ok(Self { fingerprints, installdir: workspace.installdir.clone(), ..Self::default() })
     }

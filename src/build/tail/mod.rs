@@ -5,6 +5,7 @@
 mod audit;
 mod builders_own;
 mod emulation;
+mod linking;
 mod module;
 mod sanity;
 
@@ -27,7 +28,7 @@ pub fn run(build: &Build, description: Description, made: Made, main: Option<&Pa
     if build.task.goal == Goal::SanityCheckOnly || !build.reaches(Step::Module) {
         return Ok(None);
     }
-    let plain = module::text(build, &description);
+    let plain = module::text(build, &description, build.round.as_ref());
     let mut module = plain.clone();
     step(build, Step::Module, main, || {
         let path = build.task.job.tree.module_file(&build.task.job.module, build.task.options.module_syntax);
@@ -37,11 +38,13 @@ pub fn run(build: &Build, description: Description, made: Made, main: Option<&Pa
         build.shows(|_| Shown::Module { path, text: module.clone(), environment: description.environment.clone() });
         Ok(())
     })?;
-    let module_has_code = module != plain || !module::footer(build, &description).is_empty();
+    let loads_otherwise =
+        !description.module.not_loaded.is_empty() || build.task.job.recipe.param("multi_deps").is_true();
+    let module_has_code = module != plain || module::has_code(build, &description) || loads_otherwise;
     Ok(Some(Product { description, module, module_has_code, findings, shortcuts: build.shortcuts(), made }))
 }
 
-fn check(build: &Build, description: &Description, main: Option<&Part>) -> Result<Findings> {
+pub fn check(build: &Build, description: &Description, main: Option<&Part>) -> Result<Findings> {
     let (checks, mut findings) = (&description.checks, Findings::new());
     let _turn = build.wait_for_test_gpus()?;
     let mut env = loaded_environment(build, description)?;
@@ -72,8 +75,12 @@ fn check_files(build: &Build, checks: &Checks, env: &Env) -> Result<Findings> {
     // The audit comes before the commands, since it says more about a wrong instruction than a crash would.
     findings.insert("audit".to_owned(), audit::run(build, checks, env)?);
     if let Some(sanity) = &checks.sanity {
-        sanity::run_all(build, sanity, env, "check", |cmd| sanity::run_natively(build, cmd))
-            .map_err(|error| BuildersOwn::of(build).explain(error))?;
+        linking::check(build, checks.linking.as_ref(), env)?;
+        // Those that come from EasyBuild have just been tried.
+        if build.task.job.recipe.handover.is_none() || matches!(build.task.goal, Goal::Restore { .. }) {
+            sanity::run_all(build, sanity, env, "check", |cmd| sanity::run_natively(build, cmd))
+                .map_err(|error| BuildersOwn::of(build).explain(error))?;
+        }
         findings.insert("sanity".to_owned(), sanity::record(sanity));
         findings.insert("emulation".to_owned(), emulation::run(build, sanity, env)?);
     }

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use super::paths;
 use super::settings::Folders;
-use crate::build::{BuildOptions, Step, Swap};
+use crate::build::{BuildOptions, SiteOptions, Step, Swap};
+use crate::description::Linking;
 use crate::env::Env;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ops::absolute;
 use crate::process::quote;
 use crate::source::redact;
@@ -41,6 +42,30 @@ pub struct BuildingArgs {
     /// Go on, with a warning, when a package's own tests fail
     #[arg(long)]
     pub ignore_test_failure: bool,
+
+    /// Do not check the install's paths and commands; its binaries are still audited
+    #[arg(long)]
+    pub skip_sanity_check: bool,
+
+    /// Accept the licence agreements of this software: names or regular expressions
+    #[arg(long, value_name = "LIST", value_delimiter = ',', alias = "accept-eula")]
+    pub accept_eula_for: Vec<String>,
+
+    /// Refuse an install with a program or library that loads one of these libraries
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub banned_linked_shared_libs: Vec<String>,
+
+    /// Refuse an install with a program or library that does not load all of these
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub required_linked_shared_libs: Vec<String>,
+
+    /// The root folder of the system to build for, such as a Gentoo Prefix
+    #[arg(long, value_name = "DIR")]
+    pub sysroot: Option<PathBuf>,
+
+    /// Where builds keep their temporary files [default: BUILDPATH]
+    #[arg(long, value_name = "DIR")]
+    pub tmpdir: Option<PathBuf>,
 
     /// Do not check osdependencies
     #[arg(long)]
@@ -169,11 +194,15 @@ impl BuildingArgs {
             Some(folder) => absolute(folder, env),
             None => Ok(folders.prefix.join("ccache")),
         });
+        let sysroot = paths::optional(&self.sysroot, env)?;
+        if let Some(absent) = sysroot.as_ref().filter(|folder| !folder.is_dir()) {
+            return Err(Error::bad_option(format!("--sysroot: {} is not a folder", absent.display())));
+        }
         Ok(BuildOptions {
             command: command_line(&self.easyblock_setting),
             buildpath: folders.build.clone(),
             sourcepath: folders.sources[0].clone(),
-            easyblock_paths: folders.easyblocks.clone(),
+            easyblock_paths: folders.easyblocks.lua.clone(),
             hooks: None,
             module_syntax: self.module_syntax.unwrap_or(ModuleSyntax::Lua),
             module_syntax_is_given: self.module_syntax.is_some(),
@@ -207,6 +236,19 @@ impl BuildingArgs {
             },
             cuda_compute_capabilities: self.cuda_compute_capabilities.clone(),
             easyblock_settings: self.easyblock_setting.iter().cloned().collect(),
+            site: SiteOptions {
+                sourcepaths: folders.sources.clone(),
+                accepted_eulas: self.accept_eula_for.clone(),
+                linking: Linking {
+                    banned: self.banned_linked_shared_libs.clone(),
+                    required: self.required_linked_shared_libs.clone(),
+                    folders: Vec::new(),
+                },
+                sysroot: sysroot.map(|folder| folder.display().to_string()),
+                tmpdir: paths::optional(&self.tmpdir, env)?,
+                skip_sanity_check: self.skip_sanity_check,
+                ..SiteOptions::default()
+            },
         })
     }
 }

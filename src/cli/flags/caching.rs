@@ -55,6 +55,7 @@ impl CachingArgs {
         let shortcuts = [
             (building.skip_test_step, shortcut::TESTS_SKIPPED),
             (building.ignore_test_failure, shortcut::TESTS_FORGIVEN),
+            (building.skip_sanity_check, shortcut::SANITY_SKIPPED),
             (!building.emulation, shortcut::EMULATION_SKIPPED),
         ];
         Ok(CacheOptions {

@@ -5,40 +5,81 @@ use std::path::Path;
 use serde_json::{Map, Value};
 
 use super::planning::{PlanningArgs, parse_amendment, parse_filter, parse_name, parse_toolchain};
-use crate::config::{Setting, Unsupported};
+use crate::config::{Setting, Unsupported, find};
 use crate::error::{Error, Result};
 use crate::text;
 
 const SHAPE: &str = "write `easyconfigs:`, then a line `  - RECIPE` for each recipe";
 
+/// One entry cannot take these back, or have its own.
+const OF_THE_COMMAND: [&str; 7] =
+    ["configfiles", "dry-run", "easystack", "extended-dry-run", "ignore-settings", "json", "timeline"];
+
 #[derive(Default)]
 pub struct Stack {
-    /// Each recipe's name, with the command's options as its entry changes them.
-    pub entries: Vec<(String, PlanningArgs)>,
+    /// Each holds entries that follow one another and have the same settings, and so are planned and built together.
+    pub groups: Vec<Vec<Entry>>,
     /// The options that no entry can have.
     pub unsupported: Vec<Unsupported>,
 }
 
+pub struct Entry {
+    pub name: String,
+    /// The options that choose recipes, those for the whole file first.
+    choices: Vec<(String, Value)>,
+    /// All others.
+    pub settings: Vec<Setting>,
+}
+
+impl Entry {
+    /// The command's options as the entry changes them.
+    pub fn planning(&self, command: &PlanningArgs) -> Result<PlanningArgs> {
+        let mut args = command.clone();
+        self.choices
+            .iter()
+            .try_for_each(|(name, value)| apply(&mut args, name, value).map(drop))
+            .map_err(Error::bad_option)?;
+        Ok(args)
+    }
+
+    fn is_built_like(&self, other: &Self) -> bool {
+        let [own, others] =
+            [self, other].map(|entry| entry.settings.iter().map(|setting| (&setting.name, &setting.value)));
+        own.eq(others)
+    }
+}
+
 pub fn read(file: &Path, command: &PlanningArgs) -> Result<Stack> {
     let text = text::decode_lines(&text::read_bytes(file)?);
-    let (items, command) = top_level(&text, command).map_err(|error| error.within(file.display()))?;
-    let mut stack = Stack::default();
+    let (items, for_all) = top_level(&text, command).map_err(|error| error.within(file.display()))?;
+    let (mut stack, flags) = (Stack::default(), super::command());
     for (item, number) in items.iter().zip(1..) {
         let place = format!("{}: entry {number}", file.display());
         let (name, options) = entry(item).map_err(|error| error.within(&place))?;
-        let (mut args, place) = (command.clone(), format!("{place}: {name}"));
+        let place = format!("{place}: {name}");
+        let mut entry = Entry { name: name.to_owned(), choices: for_all.clone(), settings: Vec::new() };
         for (option, value) in options.into_iter().flatten() {
-            let is_applied = apply(&mut args, option, value)
+            let chooses = apply(&mut command.clone(), option, value)
                 .map_err(|why| Error::bad_option(format!("{place}: option {option}: {why}")))?;
-            stack.unsupported.extend((!is_applied).then(|| unsupported(option, value, &place)));
+            let setting = setting(option, value, &place);
+            match find(&flags, setting.bare_name().0).and_then(clap::Arg::get_long) {
+                _ if chooses => entry.choices.push((option.clone(), value.clone())),
+                Some(long) if !OF_THE_COMMAND.contains(&long) => entry.settings.push(setting),
+                _ => stack.unsupported.push(Unsupported::in_easystack(&setting, &flags)),
+            }
         }
-        stack.entries.push((name.to_owned(), args));
+        match stack.groups.last_mut().filter(|group| group[0].is_built_like(&entry)) {
+            Some(group) => group.push(entry),
+            None => stack.groups.push(vec![entry]),
+        }
     }
     Ok(stack)
 }
 
-/// The entries, and the command's options as the file changes them for all.
-fn top_level(text: &str, command: &PlanningArgs) -> Result<(Vec<Value>, PlanningArgs)> {
+type Options = Vec<(String, Value)>;
+
+/// The entries, and the options that the file gives all of them.
+fn top_level(text: &str, command: &PlanningArgs) -> Result<(Vec<Value>, Options)> {
     // The versions 2020_3 and 007 are text, and any number of entries may share one anchor.
     let options = serde_saphyr::options! {
         allow_numeric_underscores: false,
@@ -53,17 +94,20 @@ fn top_level(text: &str, command: &PlanningArgs) -> Result<(Vec<Value>, Planning
         let mut values = text.lines().filter_map(|line| line.strip_prefix(key)?.strip_prefix(':'));
         values.any(|value| value.trim_start().starts_with('&'))
     };
-    let mut command = command.clone();
+    let mut for_all = Vec::new();
     for (key, value) in document.as_object().into_iter().flatten() {
         match key.as_str() {
             "easyconfigs" | "easybuild_version" => {}
             "robot" if *value == false => {}
-            "robot" => _ = apply(&mut command, key, value).map_err(|why| Error::bad_option(format!("robot: {why}")))?,
+            "robot" => {
+                apply(&mut command.clone(), key, value).map_err(|why| Error::bad_option(format!("robot: {why}")))?;
+                for_all.push((key.clone(), value.clone()));
+            }
             _ if holds_anchor(key) => {}
             _ => return Err(Error::new(format!("unknown key {key}")).help("the keys are easyconfigs and robot")),
         }
     }
-    Ok((items.clone(), command))
+    Ok((items.clone(), for_all))
 }
 
 /// The parser often stops a line or more after the character that misled it.
@@ -101,18 +145,17 @@ fn entry(item: &Value) -> Result<(&str, Option<&Map<String, Value>>)> {
     }
 }
 
-fn unsupported(option: &str, value: &Value, place: &str) -> Unsupported {
+fn setting(option: &str, value: &Value, place: &str) -> Setting {
+    let word = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let value = match value {
         Value::Null => "1".to_owned(),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
+        Value::Array(items) => items.iter().map(word).collect::<Vec<_>>().join("\n"),
+        other => word(other),
     };
-    let name = option.trim_start_matches('-').to_owned();
-    let setting = Setting { name, value, origin: place.to_owned(), is_for_easybuild: true };
-    Unsupported::in_easystack(&setting, &super::command())
+    Setting { name: option.trim_start_matches('-').to_owned(), value, origin: place.to_owned(), is_for_easybuild: true }
 }
 
-/// An entry can have the options that choose recipes. For any other, this gives false.
+/// Gives false for an option that does not choose recipes.
 fn apply(args: &mut PlanningArgs, option: &str, value: &Value) -> Result<bool, String> {
     let option = option.trim_start_matches('-');
     let (option, negated) = option.strip_prefix("disable-").map_or((option, false), |rest| (rest, true));
@@ -142,6 +185,7 @@ fn apply(args: &mut PlanningArgs, option: &str, value: &Value) -> Result<bool, S
         "minimal-toolchains" => args.minimal_toolchains = on()?,
         "use-existing-modules" => args.use_existing_modules = on()?,
         "add-system-to-minimal-toolchains" => args.add_system_to_minimal_toolchains = on()?,
+        "try-update-deps" => args.try_update_deps = on()?,
         "map-toolchains" => args.map_toolchains = on()?,
         "filter-deps" => args.filter_deps = text()?.split(',').map(parse_filter).collect::<Result<_, _>>()?,
         "hide-deps" => args.hide_deps = names()?,

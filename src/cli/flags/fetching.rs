@@ -24,6 +24,10 @@ pub struct FetchingArgs {
     #[arg(long)]
     pub enforce_checksums: bool,
 
+    /// Build from sources and patches whatever their checksums
+    #[arg(long, conflicts_with = "enforce_checksums")]
+    pub ignore_checksums: bool,
+
     /// Fetch the named recipes' files and write their checksums into the recipes, keeping a backup [default: sha256]
     #[arg(long, value_name = "TYPE", num_args = 0..=1, require_equals = true, default_missing_value = "sha256",
           value_parser = |name: &str| Algorithm::named(name).map_err(|error| error.help.concat()))]

@@ -15,3 +15,8 @@ pub fn all(paths: impl IntoIterator<Item = impl AsRef<Path>>, env: &Env) -> Resu
     let given = paths.into_iter().filter(|path| !path.as_ref().as_os_str().is_empty());
     given.map(|path| absolute(path.as_ref(), env)).collect()
 }
+
+/// With the matches of each pattern. One that matches nothing stays, to be reported by whoever reads it.
+pub fn expanded(patterns: &[PathBuf], env: &Env) -> Result<Vec<PathBuf>> {
+    Ok(all(patterns, env)?.iter().flat_map(|pattern| crate::files::matching(pattern)).collect())
+}

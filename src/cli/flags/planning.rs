@@ -38,9 +38,13 @@ pub struct PlanningArgs {
     #[arg(long, value_name = "FILE")]
     pub easystack: Option<PathBuf>,
 
-    /// Write the dependency graph in Graphviz's DOT language; - is standard output
-    #[arg(long, value_name = "FILE.dot")]
+    /// Write the dependency graph as FILE.svg, or in Graphviz's DOT language; - is standard output
+    #[arg(long, value_name = "FILE")]
     pub dep_graph: Option<PathBuf>,
+
+    /// Find two versions of one package in the recipes' graphs
+    #[arg(long)]
+    pub check_conflicts: bool,
 
     /// Print one JSON line for each recipe; folders stand for all recipes in them
     #[arg(long)]
@@ -94,6 +98,10 @@ pub struct PlanningArgs {
     #[arg(long, value_name = "VERSION")]
     pub try_software_version: Option<String>,
 
+    /// Take the newest version of each dependency that the toolchain has a recipe for
+    #[arg(long)]
+    pub try_update_deps: bool,
+
     /// Build the named recipe under another name
     #[arg(long, value_name = "NAME")]
     pub try_software_name: Option<String>,
@@ -102,9 +110,10 @@ pub struct PlanningArgs {
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_amendment)]
     pub try_amend: Vec<(String, String)>,
 
-    /// How modules are named and arranged
+    /// How modules are named and arranged: EasyBuildMNS, HierarchicalMNS, CategorizedModuleNamingScheme,
+    /// CategorizedHMNS, MigrateFromEBToHMNS, or one of --include-module-naming-schemes
     #[arg(long, value_name = "SCHEME", default_value = "EasyBuildMNS")]
-    pub module_naming_scheme: Naming,
+    pub module_naming_scheme: String,
 }
 
 /// One item of a list of software. Written any other way, it would match nothing and so have no effect.
@@ -141,7 +150,7 @@ impl PlanningArgs {
         let (toolchain_name, toolchain_version) =
             (name.or(self.try_toolchain_name.clone()), version.or(self.try_toolchain_version.clone()));
         Choices {
-            naming: self.module_naming_scheme,
+            naming: Naming(self.module_naming_scheme.clone()),
             filter_deps: self.filter_deps.clone(),
             hide_deps: self.hide_deps.clone(),
             hide_toolchains: self.hide_toolchains.clone(),
@@ -156,6 +165,7 @@ impl PlanningArgs {
                 name: self.try_software_name.clone(),
                 version: self.try_software_version.clone(),
                 amend: self.try_amend.clone(),
+                update_deps: self.try_update_deps,
             },
         }
     }
@@ -163,7 +173,7 @@ impl PlanningArgs {
     pub fn options(&self, env: &Env) -> Result<RecipeOptions> {
         Ok(RecipeOptions {
             choices: self.choices(),
-            robot: self.robot.is_some() || self.missing_modules || self.dep_graph.is_some(),
+            robot: self.robot.is_some() || self.missing_modules || self.dep_graph.is_some() || self.check_conflicts,
             rebuild: self.rebuild || self.force,
             folders: self.robot_folders(env)?,
         })

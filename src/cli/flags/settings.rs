@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::easybuild::Included;
 use super::paths;
 use crate::env::Env;
 use crate::error::Result;
@@ -42,11 +43,11 @@ pub struct SettingsArgs {
     #[arg(long, value_name = "DIR")]
     pub buildpath: Option<PathBuf>,
 
-    /// Your own easyblocks: Lua files, patterns or folders
+    /// Your own easyblocks: Lua files, patterns or folders; under --easybuild also Python
     #[arg(long, value_name = "PATH[,PATH...]", value_delimiter = ',')]
     pub include_easyblocks: Vec<PathBuf>,
 
-    /// A Lua file of functions to call while recipes are read and around each step
+    /// A Lua file, or under --easybuild a Python file, of functions to call while recipes are read and built
     #[arg(long, value_name = "FILE")]
     pub hooks: Option<PathBuf>,
 
@@ -89,7 +90,7 @@ pub struct Folders {
     pub build: PathBuf,
     /// Never empty. Downloads go to the first.
     pub sources: Vec<PathBuf>,
-    pub easyblocks: Vec<PathBuf>,
+    pub easyblocks: Included,
 }
 
 impl SettingsArgs {
@@ -100,10 +101,10 @@ impl SettingsArgs {
             sources.push(prefix.join("sources"));
         }
         let build = paths::optional(&self.buildpath, env)?.unwrap_or_else(|| prefix.join("build"));
-        Ok(Folders { prefix, build, sources, easyblocks: paths::all(&self.include_easyblocks, env)? })
+        Ok(Folders { prefix, build, sources, easyblocks: Included::of(&self.include_easyblocks, env)? })
     }
 
-    pub fn layout(&self, Folders { prefix, .. }: &Folders, env: &Env) -> Result<Layout> {
+    pub fn layout(&self, Folders { prefix, .. }: &Folders, suffix: &str, env: &Env) -> Result<Layout> {
         Ok(Layout {
             prefix: prefix.clone(),
             installpath: paths::optional(&self.installpath, env)?.unwrap_or_else(|| prefix.clone()),
@@ -111,6 +112,7 @@ impl SettingsArgs {
             modules_root: paths::optional(&self.installpath_modules, env)?,
             subdir_software: self.subdir_software.clone(),
             subdir_modules: self.subdir_modules.clone(),
+            suffix: suffix.to_owned(),
         })
     }
 }

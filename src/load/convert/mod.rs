@@ -47,6 +47,12 @@ impl Loader {
         let (text, tweaks) = (Text::read(origin)?, Tweaks::default());
         let document = self.read(&text, target, &tweaks)?;
         self.warn(&document);
+        if let Some((name, _)) = document.variables.first() {
+            return Err(Error::new(format!(
+                "cannot convert {origin}: it reads the variable {name}, as no Lua recipe can"
+            ))
+            .help("keep the .eb file, or set that value in a parse_hook"));
+        }
         let expected = document.params.clone();
         let recipe = self.assemble(&text, document, target)?;
 

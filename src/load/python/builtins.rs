@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 pub const NAMES: &str = "abs all any bool chr dict enumerate filter float format globals int isinstance len list locals \
     map max min ord range repr reversed round set sorted str sum tuple vars xrange zip";
 pub const WITHHELD: &str =
-    "__import__ __builtins__ __file__ compile eval exec execfile getattr input open os print setattr sys type";
+    "__import__ __builtins__ __file__ compile eval exec execfile getattr input open print setattr sys type";
 
 /// A call's arguments, which the function takes in the order of its parameters.
 #[derive(Default)]

@@ -1,11 +1,12 @@
 //! Expressions.
 
-use ruff_python_ast::{self as ast, BoolOp, Expr, FStringPart, InterpolatedStringElement, Number};
+use ruff_python_ast::{self as ast, BoolOp, CmpOp, Expr, FStringPart, InterpolatedStringElement, Number};
 use ruff_text_size::Ranged;
 
 use super::builtins::{self, Arguments};
 use super::containers::Index;
 use super::heap::Object;
+use super::os::ENVIRON;
 use super::state::{Binding, Interpreter, unsupported};
 use crate::error::{Error, Result, closest};
 use crate::load::constants;
@@ -63,7 +64,9 @@ impl<'a> Interpreter<'a> {
                 .and_then(|holds| self.expression(if holds { &choice.body } else { &choice.orelse })),
             Expr::Subscript(subscript) => self.subscript(subscript),
             Expr::Call(call) => self.call(call),
-            Expr::Attribute(attribute) => Err(unsupported(&format!("the attribute `{}`", attribute.attr))),
+            Expr::Attribute(attribute) => {
+                self.expression(&attribute.value).and_then(|owner| self.attribute(&owner, &attribute.attr))
+            }
             Expr::Lambda(_) => Err(unsupported("`lambda`")),
             Expr::BytesLiteral(_) => Err(unsupported("a bytes literal")),
             _ => Err(unsupported("this expression")),
@@ -75,11 +78,17 @@ impl<'a> Interpreter<'a> {
         if let Some(object) = local.or(self.globals.get(name).map(|(object, _)| object)) {
             return Ok(object.clone());
         }
+        if let Some(imported) = self.imports.get(name) {
+            return Ok(Object::Builtin(imported));
+        }
         if let Some(value) = constants::get(name, self.family) {
             return self.heap.import(&value, true);
         }
         if let Some(builtin) = builtins::NAMES.split(' ').find(|builtin| *builtin == name) {
             return Ok(Object::Builtin(builtin));
+        }
+        if name == "os" {
+            return Err(Error::new("`os` is not defined").help("write `import os` first"));
         }
         if builtins::WITHHELD.split(' ').any(|withheld| withheld == name) {
             return Err(unsupported(&format!("`{name}`")));
@@ -188,7 +197,13 @@ impl<'a> Interpreter<'a> {
         let mut left = self.expression(&comparison.left)?;
         for (operator, right) in comparison.ops.iter().zip(&comparison.comparators) {
             let right = self.expression(right)?;
-            if !self.heap.holds(*operator, &left, &right)? {
+            let holds = match (operator, &right) {
+                (CmpOp::In | CmpOp::NotIn, Object::Builtin(ENVIRON)) => {
+                    self.getenv(left.text()?).is_some() == (*operator == CmpOp::In)
+                }
+                _ => self.heap.holds(*operator, &left, &right)?,
+            };
+            if !holds {
                 return Ok(Object::Bool(false));
             }
             left = right;
@@ -198,7 +213,10 @@ impl<'a> Interpreter<'a> {
 
     fn subscript(&mut self, subscript: &'a ast::ExprSubscript) -> Result<Object> {
         let (container, index) = (self.expression(&subscript.value)?, self.index(&subscript.slice)?);
-        self.heap.item(&container, &index)
+        match (&container, &index) {
+            (Object::Builtin(ENVIRON), Index::One(name)) => self.required_variable(name.text()?),
+            _ => self.heap.item(&container, &index),
+        }
     }
 
     pub fn index(&mut self, expression: &'a Expr) -> Result<Index> {
@@ -230,6 +248,10 @@ impl<'a> Interpreter<'a> {
         }
         match (&callee, method) {
             (Object::Builtin("locals" | "globals" | "vars"), None) => self.all_variables(),
+            (Object::Builtin(name), None) if name.starts_with("os") => self.call_os(name, arguments),
+            (Object::Builtin(name), Some(method)) if name.starts_with("os") => {
+                self.call_os(&format!("{name}.{method}"), arguments)
+            }
             (Object::Builtin(name), None) => self.heap.call_builtin(name, arguments),
             (_, None) => Err(callee.expected("a function").help("a comma may be missing before the bracket")),
             (_, Some(method)) => self.heap.call_method(&callee, method, arguments),

@@ -6,6 +6,7 @@ mod expression;
 mod format;
 mod heap;
 mod operators;
+mod os;
 mod state;
 mod statement;
 mod strings;
@@ -17,7 +18,7 @@ use ruff_python_ast::Stmt;
 pub use heap::Type;
 pub use state::Types;
 pub use syntax::parse;
-pub use values::literal;
+pub use values::{item_literal, literal};
 
 use super::document::{At, Document};
 use super::text::Text;
@@ -27,7 +28,8 @@ use crate::error::Result;
 use crate::recipe::Value;
 use state::{Interpreter, is_helper_name};
 
-static NO_TWEAKS: Tweaks = Tweaks { toolchain: None, name: None, version: None, amend: Vec::new() };
+static NO_TWEAKS: Tweaks =
+    Tweaks { toolchain: None, name: None, version: None, amend: Vec::new(), updates_dependencies: false };
 
 pub fn evaluate(text: &Text, target: &Target, tweaks: &Tweaks) -> Result<Document> {
     let parsed = parse(text)?;
@@ -58,13 +60,15 @@ pub fn variables<'a>(text: &Text, body: &'a [Stmt], family: &'a str) -> Result<V
 
 impl<'a> Interpreter<'a> {
     fn new(family: &'a str, tweaks: &'a Tweaks) -> Self {
-        let (heap, globals, locals, used) = Default::default();
-        Self { heap, family, tweaks, globals, locals, used, has_new_version: false, failed_at: None, types: None }
+        let (heap, globals, locals, imports, environment, used) = Default::default();
+        let (has_new_version, failed_at, types) = (false, None, None);
+        Self { heap, family, tweaks, globals, locals, imports, environment, used, has_new_version, failed_at, types }
     }
 
     fn run(&mut self, text: &Text, body: &'a [Stmt]) -> Result<Document> {
         self.module(body).map_err(|error| text.on_line(text.line_of(self.failed_at.unwrap_or(0)), error))?;
-        let mut document = Document { has_new_version: self.has_new_version, ..Document::default() };
+        let (has_new_version, variables) = (self.has_new_version, self.environment.clone());
+        let mut document = Document { has_new_version, variables, ..Document::default() };
         let mut globals: Vec<_> = self.globals.iter().filter(|(name, _)| !is_helper_name(name)).collect();
         globals.sort_by_key(|(name, (_, offset))| (*offset, **name));
         let (mut line, mut counted) = (1, 0);

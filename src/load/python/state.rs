@@ -18,6 +18,10 @@ pub struct Interpreter<'a> {
     pub globals: FxHashMap<&'a str, (Object, usize)>,
     /// The variables of comprehensions, innermost last.
     pub locals: Vec<(&'a str, Object)>,
+    /// What `import` has bound, each with its name in `os::NAMES`.
+    pub imports: FxHashMap<&'a str, &'static str>,
+    /// The variables of the environment that were read.
+    pub environment: Vec<(String, Option<String>)>,
     pub used: FxHashSet<&'a str>,
     pub has_new_version: bool,
     /// The offset of the innermost construct that failed.

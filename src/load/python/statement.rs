@@ -81,7 +81,10 @@ impl<'a> Interpreter<'a> {
             Stmt::Pass(_) => {}
             Stmt::Break(_) => return Ok(Flow::Break),
             Stmt::Continue(_) => return Ok(Flow::Continue),
-            Stmt::Import(_) | Stmt::ImportFrom(_) => return Err(unsupported("`import`")),
+            Stmt::Import(import) => import.names.iter().try_for_each(|name| self.import(None, name))?,
+            Stmt::ImportFrom(ast::StmtImportFrom { module, names, .. }) => {
+                names.iter().try_for_each(|name| self.import(Some(module.as_deref().unwrap_or_default()), name))?
+            }
             Stmt::FunctionDef(_) => return Err(unsupported("`def`")),
             Stmt::ClassDef(_) => return Err(unsupported("`class`")),
             Stmt::While(_) => return Err(unsupported("`while`")),

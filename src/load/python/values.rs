@@ -100,7 +100,7 @@ pub fn literal(name: &str, value: &Value) -> String {
 }
 
 /// EasyBuild wants tuples for dependencies, extensions and the like.
-fn item_literal(item: &Value) -> String {
+pub fn item_literal(item: &Value) -> String {
     match item {
         Value::List(fields) => bracketed(fields.iter().map(item_literal), true),
         other => literal("", other),

@@ -8,6 +8,7 @@ use crate::cache::{Cache, Entry};
 use crate::error::{Error, Exit, Result};
 use crate::event::{Cancel, Reporter};
 use crate::ops::Site;
+use crate::ops::hooks::RunHooks;
 use crate::plan::{Job, Work};
 use crate::recipe::{Fetched, Recipe};
 use crate::schedule::cluster::Order;
@@ -21,6 +22,7 @@ pub struct Installer<'a> {
     options: BuildOptions,
     sources: Sources,
     cache: Option<Cache>,
+    pub(in crate::ops) hooks: RunHooks,
     /// The installs that other jobs need, which `--stop` and `--skip` must not cut short.
     needed: BTreeSet<PathBuf>,
 }
@@ -48,6 +50,7 @@ impl<'a> Installer<'a> {
             options: site.build_options()?,
             sources: Sources::Fetcher(Box::new(site.fetcher()?)),
             cache: site.cache()?,
+            hooks: RunHooks::new(site)?,
             needed: work.waits_for.iter().flatten().map(|&job| work.jobs[job].installdir()).collect(),
         })
     }
@@ -60,6 +63,7 @@ impl<'a> Installer<'a> {
             options: task.options.clone(),
             sources: Sources::Given { files: task.files.clone(), prefetch: *prefetch },
             cache: cache.open(&site.env, &site.cancel, site.reporter)?,
+            hooks: RunHooks::default(),
             needed: BTreeSet::new(),
         })
     }
@@ -74,15 +78,7 @@ impl<'a> Installer<'a> {
             options.stop = None;
             options.only_missing_extensions &= job.is_installed();
         }
-        Task {
-            job: job.clone(),
-            files,
-            goal: (self.goal)(job),
-            options,
-            allotment,
-            stand_ins: Vec::new(),
-            drops_cpu_flags: false,
-        }
+        Task { files, allotment, ..Task::new(job.clone(), (self.goal)(job), options) }
     }
 
     /// Refuses what this machine cannot build, with all reasons of one kind at once.
@@ -118,16 +114,16 @@ impl<'a> Installer<'a> {
 
     fn entry(&self, job: &Job, reporter: &dyn Reporter) -> Option<Entry> {
         let whole = self.options.stop.is_none() && !self.options.only_missing_extensions;
-        let wanted = whole && (self.goal)(job) == Goal::Install && !job.from_source;
-        self.cache.as_ref().filter(|_| wanted)?.find(job, reporter)
+        let wanted = whole && (self.goal)(job) == Goal::Install;
+        self.cache.as_ref().filter(|_| wanted && !job.must_compile())?.find(job, reporter)
     }
 
     pub fn fetch(&self, job: &Job, reporter: &dyn Reporter, cancel: &Cancel) -> Result<Vec<Fetched>> {
         match &self.sources {
             _ if !(self.goal)(job).needs_sources() => Ok(Vec::new()),
-            Sources::Fetcher(fetcher) => {
+            Sources::Fetcher(fetcher) => self.hooks.around_fetch(&job.recipe, || {
                 fetcher.fetch_planned(&job.recipe, &job.local_files, job.group.as_deref(), reporter, cancel)
-            }
+            }),
             Sources::Given { files, .. } if files.is_empty() => Err(Error::new("its sources were not fetched")
                 .exit(Exit::Download)
                 .detail("the binary cache had the install when the job was submitted, but it could not be used")
@@ -192,6 +188,8 @@ impl<'a> Installer<'a> {
             {
                 reporter.warn(error.message);
             }
+            super::archive::add(task, &self.site.env)
+                .unwrap_or_else(|error| reporter.warn(format!("its recipe was not archived: {error}")));
             self.cache.iter().for_each(|cache| cache.push(&task.job, reporter));
         }
         outcome
@@ -227,7 +225,8 @@ fn failed(error: Error) -> Outcome {
 
 pub fn has_prefetch(site: &Site, recipe: &Recipe) -> bool {
     // An easyblock that does not load is reported by the build.
-    recipe.parts().any(|part| matches!(site.library.get(&part.easyblock), Ok(Some(schema)) if schema.has_prefetch))
+    let downloads = |easyblock| matches!(site.library.get(easyblock), Ok(Some(schema)) if schema.has_prefetch);
+    recipe.handover.is_none() && recipe.parts().any(|part| downloads(&part.easyblock))
 }
 
 pub fn refuse_missing(missing: impl Iterator<Item = String>) -> Result<()> {

@@ -1,7 +1,9 @@
 //! Building on this machine.
 
+mod archive;
 mod installer;
 
+use super::hooks::RunHooks;
 use super::summary::{Summary, summary};
 use super::wanted::{self, Wanted};
 use super::{Site, maintaining};
@@ -14,9 +16,16 @@ pub use installer::{Installer, has_prefetch, refuse_missing};
 
 /// Builds, or reaches another goal for, all that is wanted. Failures are reported as they happen.
 pub fn install(site: &Site, wanted: &Wanted, goal: &Goal) -> Result<Summary> {
+    RunHooks::new(site)?.around(site, || plan_and_install(site, wanted, goal))
+}
+
+fn plan_and_install(site: &Site, wanted: &Wanted, goal: &Goal) -> Result<Summary> {
     maintaining::recover(site)?;
     let plan = wanted::plan(site, wanted)?;
     site.cancel.catch_signals()?;
+    if *goal == Goal::Install {
+        wanted::note_asked_for(site, wanted, &plan);
+    }
     let Installed { work, reports, unpushed } = install_plan(site, &plan, goal)?;
     let left_stale = is_left_stale(site, wanted, goal, &reports);
     let mut summary = Summary { unpushed, left_stale, ..summary(&plan, &work, &reports)? };
@@ -59,13 +68,18 @@ pub struct Installed {
 pub fn install_plan(site: &Site, plan: &Plan, goal: &Goal) -> Result<Installed> {
     let work = work(site, plan, goal)?;
     let installer = Installer::new(site, &work, |_| goal.clone())?;
+    installer.hooks.before_jobs(&work.jobs)?;
     let reports = execute(site, &work, &installer)?;
+    installer.hooks.after_jobs(&work.jobs, &reports).unwrap_or_else(|error| site.reporter.error(&error));
     let mut unpushed = None;
     if matches!(goal, Goal::Install | Goal::ModuleOnly) {
         let written = write_init_scripts(site, plan, |tree| tree.all_modules().is_dir());
         // A run that has nothing to do needs no write access.
         if !work.jobs.is_empty() || !site.layout.installpath.join("init.sh").exists() {
             written?;
+        }
+        if !work.jobs.is_empty() {
+            site.update_module_cache();
         }
         if let Some(cache) = installer.cache().filter(|_| !site.cancel.is_requested()) {
             unpushed = cache.push_installed(&plan.nodes(), site.reporter).err();
@@ -100,7 +114,9 @@ pub fn write_init_scripts(site: &Site, plan: &Plan, offered: impl Fn(&Tree) -> b
     let mut trees = plan.trees();
     trees.retain(|(_, tree)| offered(tree));
     match trees.first().and_then(|(_, tree)| tree.shared_root.as_ref()) {
-        Some(root) => init_scripts::write(root, &trees, site.building.permissions.modes(), site.reporter),
+        Some(root) => {
+            init_scripts::write(root, &trees, plan.all_tops(), site.building.permissions.modes(), site.reporter)
+        }
         None => Ok(()),
     }
 }

@@ -20,6 +20,11 @@ pub fn status(site: &Site, names: &[String]) -> Result<Vec<Status>> {
     Ok(statuses)
 }
 
+/// The id of a job that has not ended, if there is one.
+pub fn pending(site: &Site) -> Result<Option<String>> {
+    Ok(latest(site, &[])?.into_iter().find(|status| status.end().is_none()).map(|status| status.ticket.id))
+}
+
 /// Gives the jobs that were cancelled.
 pub fn cancel(site: &Site, names: &[String]) -> Result<Vec<Ticket>> {
     let statuses = latest(site, names)?;
@@ -43,7 +48,7 @@ pub fn wait(site: &Site, pause: Duration) -> Result<Summary> {
     }
     let (reports, unpushed) = follow(site, &tickets, pause)?;
     let mut summary = Summary { unpushed, ..Summary::default() };
-    for (Ticket { module, target, modulepath, load, .. }, report) in tickets.into_iter().zip(reports) {
+    for (Ticket { module, target, modulepath, load, by_easybuild, .. }, report) in tickets.into_iter().zip(reports) {
         if report.end.is_success() && !load.is_empty() {
             match summary.loadable.iter_mut().find(|loadable| loadable.modulepaths.contains(&modulepath)) {
                 Some(loadable) => loadable.loads.push(load),
@@ -54,7 +59,7 @@ pub fn wait(site: &Site, pause: Duration) -> Result<Summary> {
                 }),
             }
         }
-        summary.entries.push(Entry { module, target, report, stale: Vec::new(), is_listed: true });
+        summary.entries.push(Entry { module, target, report, stale: Vec::new(), is_listed: true, by_easybuild });
     }
     summary.init_script = Some(site.layout.installpath.join("init.sh")).filter(|script| script.is_file());
     Ok(summary)

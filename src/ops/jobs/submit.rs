@@ -8,6 +8,7 @@ use crate::build::{Allotment, Goal, PlannedLua, Task};
 use crate::cache::Cache;
 use crate::error::{Error, Result};
 use crate::event::Reporter;
+use crate::ops::hooks::RunHooks;
 use crate::ops::install::{self, Installer};
 use crate::ops::summary::{Summary, modulepath, modules_to_load, summary};
 use crate::ops::wanted::{self, Wanted};
@@ -35,7 +36,11 @@ pub enum Submitted {
     Over(Summary),
 }
 
-pub fn submit(site: &Site, Submit { wanted, goal, options, wait }: &Submit) -> Result<Submitted> {
+pub fn submit(site: &Site, request: &Submit) -> Result<Submitted> {
+    RunHooks::new(site)?.around(site, || plan_and_submit(site, request))
+}
+
+fn plan_and_submit(site: &Site, Submit { wanted, goal, options, wait }: &Submit) -> Result<Submitted> {
     if site.running.timeline.is_some() && wait.is_none() {
         return Err(Error::bad_option("--timeline with --job needs --job-wait")
             .help("or draw it later, with --job-wait --timeline FILE"));
@@ -43,6 +48,9 @@ pub fn submit(site: &Site, Submit { wanted, goal, options, wait }: &Submit) -> R
     maintaining::recover(site)?;
     let plan = wanted::plan(site, wanted)?;
     let work = install::work(site, &plan, goal)?;
+    if *goal == Goal::Install {
+        wanted::note_asked_for(site, wanted, &plan);
+    }
     warn_of_any_node(site, &plan, options);
     let over = |reports: &[Report]| {
         let unpushed = push::push_plan(site, &plan).err();
@@ -54,6 +62,7 @@ pub fn submit(site: &Site, Submit { wanted, goal, options, wait }: &Submit) -> R
     }
     site.cancel.catch_signals()?;
     let installer = Installer::new(site, &work, |_| goal.clone())?;
+    installer.hooks.before_jobs(&work.jobs)?;
     let submitter = Submitter::new(&work, options, &site.env, site.reporter)?;
     installer.check_offline(&work, site.reporter)?;
     let mut loads = BTreeMap::new();
@@ -67,13 +76,14 @@ pub fn submit(site: &Site, Submit { wanted, goal, options, wait }: &Submit) -> R
         let (task, prefetch) = prepare(site, &installer, job, reporter)?;
         let load = loads.get(&(&job.module, &job.target.name)).cloned().unwrap_or_default();
         let lua = PlannedLua::of(&task, &site.library)?;
-        let rests_on = nodes.get(&(&job.module, &job.target.name)).map(|node| installed_below(&plan, node));
+        let node = nodes.get(&(&job.module, &job.target.name));
+        let rests_on = node.map(|node| installed_below(&plan, node));
         Ok(Parcel {
             task,
             prefetch,
             lua,
             rests_on: rests_on.unwrap_or_default(),
-            modulepath: modulepath(&job.tree, &job.module),
+            modulepath: node.map_or_else(|| job.tree.all_modules(), |node| modulepath(&plan, &job.tree, node)),
             load,
         })
     };
@@ -97,7 +107,12 @@ pub fn submit(site: &Site, Submit { wanted, goal, options, wait }: &Submit) -> R
         tickets.len() - added
     ));
     match wait {
-        Some(pause) => over(&queue::follow(site, &tickets, *pause)?.0),
+        Some(pause) => {
+            let reports = queue::follow(site, &tickets, *pause)?.0;
+            installer.hooks.after_jobs(&work.jobs, &reports).unwrap_or_else(|error| site.reporter.error(&error));
+            site.update_module_cache();
+            over(&reports)
+        }
         None => {
             let undone =
                 [push_the_rest(site, &plan, &work, installer.cache()), judge_the_rest(site, wanted, &plan, &work)];

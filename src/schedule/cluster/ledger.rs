@@ -79,6 +79,8 @@ pub struct Ticket {
     pub output: PathBuf,
     /// What to give `module use` and `module load`; the second is empty for a mere dependency.
     pub modulepath: PathBuf,
+    #[serde(default)]
+    pub by_easybuild: bool,
     pub load: Vec<String>,
     #[serde(skip)]
     pub folder: PathBuf,

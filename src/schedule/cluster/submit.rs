@@ -261,6 +261,7 @@ impl<'a> Submitter<'a> {
             after,
             output: PathBuf::new(),
             modulepath: parcel.modulepath.clone(),
+            by_easybuild: parcel.task.job.recipe.handover.is_some(),
             load: parcel.load.clone(),
             folder: Ledger::of(&job.tree).0.join(format!("{name}-{:.0}-{position}", submitted * 1000.0)),
             name,
