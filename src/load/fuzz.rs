@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use super::loader::{LoadOptions, Loader};
+use super::loader::Loader;
+use super::options::LoadOptions;
 use super::search::recipes_below;
 use super::tweaks::Tweaks;
 use crate::easyblock::Library;

@@ -26,9 +26,15 @@ impl RunHooks {
         hooks.load(&runtime)?;
         let (lua, reporter, env) = (&runtime.lua, site.reporter, site.env.clone());
         let run = lua.create_table()?;
-        let note = move |_: &mlua::Lua, (_, text): (Table, String)| Ok(reporter.note(text));
+        let note = move |_: &mlua::Lua, (_, text): (Table, String)| {
+            reporter.note(text);
+            Ok(())
+        };
         run.set("log", slips::function(lua, "log", note)?)?;
-        let warn = move |_: &mlua::Lua, (_, text): (Table, String)| Ok(reporter.warn(text));
+        let warn = move |_: &mlua::Lua, (_, text): (Table, String)| {
+            reporter.warn(text);
+            Ok(())
+        };
         run.set("warn", slips::function(lua, "warn", warn)?)?;
         let fail = |_: &mlua::Lua, (_, message, help): (Table, String, Option<String>)| -> mlua::Result<()> {
             Err(Error { help: help.into_iter().collect(), ..Error::new(message).verdict() }.into())

@@ -19,7 +19,12 @@ fn examples(page: &str, language: &str) -> Vec<String> {
 fn the_tutorial_works() {
     let site = Site::new();
     let script = examples("tutorial.md", "sh").concat().replace("cargo install --path .", "PATH=${EBB%/*}:$PATH");
-    let run = site.with_modules("nothing", &format!("unset EBB_ROBOT_PATHS\n{script}")).ok();
+    site.tarball("tabulate-1.0", &[("tabulate.py", ""), ("setup.py", "")]);
+    site.write("index/tabulate/index.html", "<a href='../../recipes/tabulate-1.0.tar.gz'>tabulate-1.0.tar.gz</a>");
+    let settings = format!("unset EBB_ROBOT_PATHS; export EBB_REGISTRY=pypi=file://{}", site.at("index"));
+    let run = site.with_modules("nothing", &format!("{settings}\n{script}")).ok();
+    let run = run.prints("it failed").prints("+    float side = 7").prints("rolled back").prints("{ \"tabulate\", \"1.0\"");
+    assert!(site.has("ported/libmatmul-1.0-GCC-12.2.0.lua"));
     run.prints("product with AVX2 and FMA").prints("[[2.0, 1.0], [4.0, 3.0]]").prints("49 with SSE4.2");
     assert!(site.read("square-1.0-GCC-system.lua").contains("checksums"));
     assert!(!site.has("home/ebb/haswell/software/square/1.0-GCC-system"));
@@ -28,7 +33,8 @@ fn the_tutorial_works() {
 #[test]
 fn a_site_adds_an_easyblock_extends_one_and_hooks_in() {
     let site = Site::new();
-    let [_, waf, cmake, hooks] = examples("easyblocks.md", "lua").try_into().unwrap();
+    let [_, waf, cmake] = examples("easyblocks.md", "lua").try_into().unwrap();
+    let hooks = examples("hooks.md", "lua")[..2].concat();
     site.write("site/Waf.lua", waf);
     site.write("site/CMakeMake.lua", cmake);
     site.write("hooks.lua", hooks);

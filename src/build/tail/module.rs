@@ -30,7 +30,7 @@ pub fn text(build: &Build, description: &Description, rounds: Option<&Round>) ->
         need.is_loaded_at_run_time()
             && !job.preloaded.contains(&need.module)
             && !description.module.not_loaded.contains(&need.module.short)
-            && !(rounds.is_some() && job.recipe.is_multi_dependency(&need.name))
+            && (rounds.is_none() || !job.recipe.is_multi_dependency(&need.name))
     };
     let loaded = job.dependencies.iter().filter(is_loaded);
     let mut style = build.task.options.site.module_style.clone();
