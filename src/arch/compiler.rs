@@ -16,6 +16,8 @@ pub enum CompilerFamily {
     IntelClassic,
     /// icx, icpx and ifx.
     IntelOneApi,
+    /// nvc, nvc++ and nvfortran.
+    Nvhpc,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,11 +29,12 @@ pub struct Compiler {
 impl Compiler {
     /// Reads the output of `--version`.
     pub fn from_banner(banner: &str) -> Option<Self> {
-        use CompilerFamily::{Clang, Gcc, IntelClassic, IntelOneApi};
+        use CompilerFamily::{Clang, Gcc, IntelClassic, IntelOneApi, Nvhpc};
         banner.lines().find_map(|line| {
             let after = |marks: &[&str]| marks.iter().find_map(|mark| Some(line.split_once(mark)?.1));
             let (family, rest) = (after(&["(ICC)", "(IFORT)"]).map(|rest| (IntelClassic, rest)))
                 .or_else(|| Some((IntelOneApi, after(&["(IFX)", "Intel(R) oneAPI"])?)))
+                .or_else(|| Some((Nvhpc, after(&[" "]).filter(|_| banner.contains("NVIDIA Compilers"))?)))
                 .or_else(|| Some((Clang, after(&["clang version", "flang version", "flang-new version"])?)))
                 .or_else(|| Some((Gcc, after(&[") "]).filter(|_| banner.contains("Free Software Foundation"))?)))?;
             let is_version = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.');
@@ -47,6 +50,7 @@ impl Compiler {
             CompilerFamily::Clang => "clang",
             CompilerFamily::IntelClassic => "intel",
             CompilerFamily::IntelOneApi => "oneapi",
+            CompilerFamily::Nvhpc => "nvhpc",
         };
         match entry(name).and_then(|entry| entry.compilers.as_ref()?.get(key)) {
             Some(CompilerSet::Several(entries)) => entries,
@@ -57,7 +61,7 @@ impl Compiler {
 
     fn flags(&self, name: &str) -> Option<Vec<String>> {
         let entry = self.entries(name).iter().find(|entry| self.is_within(&entry.versions))?;
-        let flags = entry.flags.replace("{name}", entry.name.as_deref().unwrap_or(name));
+        let flags = entry.flags.replace("{name}", entry.name.as_deref().unwrap_or(name)).replace("-tp ", "-tp=");
         Some(flags.split_whitespace().map(String::from).collect())
     }
 
@@ -80,6 +84,7 @@ impl fmt::Display for Compiler {
             CompilerFamily::Clang => "Clang",
             CompilerFamily::IntelClassic => "Intel classic",
             CompilerFamily::IntelOneApi => "Intel oneAPI",
+            CompilerFamily::Nvhpc => "NVHPC",
         };
         write!(f, "{family} {}", self.version)
     }
@@ -88,7 +93,9 @@ impl fmt::Display for Compiler {
 /// Whether `flag` asks for the CPU that the compiler runs on.
 pub fn is_native(flag: &str) -> bool {
     let chosen = ["-march=", "-mtune=", "-mcpu="].iter().find_map(|option| flag.strip_prefix(option));
-    chosen.is_some_and(|cpu| cpu == "native" || cpu.starts_with("native+")) || flag.eq_ignore_ascii_case("-xHost")
+    chosen.is_some_and(|cpu| cpu == "native" || cpu.starts_with("native+"))
+        || flag.eq_ignore_ascii_case("-xHost")
+        || ["-tp=host", "-tp=native"].contains(&flag)
 }
 
 impl Target {
@@ -112,11 +119,13 @@ impl Target {
 
     /// The flags of this CPU, or of its best ancestor that the compiler knows.
     pub fn nearest_flags(&self, compiler: &Compiler) -> Vec<String> {
-        self.nearest_known(compiler).map(|(_, flags)| flags).unwrap_or_default()
+        // Without a flag, NVIDIA's compilers build for the CPU that they run on.
+        let generic = || Vec::from_iter((compiler.family == CompilerFamily::Nvhpc).then(|| "-tp=px".to_owned()));
+        self.nearest_known(compiler).map_or_else(generic, |(_, flags)| flags)
     }
 
     fn nearest_known(&self, compiler: &Compiler) -> Option<(&str, Vec<String>)> {
-        let known = lineage(&self.name).into_iter().filter_map(|name| Some((name, compiler.flags(name)?)));
+        let known = lineage(self.cpu()).into_iter().filter_map(|name| Some((name, compiler.flags(name)?)));
         known.max_by_key(|(name, _)| Self::of(name).rank())
     }
 
@@ -133,7 +142,7 @@ impl Target {
 
     /// The first version that knows this CPU, if the compiler is older. None, too, if no version has a name for it.
     fn version_needed(&self, compiler: &Compiler) -> Option<&'static str> {
-        let starts = compiler.entries(&self.name).iter().filter_map(|entry| entry.versions.split(':').next());
+        let starts = compiler.entries(self.cpu()).iter().filter_map(|entry| entry.versions.split(':').next());
         starts.min_by(|a, b| crate::version::compare(a, b)).filter(|first| !compiler.is_within(&format!("{first}:")))
     }
 

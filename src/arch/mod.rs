@@ -2,6 +2,7 @@
 
 mod compiler;
 mod features;
+mod gpu;
 mod host;
 mod optarch;
 
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use compiler::{Compiler, CompilerFamily, is_native};
 pub use features::{expect_feature, generated_features, is_generated};
+pub use gpu::{DeviceCode, Gpu, Variant, split_target};
 pub use host::host;
 pub use optarch::Optarch;
 
@@ -20,10 +22,10 @@ use crate::error::{Error, Result, closest};
 pub const X86_64: &str = "x86_64";
 pub const AARCH64: &str = "aarch64";
 
-/// The CPU that a build is for.
+/// The CPU that a build is for, and perhaps a GPU beside it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Target {
-    /// archspec's name, such as `haswell`.
+    /// archspec's name, such as `haswell`; with a GPU, `haswell+cc80`.
     pub name: String,
     /// `x86_64` or `aarch64`.
     pub family: String,
@@ -43,6 +45,9 @@ pub struct Target {
 impl Target {
     /// Takes archspec's names, GCC's spellings of them (`x86-64-v3`, `znver3`) and `native`.
     pub fn named(name: &str) -> Result<Self> {
+        if let (cpu, Some(gpu)) = split_target(name) {
+            return Ok(Self::named(cpu)?.with_gpu(Some(Gpu::named(gpu)?)));
+        }
         if name == "native" {
             return Ok(Self::of(&host().name));
         }
@@ -105,21 +110,21 @@ impl Target {
         } else {
             return Ok(());
         };
-        let name = &self.name;
+        let name = self.cpu();
         Err(Error::bad_option(format!("this CPU ({}) cannot run code for {name}", host.name)).detail(reason).help(
             format!("run ebb on a {name} node, or send the builds to one: --job --job-constraint={name}:FEATURE"),
         ))
     }
 
     /// Orders targets so that the greatest that a CPU can run is its best. Wider vectors count most.
-    pub fn rank(&self) -> (usize, usize, usize) {
+    pub fn rank(&self) -> (usize, usize, usize, Option<Gpu>) {
         let width = ["sse4_2", "avx", "avx2", "avx512f", "sve"].into_iter().filter(|feature| self.has(feature)).count();
-        (width, self.required_features().count(), lineage(&self.name).len())
+        (width, self.required_features().count(), lineage(self.cpu()).len(), self.gpu())
     }
 
     /// Everything about the target that changes what is built.
     pub fn fingerprint(&self) -> String {
-        let named = Self::of(&self.name);
+        let named = Self::of(self.cpu());
         let more = self.required_features().filter(|feature| !named.has(feature));
         let mut text = more.fold(self.name.clone(), |text, feature| text + "+" + feature);
         for (label, flags) in [("flags", &self.instead), ("more flags", &self.besides)] {

@@ -70,6 +70,7 @@ impl Optarch {
             CompilerFamily::Gcc => &["GCC", ""],
             CompilerFamily::Clang => &["Clang", "LLVM", ""],
             CompilerFamily::IntelClassic | CompilerFamily::IntelOneApi => &["Intel", ""],
+            CompilerFamily::Nvhpc => &["NVHPC", ""],
         };
         names.iter().find_map(|name| self.0.get(*name)).map(Vec::as_slice)
     }

@@ -30,6 +30,7 @@ pub struct Scanned {
     pub is_newer_throughout: bool,
     pub needs: Option<(Machine, Dynamic)>,
     pub links: Links,
+    pub device_code: Vec<super::device::FatBinary>,
 }
 
 impl Scanned {
@@ -73,7 +74,10 @@ pub fn scan(path: &Path, bytes: &[u8], scanner: &Scanner) -> Scanned {
     let members = if elf::is_archive(bytes) { elf::members(bytes) } else { Ok(vec![(String::new(), bytes)]) };
     let read = |(name, bytes): &(String, &[u8])| read_part(bytes, name, scanner);
     let results: Vec<Result<Part, String>> = match members {
-        Ok(members) => members.par_iter().map(read).collect(),
+        Ok(members) => {
+            scanned.device_code = members.iter().flat_map(|(_, bytes)| super::device::fat_binaries(bytes)).collect();
+            members.par_iter().map(read).collect()
+        }
         Err(reason) => vec![Err(reason)],
     };
     scanned.unscanned = results.iter().find_map(|result| result.as_ref().err().cloned());

@@ -35,8 +35,10 @@ pub struct Survey<'a> {
     pub unaudited: BTreeSet<PathBuf>,
     /// For each of the install's files, the others of them that it needs.
     loads: HashMap<PathBuf, Vec<PathBuf>>,
-    /// What the build linked, and what the module puts in sight.
+    /// What the build linked, and what the sanity check names.
     in_use: Vec<PathBuf>,
+    /// What the module puts on `PATH`.
+    programs: Vec<PathBuf>,
     unmet: Vec<(PathBuf, Need)>,
 }
 
@@ -59,11 +61,14 @@ impl<'a> Survey<'a> {
         let roots = dependency_roots(install.env).filter_map(|root| root.canonicalize().ok());
         let dependencies = roots.filter(|root| root != install.folder).collect();
         let (built_for, near, unaudited, loads, unmet) = Default::default();
-        let own = ["bin", "lib", "lib64"].map(|name| install.folder.join(name));
         let folders = install.env.paths("PATH").filter_map(|folder| Path::new(folder).canonicalize().ok());
-        let in_sight = folders.filter(|folder| folder.starts_with(install.folder)).chain(own);
-        let in_use = in_sight.flat_map(|folder| list(&folder)).filter_map(|path| path.canonicalize().ok()).collect();
-        Self { install, base, dependencies, built_for, near, unaudited, loads, in_use, unmet }
+        let on_path = Vec::from_iter(folders.filter(|folder| folder.starts_with(install.folder)));
+        let programs = on_path.iter().flat_map(|folder| list(folder)).filter(|file| crate::env::is_executable(file));
+        let places = || on_path.iter().map(PathBuf::as_path).chain([install.folder]);
+        let named = install.checked.iter().flat_map(|word| places().map(move |folder| folder.join(word)));
+        let real = |path: PathBuf| path.canonicalize().ok();
+        let (in_use, programs) = (named.filter_map(real).collect(), programs.filter_map(real).collect());
+        Self { install, base, dependencies, built_for, near, unaudited, loads, in_use, programs, unmet }
     }
 
     /// Looks up what `file` needs. For a file outside the install, only what the CPU must run matters.
@@ -119,12 +124,24 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// Sorts the needs that nothing meets. Vendors ship test data and plugins for libraries that a host need not have.
-    pub fn finish(mut self, libraries: &mut Libraries) {
-        let mut reached = BTreeSet::new();
-        while let Some(file) = self.in_use.pop() {
-            self.in_use.extend(self.loads.remove(&file).unwrap_or_default());
-            reached.insert(file);
+    /// Sorts the needs that nothing meets. Vendors ship helpers and plugins for libraries that a host need not have.
+    pub fn finish(self, libraries: &mut Libraries) {
+        let reached_from = |start: &[PathBuf]| {
+            let (mut pending, mut reached) = (start.to_vec(), BTreeSet::new());
+            while let Some(file) = pending.pop() {
+                let loaded = self.loads.get(&file).filter(|_| reached.insert(file.clone()));
+                pending.extend(loaded.into_iter().flatten().cloned());
+                reached.insert(file);
+            }
+            reached
+        };
+        let cannot_start = |program: &PathBuf| {
+            let reached = reached_from(std::slice::from_ref(program));
+            self.unmet.iter().any(|(file, _)| reached.contains(file))
+        };
+        let mut reached = reached_from(&self.in_use);
+        if self.programs.iter().all(cannot_start) {
+            reached.extend(reached_from(&self.programs));
         }
         for (file, need) in self.unmet {
             if reached.contains(&file) { &mut libraries.unresolved } else { &mut libraries.of_spare_files }.push(need);

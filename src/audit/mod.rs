@@ -4,6 +4,7 @@ mod arm;
 mod bytecode;
 mod calls;
 mod decode;
+mod device;
 mod dispatch;
 mod file;
 mod libraries;
@@ -27,10 +28,11 @@ pub use libraries::dependency_roots;
 pub use report::{Report, abridged};
 pub use x86::{needed_features, spelled};
 
-use crate::arch::Target;
+use crate::arch::{Gpu, Target};
 use crate::elf;
 use crate::env::Env;
 use crate::error::{Error, Exit, OnPath, Result, Shortage};
+use device::{DeviceFinding, Fit};
 use file::Scanned;
 use libraries::Survey;
 use loader::Loader;
@@ -41,6 +43,10 @@ use x86::Classes;
 pub struct Install<'a> {
     pub folder: &'a Path,
     pub target: &'a Target,
+    /// Those that its device code must run on.
+    pub gpus: &'a [Gpu],
+    /// The paths and words of its sanity check.
+    pub checked: &'a [String],
     /// Patterns, relative to the folder, of files that are declared to choose their instructions at run time.
     pub dispatch: &'a [String],
     /// Patterns of the names of libraries that need not be found.
@@ -119,6 +125,11 @@ fn refusal(report: &Report) -> Option<Error> {
             .details(shown(inside))
             .help("turn off the package's own CPU flags or assembly, with a configure option or a patch")
             .help("if that code runs only after a check of the CPU, say so: cpu_dispatch = { \"lib/libfoo*\" }")
+    } else if let Some(first) = report.unfit().next() {
+        Error::new(format!("the install has device code that {} cannot run", first.gpu))
+            .details(abridged(report.unfit().map(DeviceFinding::to_string).collect(), 8))
+            .help("pass the GPUs on to the build, with a template such as %(cuda_cc_cmake)s or %(cuda_sm_space_sep)s")
+            .help("if that file is loaded only for the GPUs that it suits, say so: cpu_dispatch = { \"lib/libfoo*\" }")
     } else if !libraries.from_other_targets.is_empty() {
         Error::new(format!("the install loads libraries that {target} cannot run"))
             .details(listed(&libraries.from_other_targets))
@@ -173,6 +184,8 @@ pub fn examine(paths: &[PathBuf], target: &Target, recorded: impl Fn(&Path) -> R
         let install = Install {
             folder,
             target,
+            gpus: &Vec::from_iter(target.gpu()),
+            checked: &[],
             dispatch: &known.dispatch,
             optional_libraries: &[],
             env: &known.env,
@@ -261,6 +274,23 @@ fn add(report: &mut Report, files: &[Scanned], install: &Install, base: &Path) -
         }
         Some(finding)
     }));
+    for file in files.iter().filter(|file| !file.device_code.is_empty() && file.path.starts_with(install.folder)) {
+        let has =
+            Vec::from_iter(BTreeSet::from_iter(file.device_code.iter().flatten()).iter().map(ToString::to_string));
+        let name = file.path.file_name().unwrap_or_default().to_string_lossy();
+        let is_one_of_several = is_declared(&file.path) || device::names_its_gpu(&name);
+        report.device_code.extend(install.gpus.iter().map(|gpu| DeviceFinding {
+            file: shown(&file.path),
+            gpu: gpu.to_string(),
+            fit: match device::judge(&file.device_code, *gpu) {
+                Fit::Fails if is_one_of_several => Fit::ForOthers,
+                fit => fit,
+            },
+            has: has.clone(),
+            fat_binaries: file.device_code.len(),
+            is_built: install.has_linked(file),
+        }));
+    }
     for file in files {
         match &file.unscanned {
             Some(reason) => drop(report.unscanned.insert(shown(&file.path).display().to_string(), reason.clone())),

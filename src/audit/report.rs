@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::device::{DeviceFinding, Fit};
 use super::references::Reference;
 
 #[derive(Debug, Default, Serialize)]
@@ -22,6 +23,9 @@ pub struct Report {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub declared: Vec<String>,
     pub libraries: Libraries,
+    /// One for each file with device code, and each GPU that is wanted.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub device_code: Vec<DeviceFinding>,
     /// The links and scripts that lead out of a new install.
     #[serde(skip)]
     pub references: Vec<Reference>,
@@ -73,7 +77,7 @@ pub struct Libraries {
     /// Not on the file's search path, but optional, or expected from a driver or from the program that loads it.
     pub supplied_later: Vec<Need>,
     pub unresolved: Vec<Need>,
-    /// Not found, but needed only by a prebuilt file that nothing in the module's folders loads.
+    /// Not found, but needed only by ready-made files that the install can do without.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub of_spare_files: Vec<Need>,
 }
@@ -90,7 +94,7 @@ pub struct Need {
     pub problem: String,
 }
 
-fn lossy<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+pub(super) fn lossy<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(&path.display())
 }
 
@@ -101,9 +105,15 @@ impl Report {
         self.findings.iter().filter(move |finding| finding.verdict == verdict)
     }
 
+    pub fn unfit(&self) -> impl Iterator<Item = &DeviceFinding> {
+        self.device_code.iter().filter(|finding| finding.fit == Fit::Fails)
+    }
+
     /// Whether something in it, or a library that it loads, cannot run on the target.
     pub fn fails(&self) -> bool {
-        self.with_verdict(Verdict::Fails).next().is_some() || !self.libraries.from_other_targets.is_empty()
+        self.with_verdict(Verdict::Fails).next().is_some()
+            || !self.libraries.from_other_targets.is_empty()
+            || self.unfit().next().is_some()
     }
 
     /// What a user should hear of although the install passed.
@@ -113,8 +123,15 @@ impl Report {
         let unproven =
             unproven.map(|one| format!("{} is not proven to run on {target}: {}", one.file.display(), one.reason));
         let mut warnings = abridged(unproven.collect(), 3);
-        let spare = self.libraries.of_spare_files.iter().map(|need| format!("{need}; no command loads that file"));
-        warnings.extend(abridged(spare.collect(), 3));
+        let spare = self
+            .libraries
+            .of_spare_files
+            .iter()
+            .map(|need| format!("{need}; that file came ready-made, and will not work"));
+        warnings.extend(abridged(spare.collect(), 8));
+        let doubtful =
+            self.device_code.iter().filter(|it| it.fit == Fit::OnlyPtx || it.fit == Fit::Partly && it.is_built);
+        warnings.extend(abridged(doubtful.map(DeviceFinding::to_string).collect(), 3));
         let mut by_reason = BTreeMap::<_, Vec<_>>::new();
         self.unscanned.iter().for_each(|(file, reason)| by_reason.entry(reason).or_default().push(file));
         warnings.extend(by_reason.into_iter().map(|(reason, files)| match files.len() - 1 {
@@ -141,6 +158,9 @@ impl fmt::Display for Report {
             self.with_verdict(verdict).try_for_each(|finding| writeln!(f, "{label}: {finding}"))?;
         }
         self.unscanned.iter().try_for_each(|(file, reason)| writeln!(f, "not scanned: {file}: {reason}"))?;
+        for finding in self.device_code.iter().filter(|finding| finding.fit != Fit::Runs) {
+            writeln!(f, "{}: {finding}", if finding.fit == Fit::Fails { "FAILS" } else { "note" })?;
+        }
         let libraries = &self.libraries;
         libraries
             .unresolved
@@ -153,7 +173,13 @@ impl fmt::Display for Report {
             writeln!(f, "libraries from the host: {}", names.join(", "))?;
         }
         let count = |verdict| self.with_verdict(verdict).count();
-        write!(f, "{} files scanned for {}: {} fail, ", self.scanned, self.target, count(Verdict::Fails))?;
+        write!(
+            f,
+            "{} files scanned for {}: {} fail, ",
+            self.scanned,
+            self.target,
+            count(Verdict::Fails) + self.unfit().count()
+        )?;
         write!(f, "{} not proven, {} dispatch at run time", count(Verdict::Unproven), count(Verdict::Dispatches))?;
         if self.unscanned.is_empty() { Ok(()) } else { write!(f, "; {} not scanned", self.unscanned.len()) }
     }

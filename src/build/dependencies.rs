@@ -4,8 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
-use serde::Serialize;
-
+use super::loaded::Loaded;
 use super::{Goal, Task};
 use crate::env::{Env, EnvOp, variable_suffix};
 use crate::error::{Error, Exit, Result};
@@ -13,17 +12,6 @@ use crate::modulefile::Tool;
 use crate::plan::Job;
 use crate::recipe::{ModuleName, Value};
 use crate::store::{Edge, Found, Installed, Need, State};
-
-/// `Dependency` in `easyblocks/types.lua`.
-#[derive(Clone, Debug, Serialize)]
-pub struct Loaded {
-    pub root: String,
-    pub version: String,
-    pub module: String,
-    pub direct: bool,
-    pub build_only: bool,
-    pub toolchain: bool,
-}
 
 pub struct Dependencies {
     pub by_name: BTreeMap<String, Loaded>,

@@ -1,6 +1,6 @@
 //! Makes the software in an external module look to easyblocks like a dependency that ebb installed.
 
-use super::dependencies::Loaded;
+use super::loaded::Loaded;
 use crate::env::{Env, variable_suffix};
 use crate::plan::Job;
 use crate::recipe::External;

@@ -239,12 +239,13 @@ fn flags(build: &Build, builds: bool, adds: bool) -> Result<Vec<String>> {
     // EasyBuild passes over a parameter that it lacks, which only a Lua recipe can mean as one.
     flags.push(format!("--local-var-naming-check={}", if job.recipe.origin.is_lua() { "error" } else { "log" }));
     let has_own = options.site.easybuild.iter().flat_map(|it| &it.flags).any(|flag| flag.starts_with("--optarch="));
-    if !has_own && job.target.name == job.target.family {
+    if !has_own && job.target.cpu() == job.target.family {
         flags.push("--optarch=GENERIC".to_owned());
     } else if !has_own && job.tree.cpu.is_some() && !job.recipe.toolchain.is_system() {
         let own = build.wrappers.flags("gcc", &build.dependencies.for_building).ok();
         flags.extend(own.map(|own| format!("--optarch=GCC:{}", own.join(" "))));
     }
+    flags.extend(job.target.gpu().map(|gpu| format!("--cuda-compute-capabilities={}", gpu.capability())));
     let switches = [
         (!uses_rpath(&build.task), "--disable-rpath", None),
         (adds, "--skip", None),

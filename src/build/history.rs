@@ -19,16 +19,9 @@ pub fn record(task: &Task, old: Option<&Receipt>) -> Result<()> {
         Some(_) => "rebuilt",
         None => "built",
     };
-    // All users of the tree can read the history, and a closed recipe may hold a licence key.
-    let is_open = !task.permissions().is_restricted();
-    let mut event = event(what, if is_open { &task.options.command } else { "" }, &new);
+    let mut event = event(what, &task.options.command, &new);
     event.at.clone_from(new.published_at.as_ref().unwrap_or(&new.installed_at));
-    let values = if is_open {
-        values(task)
-    } else {
-        new.inputs.0.keys().chain(new.module_inputs.0.keys()).map(|name| (name.clone(), String::new())).collect()
-    };
-    history::add(&task.job.tree, old, &new, Some(values), event, task.options.permissions.modes())
+    history::add(&task.job.tree, old, &new, Some(values(task)), event, task.options.permissions.modes())
 }
 
 /// That this user does something now, which leaves the install of `receipt`.

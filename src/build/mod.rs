@@ -19,6 +19,7 @@ mod handover;
 pub mod history;
 mod install;
 mod links;
+mod loaded;
 mod log;
 mod options;
 mod part;

@@ -7,7 +7,8 @@ use std::sync::{Mutex, PoisonError};
 use serde_json::{Value, json};
 
 use super::builder::Build;
-use super::dependencies::{Dependencies, Loaded};
+use super::dependencies::Dependencies;
+use super::loaded::Loaded;
 use super::relay::Parent;
 use super::workspace::Workspace;
 use super::{Goal, Task};

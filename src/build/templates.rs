@@ -85,9 +85,10 @@ fn interpreter(ctx: &Table) -> Result<Option<String>> {
 }
 
 pub fn cuda_compute_capabilities(task: &super::Task) -> Vec<String> {
-    match &task.options.cuda_compute_capabilities[..] {
-        [] => strings(task.job.recipe.param("cuda_compute_capabilities")),
-        site => site.to_vec(),
+    match (task.job.target.gpu(), &task.options.cuda_compute_capabilities[..]) {
+        (Some(gpu), _) => vec![gpu.capability()],
+        (None, []) => strings(task.job.recipe.param("cuda_compute_capabilities")),
+        (None, site) => site.to_vec(),
     }
 }
 

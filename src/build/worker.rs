@@ -105,7 +105,13 @@ impl Worker {
         publish::keep_as_it_was(&mut self.task);
         let (job, found) = (&self.task.job, self.task.job.look_up());
         self.module_by_hand = found.iter().flat_map(Found::files_by_hand).collect();
-        self.previous = found.and_then(|found| Previous::of(&job.tree, &job.install, &found));
+        // What is being closed must not stay open under another name.
+        let permissions = self.task.permissions();
+        let is_as_closed = |found: &Found| {
+            let old = found.ours().map(|ours| &ours.receipt);
+            !permissions.is_restricted() || old.is_some_and(|old| old.is_restricted() && old.group == permissions.group)
+        };
+        self.previous = found.filter(is_as_closed).and_then(|found| Previous::of(&job.tree, &job.install, &found));
         if self.has_the_files() {
             Parent.note(format!("the files of {} are up to date, so only its module is written", self.task.job.module));
             let goal = std::mem::replace(&mut self.task.goal, Goal::ModuleOnly);
@@ -132,6 +138,12 @@ impl Worker {
             self.install(&workspace, lease).or_else(|error| self.install_without_flags(&workspace, lease, error));
         if matches!(done, Ok(Done::Built | Done::Restored)) && self.task.goal != Goal::ModuleOnly {
             history::record(&self.task, old.as_ref()).unwrap_or_else(|error| Parent.warn(error.message));
+            if self.task.permissions().is_restricted()
+                && !old.as_ref().is_some_and(|old| old.is_restricted() && old.group == self.task.job.group)
+            {
+                let removed = crate::store::previous::remove(&self.task.job.tree, &self.task.job.install, &Parent);
+                removed.unwrap_or_else(|error| Parent.warn(error.message));
+            }
         }
         if matches!(done, Ok(Done::Built | Done::Restored)) && self.task.options.site.sets_default_module {
             let (job, modes) = (&self.task.job, self.task.options.permissions.modes());

@@ -10,7 +10,7 @@ const SHARED: &str = "accept-eula-for add-system-to-minimal-toolchains allow-use
     group-writable-installdir hidden hide-deps hide-toolchains hooks ignore-checksums ignore-osdeps \
     ignore-test-failure include-easyblocks include-easyblocks-from-commit include-easyblocks-from-pr \
     include-module-naming-schemes include-toolchains inject-checksums installpath installpath-modules \
-    installpath-software job job-backend job-cores job-max-walltime job-output-dir job-polling-interval keep-going \
+    installpath-software job job-backend job-cores job-max-walltime job-output-dir job-polling-interval keep-debug-symbols keep-going \
     last-log list-easyblocks list-toolchains logtostdout map-toolchains max-parallel minimal-toolchains \
     missing-modules module-depends-on module-extensions module-naming-scheme module-only module-syntax moduleclasses \
     modules-footer modules-header modules-tool optarch parallel parallel-extensions-install pr-target-account \
@@ -68,7 +68,7 @@ const HARMLESS_VALUES: [(&str, &[&str]); 8] = [
 
 const HARMLESS_WHEN_OFF: [&str; 5] = [
     // The files or the module.
-    "amdgcn-capabilities bwrap container-template-recipe extra-modules ignoreconfigfiles keep-debug-symbols \
+    "amdgcn-capabilities bwrap container-template-recipe extra-modules ignoreconfigfiles \
      mpi-cmd-template pretend rpath-filter rpath-override-dirs skip-extensions use-entrypoints",
     // Checks that could refuse an install.
     "cuda-sanity-check-error-on-failed-checks fail-on-mod-files-gcccore strict-rpath-sanity-check \

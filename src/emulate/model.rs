@@ -36,7 +36,7 @@ pub struct Model {
 
 impl Model {
     pub fn of(target: &Target, host: &Target) -> Self {
-        let name = MODELS.iter().find(|(name, _)| *name == target.name).map_or("qemu64", |(_, model)| model);
+        let name = MODELS.iter().find(|(name, _)| *name == target.cpu()).map_or("qemu64", |(_, model)| model);
         let switch = |feature| format!(",{feature}={}", if target.has(feature) { "on" } else { "off" });
         Self {
             name,

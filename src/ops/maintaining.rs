@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::Site;
 use super::selection::{Item, Reach, Selection, expect_names, select, surroundings};
 use super::stale::{self, Holding};
+use crate::arch::split_target;
 use crate::error::Result;
 use crate::files::size_of;
 use crate::recipe::ModuleName;
@@ -100,7 +101,9 @@ pub fn list(site: &Site, names: &[String]) -> Result<Installs<Listed>> {
                 Item::Module(found) => found.installdir().map(PathBuf::from).unwrap_or_default(),
                 Item::Bare(receipt) => tree.installdir(&receipt.install),
             };
-            let lacking = by_target.iter().filter(|(_, has)| tree.cpu.is_some() && !has.contains(&install));
+            let is_alike =
+                |other: &str| tree.cpu.is_some() && target.gpu().is_some() == split_target(other).1.is_some();
+            let lacking = by_target.iter().filter(|(other, has)| is_alike(other) && !has.contains(&install));
             let named = item.contents().filter(|part| names.iter().any(|name| name.eq_ignore_ascii_case(&part.name)));
             rows.push(Listed {
                 target: item.target(target),

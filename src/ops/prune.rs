@@ -15,7 +15,7 @@ use crate::source::{downloads_below, remove_download};
 use crate::store::removal::Surroundings;
 use crate::store::{self, Claim, Edge, Found, Lease, Receipt, Tree, marks, previous};
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Garbage {
     Installs,
     Sources,

@@ -16,7 +16,7 @@ use crate::modulefile::Tool;
 use crate::recipe::Shapes;
 use crate::schedule::{Budget, MOST_CORES, Resources, Watcher, without_repeats};
 use crate::source::{FetchOptions, Fetcher, Force};
-use crate::store::{Layer, Tree};
+use crate::store::{Layer, Tree, folder_of_target, targets_below};
 
 /// Where an operation says what happens on the way to its answer.
 pub trait Screen: Reporter {
@@ -110,10 +110,13 @@ impl Site {
     /// The target's own tree under `--arch`, else EasyBuild's; with `--fallback-arch` and `MODULEPATH` below it.
     pub fn tree(&self, target: &Target) -> Result<Tree> {
         let mut tree = self.tree_named((!self.arch.is_empty()).then_some(&target.name));
-        let below = self.fallbacks()?.into_iter().filter(|older| Some(&older.name) != tree.cpu.as_ref());
-        let below = below.filter(|older| older.runs_on(target).is_ok()).map(|older| Layer {
-            folder: self.tree_named(Some(&older.name)).all_modules(),
-            cpu: Some(older.name),
+        let older = self.fallbacks()?.into_iter().filter(|older| older.runs_on(target).is_ok());
+        let cpus = target.gpu().map(|_| target.clone()).into_iter().chain(older);
+        let below = cpus.flat_map(|cpu| [cpu.with_gpu(target.gpu()).name, cpu.with_gpu(None).name]);
+        let below = without_repeats(below).into_iter().filter(|name| Some(name) != tree.cpu.as_ref());
+        let below = below.map(|name| Layer {
+            folder: self.tree_named(Some(&name)).all_modules(),
+            cpu: Some(name),
             external_only: false,
         });
         tree.layers.splice(..0, below.collect::<Vec<_>>());
@@ -148,17 +151,18 @@ impl Site {
 
     /// EasyBuild's tree and every target's that is there, whatever `--arch` says.
     pub fn trees_below_prefix(&self) -> Vec<Tree> {
-        let folders = crate::files::list(self.layout.software_root.as_ref().unwrap_or(&self.layout.installpath));
-        let names = folders.iter().filter_map(|folder| folder.file_name()?.to_str());
-        let targets = names.filter(|name| *name != "native" && Target::named(name).is_ok());
-        std::iter::once(None).chain(targets.map(Some)).map(|name| self.tree_named(name)).collect()
+        let targets = targets_below(self.layout.software_root.as_ref().unwrap_or(&self.layout.installpath));
+        std::iter::once(None)
+            .chain(targets.iter().map(|name| Some(&**name)))
+            .map(|name| self.tree_named(name))
+            .collect()
     }
 
     /// Its layers are those of `MODULEPATH`.
     pub fn tree_named(&self, target: Option<&str>) -> Tree {
         let layout = &self.layout;
         let folder = |root: &Option<PathBuf>, subdir: &Path, target: Option<&str>| {
-            let below = |root: &Path| target.map_or_else(|| root.to_owned(), |name| root.join(name));
+            let below = |root: &Path| target.map_or_else(|| root.to_owned(), |name| root.join(folder_of_target(name)));
             root.as_ref().map_or_else(|| below(&layout.installpath).join(subdir), |root| below(root))
         };
         let modules = |target: Option<&str>| folder(&layout.modules_root, &layout.subdir_modules, target);

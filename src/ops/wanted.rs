@@ -122,16 +122,27 @@ fn plan_named(site: &Site, wanted: &Wanted) -> Result<Plan> {
     let mut plan = Plan::new(folders, fingerprints(site)?);
     let (mut targets, fallbacks) = (site.targets()?, site.fallbacks()?);
     // A tree is planned before those that rest on it.
-    targets.sort_by_key(|target| std::cmp::Reverse(fallbacks.iter().position(|older| older.name == target.name)));
+    targets.sort_by_key(|target| std::cmp::Reverse(fallbacks.iter().position(|older| older.name == target.cpu())));
+    let mut cpus = HashSet::new();
     for target in targets {
+        let cpu = target.cpu().to_owned();
         let tree = Arc::new(site.tree(&target)?);
-        let catalog = Catalog::new(&source, Arc::new(target), tree);
+        let mut catalog = Catalog::new(&source, Arc::new(target), tree);
         let request = |(origin, (_, options)): (&Origin, &(&String, &RecipeOptions))| {
             let recipe = catalog.load_as_tried(origin, &options.choices.attempt)?;
             Ok(NamedRecipe { recipe, choices: options.choices.clone(), robot: options.robot, rebuild: options.rebuild })
         };
         let requests: Vec<Result<_>> = origins.par_iter().zip(&entries).map(request).collect();
-        plan.add(catalog, requests.into_iter().collect::<Result<_>>()?)?;
+        let mut requests: Vec<_> = requests.into_iter().collect::<Result<_>>()?;
+        catalog.prefer(requests.iter().map(|named| named.recipe.clone()));
+        if let Some(of_cpu) = catalog.without_gpu() {
+            let shared =
+                requests.extract_if(.., |named| !catalog.depends_on_cuda(&named.recipe, &named.choices)).collect();
+            if cpus.insert(cpu) {
+                plan.add(of_cpu, shared)?;
+            }
+        }
+        plan.add(catalog, requests)?;
     }
     rayon::spawn(|| drop(source));
     Ok(plan)

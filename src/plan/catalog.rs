@@ -32,14 +32,29 @@ pub struct Catalog<'a> {
     named: FxHashMap<String, Arc<Recipe>>,
     loaded: Memo<Origin, Arc<OnceLock<Result<Arc<Recipe>>>>>,
     pub(super) hierarchies: Memo<Toolchain, Arc<[Toolchain]>>,
+    pub(super) without_cuda: Memo<crate::recipe::InstallId, ()>,
 }
 
 impl<'a> Catalog<'a> {
     pub fn new(source: &'a RecipeSource, target: Arc<Target>, tree: Arc<Tree>) -> Self {
-        Self { source, target, tree, named: FxHashMap::default(), loaded: Memo::new(), hierarchies: Memo::new() }
+        Self {
+            source,
+            target,
+            tree,
+            named: FxHashMap::default(),
+            loaded: Memo::new(),
+            hierarchies: Memo::new(),
+            without_cuda: Memo::new(),
+        }
     }
 
-    pub(super) fn prefer(&mut self, recipes: impl Iterator<Item = Arc<Recipe>>) {
+    /// For a GPU's catalog, that of its CPU.
+    pub fn without_gpu(&self) -> Option<Self> {
+        let (target, tree) = (Arc::new(self.target.with_gpu(None)), Arc::new(self.tree.without_gpu()?));
+        Some(Self { named: self.named.clone(), ..Self::new(self.source, target, tree) })
+    }
+
+    pub fn prefer(&mut self, recipes: impl Iterator<Item = Arc<Recipe>>) {
         for recipe in recipes {
             self.named.entry(format!("{}-{}", recipe.main.name, recipe.full_version())).or_insert(recipe);
         }
@@ -72,6 +87,10 @@ pub(super) struct Memo<K, V>(Mutex<FxHashMap<K, V>>);
 impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
     fn new() -> Self {
         Self(Mutex::default())
+    }
+
+    pub(super) fn has(&self, key: &K) -> bool {
+        self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner).contains_key(key)
     }
 
     pub(super) fn get(&self, key: &K, work_out: impl FnOnce() -> V) -> V {

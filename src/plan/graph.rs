@@ -22,10 +22,9 @@ use crate::store::{Edge, Found, Tree};
 const WORTH_A_THREAD: usize = 32;
 
 impl Plan {
-    /// Adds the graph for one target. It is walked to its end even without `--robot`, because a change far down makes
+    /// Adds the graph for one target, whose catalog prefers the named recipes. It is walked to its end even without `--robot`, because a change far down makes
     /// an install stale; a fault found on the way stays with its node until that node has to be built.
-    pub fn add(&mut self, mut catalog: Catalog, named: Vec<NamedRecipe>) -> Result<()> {
-        catalog.prefer(named.iter().map(|named| named.recipe.clone()));
+    pub fn add(&mut self, catalog: Catalog, named: Vec<NamedRecipe>) -> Result<()> {
         let known = load_ahead(&catalog, &named);
         let mut walk = Walk::new(self, catalog, known, false);
         let roots = walk.add_named(named)?;
@@ -70,7 +69,15 @@ impl<'a, 'b> Walk<'a, 'b> {
             // An earlier target may have surveyed some of this tree. The command describes it, so it is planned anew.
             plan.by_module.remove(&catalog.tree.all_modules());
         }
-        Self { plan, catalogs: vec![catalog], known, frontier: Vec::new(), located: FxHashMap::default(), is_survey }
+        let of_cpu = catalog.without_gpu();
+        Self {
+            plan,
+            catalogs: [catalog].into_iter().chain(of_cpu).collect(),
+            known,
+            frontier: Vec::new(),
+            located: FxHashMap::default(),
+            is_survey,
+        }
     }
 
     fn finish(mut self, roots: Vec<NodeIndex>) -> Result<()> {
@@ -151,7 +158,14 @@ impl<'a, 'b> Walk<'a, 'b> {
         let located: Vec<_> = unknown
             .into_par_iter()
             .with_min_len(WORTH_A_THREAD)
-            .map(|(user, need, sought)| (catalogs[sought.0].locate(plan, user, need, sought.2.as_deref()), sought))
+            .map(|(user, need, sought)| {
+                let own = &catalogs[sought.0];
+                let of_cpu = own.tree.without_gpu().filter(|_| own.leaves_to_cpu(user, need));
+                let catalog =
+                    of_cpu.and_then(|tree| catalogs.iter().find(|it| it.tree.modules == tree.modules)).unwrap_or(own);
+                let recorded = sought.2.as_deref().filter(|folder| *folder != catalog.tree.all_modules());
+                (catalog.locate(plan, user, need, recorded), sought)
+            })
             .collect();
         for (located, sought) in located {
             let index = match located {

@@ -1,5 +1,6 @@
 //! From the recipes that were asked for to a graph of jobs. Changes nothing on disk.
 
+mod accel;
 mod ahead;
 mod catalog;
 mod choices;

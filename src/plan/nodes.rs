@@ -107,7 +107,11 @@ impl Catalog<'_> {
         let install = node.install.as_ref();
         let mut found = self.tree.look_up_own(&node.module, install);
         let recorded = recorded.map(|folder| Layer { folder: folder.to_owned(), cpu: None, external_only: false });
-        for layer in recorded.iter().chain(&self.tree.layers) {
+        // What depends on CUDA and lies in a CPU's tree may have been built for any GPU.
+        let is_for_gpu =
+            |layer: &&Layer| layer.cpu.as_ref().is_some_and(|name| crate::arch::split_target(name).1.is_some());
+        let is_gpus = self.tree.without_gpu().is_some();
+        for layer in recorded.iter().chain(self.tree.layers.iter().filter(|layer| !is_gpus || is_for_gpu(layer))) {
             if found.is_some() {
                 break;
             }
@@ -183,7 +187,7 @@ impl Catalog<'_> {
         Node { install: need.install.clone(), standing: user.standing, choices, problem, ..bare }
     }
 
-    fn recipe_needed(&self, need: &Resolved, package: &Package) -> Result<Option<Arc<Recipe>>> {
+    pub(super) fn recipe_needed(&self, need: &Resolved, package: &Package) -> Result<Option<Arc<Recipe>>> {
         let (name, version) = (&package.name, full_version(package, &need.toolchain));
         let found = match &need.borrowed {
             Some((origin, attempt)) => Some(self.load_as_tried(origin, attempt)?),

@@ -88,6 +88,14 @@ pub fn add(
         event.changes = differences((old, &then), (new, &now));
     }
     history.events.push(event);
+    // All users of the tree can read the history, and a closed recipe may hold a licence key.
+    if new.is_restricted() {
+        history.values.values_mut().flat_map(Values::values_mut).for_each(String::clear);
+        for Event { by, changes, .. } in &mut history.events {
+            by.iter_mut().for_each(|by| by.command.clear());
+            changes.iter_mut().flat_map(|it| it.old.iter_mut().chain(&mut it.new)).for_each(String::clear);
+        }
+    }
     let path = path(tree, &new.install);
     let text = serde_json::to_string_pretty(&History { format: FORMAT, ..history }).on("write", &path)?;
     Change::Write { path, text }.make(Modes { sticky: false, ..modes })

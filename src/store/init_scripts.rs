@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Tree;
+use super::{Tree, folder_of_target, targets_below};
 use crate::arch::{Target, X86_64};
 use crate::error::{OnPath, Result};
 use crate::event::Reporter;
@@ -56,16 +56,16 @@ pub fn write(
     let tops = if tops.is_empty() || tops == ["Core"] { recorded_tops.clone() } else { tops.to_vec() };
     let mut modules = recorded.clone();
     // Two nodes that finish at once may each miss the other's entry, so trees in the usual place count without one.
-    for target in crate::arch::all() {
-        let usual = shared_root.join(&target.name).join("modules/all");
+    for name in targets_below(shared_root) {
+        let usual = shared_root.join(folder_of_target(&name)).join("modules/all");
         if usual.is_dir() {
-            modules.entry(target.name).or_insert(usual);
+            modules.entry(name).or_insert(usual);
         }
     }
     modules.extend(trees.iter().map(|(target, tree)| (target.name.clone(), tree.all_modules())));
     let mut choices: Vec<_> =
         modules.iter().filter_map(|(name, folder)| Some((Target::named(name).ok()?, folder))).collect();
-    choices.sort_by_key(|(target, _)| std::cmp::Reverse(target.rank()));
+    choices.sort_by_key(|(target, _)| std::cmp::Reverse((target.gpu().is_some(), target.rank())));
 
     let line = |(target, folder): &(Target, &PathBuf)| {
         format!("    \"$1\" {} {} {}\n", target.name, quote(&folder.to_string_lossy()), cpuinfo_words(target))

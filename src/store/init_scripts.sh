@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2317,SC3013
-# Source this to put the module trees that this CPU can run on MODULEPATH, the best first. ebb writes it; do not edit.
+# Source this to put the module trees that this node can run on MODULEPATH, the best first. ebb writes it; do not edit.
 # Modules that were loaded for another CPU, as in a batch job, are swapped for this one's.
 
 # The folders of a tree that users start from, if the naming scheme has others than its top or Core.
@@ -15,6 +15,7 @@ _ebb_consider() {
     _ebb_name=$1 _ebb_folder=$2
     shift 2
     [ -d "$_ebb_folder" ] || return 0
+    case $_ebb_name in *+*) _ebb_has_gpu "${_ebb_name#*+cc}" || return 0 ;; esac
     for _ebb_word in "$@"; do
         case " $_ebb_flags " in *" $_ebb_word "*) ;; *)
             _ebb_why="$_ebb_why; $_ebb_name needs $_ebb_word"
@@ -34,6 +35,23 @@ _ebb_consider() {
         if [ -d "$_ebb_folder/$_ebb_word" ]; then _ebb_folder=$_ebb_folder/Core && break; fi
     done
     _ebb_stack=$_ebb_stack$_ebb_folder:
+}
+
+# Whether every GPU here runs machine code for $1, such as 80. INIT_ACCEL=cc80 stands in for one on a login node.
+_ebb_has_gpu() {
+    if [ -z "$_ebb_gpus" ]; then
+        _ebb_gpus=${INIT_ACCEL-}
+        if [ -z "$_ebb_gpus" ] && command -v nvidia-smi >/dev/null; then
+            _ebb_gpus=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null) || _ebb_gpus=''
+        fi
+        _ebb_gpus=$(printf '%s\n' "${_ebb_gpus:-0}" | tr -d c. | tr -cs 0-9 ' ')
+    fi
+    _ebb_rest=${_ebb_gpus# }
+    [ -n "$_ebb_rest" ] || return 1
+    while [ -n "$_ebb_rest" ]; do
+        _ebb_word=${_ebb_rest%% *} _ebb_rest=${_ebb_rest#* }
+        [ "${_ebb_word%?}" = "${1%?}" ] && [ "$_ebb_word" -ge "$1" ] || return 1
+    done
 }
 
 _ebb_is_top() {
@@ -155,7 +173,7 @@ _ebb_fail() {
     _ebb_failed=1
 }
 
-_ebb_target='' _ebb_usable='' _ebb_stack='' _ebb_flags='' _ebb_why='' _ebb_failed='' _ebb_files=''
+_ebb_target='' _ebb_usable='' _ebb_stack='' _ebb_flags='' _ebb_why='' _ebb_failed='' _ebb_files='' _ebb_gpus=''
 _ebb_loaded=${LOADEDMODULES-}
 while IFS= read -r _ebb_item; do
     case $_ebb_item in flags* | Features*) _ebb_flags=${_ebb_item#*:} && break ;; esac
@@ -176,8 +194,8 @@ if [ -z "${_ebb_after_restore-}" ] || [ -n "$_ebb_inherited$_ebb_files" ]; then
     [ -z "$_ebb_stack" ] || _ebb_swap load
 fi
 
-unset -f _ebb_is_top
-unset _ebb_tops
+unset -f _ebb_is_top _ebb_has_gpu
+unset _ebb_tops _ebb_gpus
 unset -f _ebb_trees _ebb_consider _ebb_locate _ebb_match _ebb_is_usable _ebb_notice _ebb_restack _ebb_look _ebb_swap \
     _ebb_guard_collections _ebb_export _ebb_fail
 unset _ebb_target _ebb_usable _ebb_stack _ebb_flags _ebb_why _ebb_loaded _ebb_files _ebb_item _ebb_tree _ebb_inside \

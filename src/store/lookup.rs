@@ -93,7 +93,7 @@ impl Tree {
         let found = examine(&layer.folder, module, None).filter(Found::is_usable)?;
         let suits = |cpu: &Target| match (found.ours(), &layer.cpu) {
             (Some(installed), _) => installed.receipt.suits(cpu),
-            (None, Some(name)) => Target::named(name).is_ok_and(|target| target.runs_on(cpu).is_ok()),
+            (None, Some(name)) => Target::named(name).is_ok_and(|it| it.runs_on(cpu).is_ok() && cpu.has_gpu_for(name)),
             // Nothing tells which CPU it was built for, so a target's own tree does not rest on it.
             (None, None) => install.is_none() || self.cpu.is_none(),
         };

@@ -203,9 +203,15 @@ impl Receipt {
     pub fn suits(&self, cpu: &Target) -> bool {
         let by_name = || Target::named(&self.target).is_ok_and(|own| own.runs_on(cpu).is_ok());
         match self.requires.is_empty() {
+            _ if !cpu.has_gpu_for(&self.target) => false,
             true => self.target == cpu.name || by_name(),
             false => self.requires.iter().all(|feature| cpu.has(feature)),
         }
+    }
+
+    /// Whether it is closed to some users.
+    pub fn is_restricted(&self) -> bool {
+        self.group.is_some() || self.umask.is_some_and(|umask| umask & 0o004 != 0)
     }
 
     /// Whether its audit met any machine code.

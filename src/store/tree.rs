@@ -1,11 +1,10 @@
 //! The layout of one target's tree, and the trees that lie below it.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::arch::Target;
+use crate::arch::{Target, split_target};
 use crate::recipe::{InstallId, ModuleName};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -88,11 +87,11 @@ impl Tree {
 
     /// The tree of another target below the same root, if this is a target's tree. It has no layers.
     pub fn sibling(&self, cpu: &str) -> Option<Self> {
-        let own = OsStr::new(self.cpu.as_ref()?);
+        let own = folder_of_target(self.cpu.as_ref()?);
         let renamed = |path: &Path| {
-            let mut parts: Vec<&OsStr> = path.iter().collect();
-            *parts.iter_mut().rfind(|part| **part == own)? = OsStr::new(cpu);
-            Some(parts.into_iter().collect())
+            let tree = path.ancestors().find(|folder| folder.ends_with(&own))?;
+            let root = tree.ancestors().nth(own.iter().count())?;
+            Some(root.join(folder_of_target(cpu)).join(path.strip_prefix(tree).ok()?).components().collect())
         };
         Some(Self {
             software: renamed(&self.software)?,
@@ -103,6 +102,39 @@ impl Tree {
             layers: Vec::new(),
         })
     }
+}
+
+impl Tree {
+    /// For a GPU's tree: that of its CPU, which holds all that does not depend on CUDA.
+    pub fn without_gpu(&self) -> Option<Self> {
+        let has_gpu = |name: &Option<String>| name.as_ref().is_some_and(|name| split_target(name).1.is_some());
+        let base = self.sibling(split_target(self.cpu.as_ref().filter(|_| has_gpu(&self.cpu))?).0)?;
+        let layers = self.layers.iter().filter(|layer| layer.folder != base.all_modules() && !has_gpu(&layer.cpu));
+        Some(Self { layers: layers.cloned().collect(), ..base })
+    }
+}
+
+/// Where the trees for GPUs lie in their CPU's, as in EESSI.
+pub const GPU_TREES: &str = "accel/nvidia";
+
+pub fn folder_of_target(name: &str) -> PathBuf {
+    match split_target(name) {
+        (cpu, Some(gpu)) => [cpu, GPU_TREES, gpu].iter().collect(),
+        (cpu, None) => cpu.into(),
+    }
+}
+
+/// The targets that have a folder in `root`.
+pub fn targets_below(root: &Path) -> Vec<String> {
+    let names = |folder: &Path| {
+        crate::files::list(folder).into_iter().filter_map(|it| Some(it.file_name()?.to_str()?.to_owned()))
+    };
+    let with_gpus = |cpu: String| {
+        let gpus = Vec::from_iter(names(&root.join(&cpu).join(GPU_TREES)).map(|gpu| format!("{cpu}+{gpu}")));
+        [cpu].into_iter().chain(gpus)
+    };
+    let is_target = |name: &String| name != "native" && Target::named(name).is_ok();
+    names(root).filter(is_target).flat_map(with_gpus).filter(is_target).collect()
 }
 
 pub const USUAL_SUFFIX: &str = "all";
@@ -129,7 +161,9 @@ pub(super) fn state_of(folder: &Path) -> PathBuf {
 pub fn target_of_tree(path: &Path) -> Option<String> {
     path.ancestors().find_map(|folder| {
         let is_marked = folder.with_file_name("init.sh").is_file() || folder.join("software/.ebb").is_dir();
-        folder.file_name()?.to_str().filter(|name| is_marked && Target::named(name).is_ok()).map(str::to_owned)
+        let cpu = folder.file_name()?.to_str().filter(|name| is_marked && Target::named(name).is_ok())?;
+        let gpu = path.strip_prefix(folder.join(GPU_TREES)).ok().and_then(|rest| rest.iter().next()?.to_str());
+        Some(gpu.map_or(cpu.to_owned(), |gpu| format!("{cpu}+{gpu}")))
     })
 }
 

@@ -10,7 +10,7 @@ use crate::arch::{X86_64, is_native};
 const TAKE_A_VALUE: &str = "-o -x -I -L -l -D -U -B -J -T -u -z -e -MF -MT -MQ -MJ -include -imacros -isystem -iquote \
     -idirafter -iprefix -iwithprefix -iwithprefixbefore -isysroot -imultilib -Xlinker -Xassembler -Xpreprocessor -Xclang \
     -Xflang -Xopenmp-target -Xarch_device -Xcuda-ptxas -mllvm -target --param --sysroot -specs -dumpbase -dumpdir \
-    -aux-info -wrapper -module -module-dir -include-pch";
+    -aux-info -wrapper -module -module-dir -include-pch -tp";
 
 /// `-march` and `-mtune` as distributions give them to Python and R, which hand them on to every extension.
 const INHERITED_DEFAULTS: [(&str, &str); 3] =

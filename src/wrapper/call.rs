@@ -61,6 +61,7 @@ fn pass_on(link: &Path) -> Result<std::convert::Infallible> {
     };
     command.args(match kind {
         Some(Kind::Linker) if intent.links => wrappers.linker_arguments(args, &intent),
+        Some(Kind::Nvcc) => super::nvcc::retarget(args, options.target.gpu()),
         _ if intent.concerns_target => wrappers.arguments(&real, args, &words, &intent, kind == Some(Kind::Mpi))?,
         _ => args,
     });
@@ -97,6 +98,13 @@ impl Wrappers {
         let profile = self.profile(real, Env::current);
         // Configure scripts hide what a compiler says.
         let flags = profile.flags.inspect_err(|error| self.log(&format!("error: {error}")))?;
+        // NVIDIA's compilers take one CPU only, so the call's own gives way.
+        let own_cpu = words.iter().position(|word| word == "-tp" || word.as_bytes().starts_with(b"-tp="));
+        if let Some(at) = own_cpu.filter(|_| flags.iter().any(|flag| flag.starts_with("-tp="))) {
+            let rest =
+                [&words[..at], words.get(at + 1 + usize::from(words[at] == "-tp")..).unwrap_or_default()].concat();
+            return self.arguments(real, rest.clone(), &rest, &Intent::read(&rest, &options.target.family), is_mpi);
+        }
         let own = intent.cpu_flags(words).filter(|(_, flag)| !flags.iter().any(|ours| ours == flag));
         let own: String = own.map(|(_, flag)| format!("{flag}\n")).collect();
         if !own.is_empty() {

@@ -4,6 +4,7 @@ mod arguments;
 mod call;
 mod linker;
 mod names;
+mod nvcc;
 mod profile;
 mod response;
 mod rpath;
@@ -92,6 +93,8 @@ impl Wrappers {
                 {
                     Some(Kind::Mpi) => mpi.push(folder.join(name)),
                     Some(Kind::Linker) if self.settings.options.rpath.is_none() => {}
+                    // Some makefiles find the toolkit from where nvcc is, so it is wrapped only where that is needed.
+                    Some(Kind::Nvcc) if self.settings.options.target.gpu().is_none() => {}
                     Some(_) => self.link(&binary, name.as_ref())?,
                     None => {}
                 }

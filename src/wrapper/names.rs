@@ -1,6 +1,6 @@
 //! Which programs are compilers and linkers.
 
-use crate::arch::CompilerFamily::{self, Clang, Gcc, IntelClassic, IntelOneApi};
+use crate::arch::CompilerFamily::{self, Clang, Gcc, IntelClassic, IntelOneApi, Nvhpc};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -10,6 +10,8 @@ pub enum Kind {
     /// A driver that calls another compiler.
     Mpi,
     Linker,
+    /// It calls the host compiler through `PATH`, and so through a wrapper.
+    Nvcc,
 }
 
 /// Knows `gcc`, `gcc-12` and `x86_64-linux-gnu-gcc-12`, but no cross compiler.
@@ -29,9 +31,12 @@ pub fn kind(program: &str, family: &str) -> Option<Kind> {
         "ifort" => Kind::Fortran(IntelClassic),
         "icx" | "icpx" => Kind::C(IntelOneApi),
         "ifx" => Kind::Fortran(IntelOneApi),
+        "nvc" | "nvc++" => Kind::C(Nvhpc),
+        "nvfortran" => Kind::Fortran(Nvhpc),
         "mpicc" | "mpiCC" | "mpicxx" | "mpic++" | "mpif77" | "mpif90" | "mpifort" | "mpifc" | "mpigcc" | "mpigxx"
         | "mpiicc" | "mpiicpc" | "mpiifort" | "mpiicx" | "mpiicpx" | "mpiifx" => Kind::Mpi,
         "ld" | "ld.bfd" | "ld.gold" | "ld.lld" | "ld.mold" => Kind::Linker,
+        "nvcc" => Kind::Nvcc,
         _ => return None,
     })
 }

@@ -72,7 +72,8 @@ impl Wrappers {
         };
         let maps = options.prefix_maps.iter().flat_map(spellings);
         let flags = options.target.flags(&compiler).map(accepted);
-        let chooses_cpu = |flag: &String| ["-march=", "-mcpu=", "-x"].iter().any(|option| flag.starts_with(option));
+        let chooses_cpu =
+            |flag: &String| ["-march=", "-mcpu=", "-x", "-tp="].iter().any(|option| flag.starts_with(option));
         let native = flags.clone().ok().filter(|flags| flags.iter().any(chooses_cpu));
         Profile {
             native: native.unwrap_or_else(|| accepted(options.target.nearest_flags(&compiler))),

@@ -66,7 +66,7 @@ fn a_builds_log_and_environment_are_at_hand() {
         "user",
         "1",
         "user",
-        r#"toolchain = { name = "GCC", version = "system" } dependencies = { { "low", "1" } }"#,
+        r#"toolchain = { name = "GCC", version = "system" } dependencies = { { "low", "1", "", SYSTEM } }"#,
     );
     site.does("recipes/user-1.lua -r").ok();
     site.does("--last-log").ok().prints("user/1-GCC-system/easybuild/ebb-build.log");

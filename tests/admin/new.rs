@@ -99,7 +99,7 @@ fn a_repository_with_a_submodule_gets_a_recipe_that_builds() {
              cd git/inner; git init -q; git add .; git commit -qm one
              cd ../tool; git init -q; git submodule -q add ../inner; git add .; git commit -qm one; git tag -am one v1.2")
         .ok();
-    site.does("--new=git/tool").ok();
+    site.does("--new=git/tool").ok().prints("tool-1.2-GCC-system.lua");
     assert!(site.read("tool-1.2-GCC-system.lua").contains("recursive = true"));
     site.does("tool-1.2-GCC-system.lua -r --filter-deps=CMake --enforce-checksums --force-download").ok();
     site.with_modules("prefix", "module load tool; tool").ok();

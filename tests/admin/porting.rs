@@ -42,7 +42,7 @@ fn a_built_in_recipe_is_shown_and_copied_with_its_files() {
     site.does("--copy-ec libmatmul-1.0-GCC-system mine.lua").ok();
     assert_eq!(site.read("mine.lua"), shown);
     site.does("mine.lua --fetch --offline").ok();
-    site.does("--copy-ec libmatmul-1.0-GCC-system mine.eb").exits(19).says("--convert");
+    site.does("--copy-ec libmatmul-1.0-GCC-system mine.eb").exits(2).says("--convert");
 }
 
 #[test]

@@ -27,10 +27,10 @@ fn gc_spares_what_another_tree_uses_and_what_people_have_put_there() {
     let site = Site::new();
     site.sh("mkdir server").ok();
     for (name, command) in [("kept", "true"), ("theirs", "true"), ("failed", "false"), ("edited", "false")] {
-        site.tarball(&format!("{name}-1"), &[("bin/file", name)]);
+        site.tarball(&format!("{name}-1"), &[("file", name)]);
         site.sh(&format!("mv recipes/{name}-1.tar.gz server")).ok();
         let source = format!("source_urls = {{ \"file://{}\" }} sources = {{ SOURCE_TAR_GZ }}", site.at("server"));
-        let check = r#"sanity_check_paths = { files = { "bin/file" }, dirs = {} }"#;
+        let check = r#"sanity_check_paths = { files = { "file" }, dirs = {} }"#;
         site.recipe(
             name,
             "1",
@@ -40,7 +40,7 @@ fn gc_spares_what_another_tree_uses_and_what_people_have_put_there() {
     site.does("theirs-1 --installpath=other").ok();
     site.does("kept-1 failed-1 edited-1 --keep-going");
     site.write("prefix/sources/f/failed/by-hand.tar.gz", "licensed");
-    site.sh("sleep 0.1; echo mine >> prefix/build/edited-*/source/edited-1/bin/file").ok();
+    site.sh("sleep 0.1; echo mine >> prefix/build/edited-*/source/edited-1/file").ok();
 
     site.does("--gc=sources,builds").ok().prints("freed");
     let left = site.sh("cd prefix; ls -d sources/*/*/* build/* | cut -d- -f1").ok().stdout;
@@ -61,12 +61,12 @@ fn uninstall_takes_dependents_only_if_r_is_typed() {
 fn another_site_builds_an_export_offline() {
     let site = Site::new();
     site.chain();
-    site.tarball("data-1", &[("bin/file", "old\n")]);
+    site.tarball("data-1", &[("file", "old\n")]);
     site.sh("mkdir server; mv recipes/data-1.tar.gz server").ok();
-    site.write("recipes/new.patch", "--- a/bin/file\n+++ b/bin/file\n@@ -1 +1 @@\n-old\n+new\n");
+    site.write("recipes/new.patch", "--- a/file\n+++ b/file\n@@ -1 +1 @@\n-old\n+new\n");
     site.write("blocks/Ours.lua", r#"return { parent = "Tarball" }"#);
     let body = r#"easyblock = "Ours" sources = { "data-1.tar.gz" } patches = { "new.patch" }
-        dependencies = { { "app", "1" }, { "absent", "1" } } sanity_check_paths = { files = { "bin/file" }, dirs = {} }"#;
+        dependencies = { { "app", "1" }, { "absent", "1" } } sanity_check_paths = { files = { "file" }, dirs = {} }"#;
     site.recipe("data", "1", &format!("{body} source_urls = {{ \"file://{}\" }}", site.at("server")));
     site.does("data-1 -r --include-easyblocks=blocks --filter-deps=absent --try-amend=versionsuffix=-x").ok();
     site.does("--gc --include-easyblocks=blocks").ok();
@@ -77,5 +77,5 @@ fn another_site_builds_an_export_offline() {
     site.sh("rm -r server recipes blocks prefix; mv out moved; cd moved; unset EBB_ROBOT_PATHS
              $EBB $(sed -n 's/^#   ebb//p' easystack.yml)")
         .ok();
-    site.with_modules("prefix", "module load data/1-x; low; cat $EBROOTDATA/bin/file").ok().prints("low\nnew");
+    site.with_modules("prefix", "module load data/1-x; low; cat $EBROOTDATA/file").ok().prints("low\nnew");
 }

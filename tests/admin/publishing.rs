@@ -85,7 +85,7 @@ fn a_damaged_install_is_repaired_from_the_cache() {
     let site = Site::new();
     site.program("app", "1", "whole", "");
     site.does("--generate-key=key").ok();
-    site.does("app-1 --binary-cache=cache --signing-key=key --push").ok();
+    site.does("app-1 --binary-cache=cache --signing-key=key.key --push").ok();
     site.sh("rm prefix/software/app/1/bin/app").ok();
     site.does("app-1 --rebuild --binary-cache=cache --trusted-key=key.pub").ok();
     site.does("--verify").ok();

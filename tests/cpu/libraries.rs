@@ -16,18 +16,18 @@ fn a_library_that_will_be_missing_fails_the_install() {
 }
 
 #[test]
-fn a_ready_made_file_may_lack_a_library_only_if_nothing_in_sight_loads_it() {
+fn a_ready_made_file_may_lack_a_library_unless_it_is_checked_or_no_program_starts() {
     let site = Site::new();
     site.write("vendor/a.c", "int main() { return 0; }");
-    site.sh("cd vendor; mkdir -p v/bin v/private; gcc -shared a.c -o libgone.so; echo >v/bin/script
-        gcc -shared a.c -Wl,--no-as-needed -L. -lgone -o v/private/libplugin.so; tar czf ../recipes/spare.tar.gz v
-        gcc a.c -Wl,--no-as-needed,-rpath-link,.,-rpath,'$ORIGIN/../private' -Lv/private -lplugin -o v/bin/tool
-        tar czf ../recipes/loaded.tar.gz v")
+    site.sh("cd vendor; mkdir -p v/bin v/private; gcc -shared a.c -o libgone.so; echo >v/README
+        gcc -shared a.c -Wl,--no-as-needed -L. -lgone -o v/private/libplugin.so
+        gcc a.c -Wl,--no-as-needed,-rpath-link,.,-rpath,'$ORIGIN/../private' -Lv/private -lplugin -o v/bin/gui
+        tar czf ../recipes/alone.tar.gz v; gcc a.c -o v/bin/tool; tar czf ../recipes/both.tar.gz v")
         .ok();
-    for (name, code) in [("spare", 0), ("loaded", 45)] {
-        let checks = "sanity_check_paths = { files = {}, dirs = { 'bin' } }";
-        site.recipe(name, "1", &format!("easyblock = 'Tarball'\nsources = {{ '{name}.tar.gz' }}\n{checks}"));
-        site.ebb(&[&format!("{name}-1")]).exits(code).says("private/libplugin.so needs libgone.so, which is not found");
+    for (source, file, code) in [("both", "bin/tool", 0), ("both", "bin/gui", 45), ("alone", "README", 45)] {
+        let checks = format!("sanity_check_paths = {{ files = {{ '{file}' }}, dirs = {{}} }}");
+        site.recipe("v", "1", &format!("easyblock = 'Tarball'\nsources = {{ '{source}.tar.gz' }}\n{checks}"));
+        site.ebb(&["v-1", "--rebuild"]).exits(code).says("private/libplugin.so needs libgone.so, which is not found");
     }
 }
 

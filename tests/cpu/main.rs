@@ -8,6 +8,7 @@ mod audit;
 mod builders_own;
 mod choice;
 mod emulation;
+mod gpus;
 mod libraries;
 mod linking;
 mod packed;

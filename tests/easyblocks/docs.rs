@@ -23,7 +23,8 @@ fn the_tutorial_works() {
     site.write("index/tabulate/index.html", "<a href='../../recipes/tabulate-1.0.tar.gz'>tabulate-1.0.tar.gz</a>");
     let settings = format!("unset EBB_ROBOT_PATHS; export EBB_REGISTRY=pypi=file://{}", site.at("index"));
     let run = site.with_modules("nothing", &format!("{settings}\n{script}")).ok();
-    let run = run.prints("it failed").prints("+    float side = 7").prints("rolled back").prints("{ \"tabulate\", \"1.0\"");
+    let run =
+        run.prints("it failed").prints("+    float side = 7").prints("rolled back").prints("{ \"tabulate\", \"1.0\"");
     assert!(site.has("ported/libmatmul-1.0-GCC-12.2.0.lua"));
     run.prints("product with AVX2 and FMA").prints("[[2.0, 1.0], [4.0, 3.0]]").prints("49 with SSE4.2");
     assert!(site.read("square-1.0-GCC-system.lua").contains("checksums"));

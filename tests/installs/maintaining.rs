@@ -78,7 +78,7 @@ fn without_arch_every_targets_tree_is_covered() {
     let site = Site::new();
     tool(&site, "old", "");
     site.ebb(&["tool-1", "--arch=x86_64,nehalem"]).ok();
-    site.ebb(&["--list-installed"]).ok().prints("tool/1  nehalem\ntool/1  x86_64\n");
+    site.ebb(&["--list-installed"]).ok().prints("tool/1  nehalem ").prints("\ntool/1  x86_64 ");
     site.ebb(&["--uninstall", "tool/1", "--arch=nehalem"]).ok();
     site.ebb(&["--verify"]).ok().prints("x86_64").lacks("nehalem");
 }

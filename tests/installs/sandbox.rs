@@ -131,7 +131,10 @@ fn an_installer_may_make_the_install_folder_itself() {
     site.ebb(&["own-1", "--rebuild"]).exits(18).says("own/beside, outside its install");
     scripted(&site, "own", "rm \"$I/../0/file\"", "");
     site.ebb(&["own-1", "--rebuild"]).exits(21).says("Read-only file system");
-    assert_eq!(site.sh("cd prefix/software/own; ls -A; cat */file").stdout, "0\n1\nearlier\n3 earlier\n");
+    assert_eq!(
+        site.sh("cd prefix/software/own; ls -A; cat */file").stdout,
+        ".1.ebb-previous~\n0\n1\nearlier\n3 earlier\n"
+    );
     assert_tidy(&site);
 }
 

@@ -61,18 +61,18 @@ fn a_file_may_be_saved_in_any_usual_way() {
 #[test]
 fn what_we_do_not_support_is_named() {
     let site = Site::new();
-    site.write("home/.config/easybuild/config.cfg", "[config]\nrepositorypath = /x\nhooks = /site/hooks.py\n");
+    site.write("home/.config/easybuild/config.cfg", "[config]\nlocks-dir = /x\nhooks = /site/hooks.py\n");
     let variables = [("EASYBUILD_GITHUB_USER", "x"), ("EBB_PARALEL", "2"), ("EASYBUILD_ARCH", "nehalem")];
     let shown = run(site.ebb_command(&["--show-config"]).envs(variables))
         .ok()
-        .says("config.cfg:2: ebb does not support the setting repositorypath");
+        .says("config.cfg:2: ebb does not support the setting locks-dir");
     shown
         .says("config.cfg:3")
         .says("EASYBUILD_GITHUB_USER")
         .says("did you mean parallel?")
         .says("EBB_ARCH")
         .lacks("= nehalem");
-    site.ebb(&["--github-user=x"]).exits(2).says("--github-user");
+    site.ebb(&["--new-pr"]).exits(2).says("--new-pr");
 }
 
 #[test]
@@ -81,15 +81,13 @@ fn a_setting_that_could_change_the_result_stops_a_build() {
     site.recipe("demo", "1", "easyblock = 'Bundle'");
     site.write("blocks/tarball.py", "from easybuild.framework.easyblock import EasyBlock\n");
     for (line, name, words) in [
-        ("sysroot = /other", "sysroot", "does not support the setting sysroot"),
-        ("banned-linked-shared-libs = libz.so.1", "banned-linked-shared-libs", "does not support"),
+        ("rpath-filter = /other", "rpath-filter", "does not support the setting rpath-filter"),
         ("groups = staff", "groups", "did you mean group?"),
-        ("module-depends-on = False", "module-depends-on", "does not support"),
         ("disable-lib64-lib-symlink = 1", "lib64-lib-symlink", "does not support"),
-        ("suffix-modules-path = ours", "suffix-modules-path", "does not support"),
+        ("search-path-linker = lib_path", "search-path-linker", "does not support"),
         ("hooks = /site/hooks.py", "hooks", "names Python (/site/hooks.py)"),
-        ("include-easyblocks = blocks/*.py,recipes", "include-easyblocks", "names Python (blocks/*.py)"),
-        ("include-easyblocks = blocks", "include-easyblocks", "holds Python (blocks/tarball.py)"),
+        ("include-easyblocks = blocks/*.py,recipes", "include-easyblocks", "names Python (blocks/"),
+        ("include-easyblocks = blocks", "include-easyblocks", "names Python (blocks/tarball.py)"),
     ] {
         site.write("home/.config/easybuild/config.cfg", format!("[config]\n{line}\n"));
         let way_out = format!("--ignore-settings={name}");

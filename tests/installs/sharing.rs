@@ -140,7 +140,8 @@ fn colleagues_share_a_tree_and_their_leftovers_block_nothing() {
     build(User::Colleague, "--read-only-installdir").ok().says("another user's");
     site.sh("stat -c %a prefix/software prefix/software/tool prefix/software/tool/1").ok().prints("2775\n2775\n2555\n");
     tool(&site, "new", "");
-    build(User::Builder, "").ok().says("safe to delete");
+    build(User::Builder, "").ok();
+    site.ebb(&["--gc"]).ok().says("safe to delete");
     assert_serves(&site, "new");
     site.sh_as(User::Colleague, &format!("umask 002; '{EBB}' --uninstall tool/1")).ok();
     site.ebb(&["--list-installed"]).ok().lacks("tool");
@@ -163,6 +164,9 @@ fn what_was_closed_stays_closed_through_failures_and_rebuilds() {
         }
         site.ebb(&["tool-1", "--rebuild", "--group=", "--umask=022"]).ok();
         site.sh("stat -c %a prefix/software/tool/1/data").ok().prints("644");
+        site.ebb(&["tool-1", "--rebuild"]).ok();
+        site.ebb(&["tool-1", "--rebuild", closing]).ok();
+        assert!(!is_open(), "an earlier install or the history is open");
         site.ebb(&["--uninstall", "tool/1"]).ok();
     }
 }

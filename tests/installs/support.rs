@@ -29,7 +29,10 @@ pub fn assert_serves(site: &Site, word: &str) {
 
 #[track_caller]
 pub fn assert_tidy(site: &Site) {
-    let left = site.sh("find prefix/software prefix/modules -name '*~' -o -path '*/journals/*'").ok().stdout;
+    let left = site
+        .sh("find prefix/software prefix/modules -name '*~' -not -name '*-previous~' -o -path '*/journals/*'")
+        .ok()
+        .stdout;
     assert_eq!(left, "", "a transaction left something behind");
 }
 

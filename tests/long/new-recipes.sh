@@ -24,7 +24,7 @@ write_and_build() {
     (
         cd "$folder" && stack_ebb --arch=nehalem --new="$1" "${@:2}" &&
             stack_ebb --arch=nehalem --fetch ./*.lua "${@:2}" &&
-            no_network bash -c 'stack_ebb "$@"' - --arch=nehalem --offline --rebuild ./*.lua
+            no_network bash -c 'stack_ebb "$@"' - --arch=nehalem --offline --rebuild --disable-emulation ./*.lua
     ) >"$folder/log" 2>&1 || {
         echo "FAILED: $1" && tail -n 25 "$folder/log"
         return 1

@@ -35,10 +35,10 @@ fn what_an_entry_cannot_do_is_refused_by_name() {
     let site = Site::new();
     simple(&site, "app", &[]);
     let option = |line: &str| with_stack(&site, &format!("easyconfigs:\n- app-1:\n    options:\n      {line}\n"), &[]);
-    option("from-pr: 1234").exits(2).says("stack.yml: entry 1: app-1: ebb does not support the setting from-pr");
+    option("package: True").exits(2).says("stack.yml: entry 1: app-1: ebb does not support the setting package");
     option("hidden:\u{a0}True\n      rebuild: True").exits(1).says("line 4 has U+00A0");
     option("filter-deps: zlib CMake").exits(2).says("put commas between names");
-    option("parallel: 1").exits(2).says("ebb takes parallel only for a whole command");
+    option("json: True").exits(2).says("ebb takes json only for a whole command");
     option("try-software-version: 1.10").exits(2).says("quotes");
     option("rebuild: sometimes").exits(2).says("True or False");
     with_stack(&site, "easyconfigs:\n- app-1:\n  options:\n    rebuild: True\n", &[]).exits(1).says("indent");
@@ -51,10 +51,11 @@ fn what_an_entry_cannot_do_is_refused_by_name() {
 fn an_option_that_ebb_lacks_stops_only_a_build_that_it_could_change() {
     let site = Site::new();
     simple(&site, "app", &[]);
-    let stack = "easyconfigs:\n- app-1:\n    options: { debug: True, accept-eula-for: [CUDA], sysroot: /other }\n";
-    with_stack(&site, stack, &["-D"]).ok().prints("app/1").says("sysroot").lacks("debug");
-    with_stack(&site, stack, &[]).exits(2).says("--ignore-settings=sysroot\n");
-    with_stack(&site, stack, &["--ignore-settings=sysroot"]).ok().lacks("sysroot");
+    let stack =
+        "easyconfigs:\n- app-1:\n    options: { color: never, accept-eula-for: [CUDA], rpath-filter: /other }\n";
+    with_stack(&site, stack, &["-D"]).ok().prints("app/1").says("rpath-filter").lacks("color");
+    with_stack(&site, stack, &[]).exits(2).says("--ignore-settings=rpath-filter\n");
+    with_stack(&site, stack, &["--ignore-settings=rpath-filter"]).ok().lacks("rpath-filter");
     assert!(site.has("prefix/software/app/1"));
 }
 

@@ -84,7 +84,7 @@ fn nothing_is_overwritten_and_one_bad_recipe_stops_no_other() {
     let site = Site::new();
     site.write("old/d/demo.eb", include_str!("everyday.eb"));
     site.write("old/d/fix.patch", "a patch");
-    site.write("old/bad.eb", "import os");
+    site.write("old/bad.eb", "import sys");
     site.ebb(&["--convert=new", "old"]).exits(1).says("bad.eb:1: ");
     assert_eq!((site.read("new/demo.lua"), site.read("new/fix.patch")), (EVERYDAY.into(), "a patch".into()));
     site.ebb(&["--convert=new", "old/d"]).ok();

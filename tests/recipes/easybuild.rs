@@ -20,7 +20,7 @@ fn values_are_what_python_makes_of_them() {
 fn what_is_not_supported_is_refused_with_its_line() {
     let site = Site::new();
     for (body, line, words) in [
-        ("import os", 6, "`import` is not supported"),
+        ("import sys", 6, "not supported"),
         ("\ndef f():\n    pass", 7, "`def` is not supported"),
         ("while True:\n    pass", 6, "`while` is not supported"),
         ("x = lambda: 1", 6, "`lambda` is not supported"),
@@ -103,9 +103,9 @@ fn what_we_lack_is_planned_but_not_built() {
     for (body, blocker) in [
         ("easyblock = 'SiteOwn'\nits_own = 1", "easyblock SiteOwn"),
         ("del easyblock\nname = 'a+b_c'", "easyblock EB_a_plus_b_underscore_c"),
-        ("multi_deps = {'x': []}", "parameter multi_deps"),
+        ("moduleforceunload = True", "parameter moduleforceunload"),
         ("toolchainopts = {'32bit': True}", "toolchain option 32bit"),
-        ("exts_defaultclass = 'PythonPackage'\nexts_list = [('torchvision', '1')]", "easyblock EB_torchvision"),
+        ("exts_defaultclass = 'PythonPackage'\nexts_list = [('Gurobi', '1')]", "easyblock EB_Gurobi"),
     ] {
         site.write("demo.eb", format!("{EB_HEAD}{body}\n"));
         site.ebb(&["demo.eb", "-D"]).ok().prints("(module: ");

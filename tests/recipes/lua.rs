@@ -89,7 +89,7 @@ fn no_name_leads_out_of_the_prefix() {
         r#"dependencies = { { "..", "1" } }"#,
         r#"sources = { "../x.tar.gz" }"#,
         r#"sources = { "http://127.0.0.1/.." }"#,
-        r#"patches = { "/x.patch" }"#,
+        r#"patches = { "a/../../x.patch" }"#,
         r#"sources = { { filename = "a", extract_into = "b/../.." } }"#,
         r#"sources = { { filename = "a", alt_location = "../b" } }"#,
         r#"exts_list = { { "../x", "1", { easyblock = "RPackage" } } }"#,

@@ -40,7 +40,7 @@ fn in_a_hierarchy_the_lines_load_the_compiler_first() {
 fn each_target_has_a_column_and_init_picks_among_them() {
     let site = pair();
     site.ebb(&["base-1", "--arch=nehalem"]).ok();
-    let run = site.ebb(&["top-1", "-r", "--arch=x86_64,nehalem"]).ok().says("== base/1 [x86_64]: build");
+    let run = site.ebb(&["top-1", "-r", "--arch=x86_64,nehalem"]).ok().says("== base/1 [x86_64]: started");
     assert_eq!([row(&run, "package"), row(&run, "base/1")], ["x86_64 nehalem", "built installed"]);
     run.prints(&format!("source {}", site.at("prefix/init.sh")));
     let script = format!("set +e; . {}; . prefix/init.sh; module load top/1; echo $EBROOTTOP", common::LMOD_INIT);

@@ -8,8 +8,8 @@ use crate::common::{Site, wait_until};
 const HISTORY: &str = r#"
 git init -q -b develop upstream; cd upstream; git config user.name A; git config user.email a@example.org
 git config uploadpack.allowAnySHA1InWant true; git config uploadpack.allowFilter true
-add() { mkdir -p easybuild/easyconfigs/x/$1; mv ../recipes/$1-1.* easybuild/easyconfigs/x/$1; git add -A; git commit -qm $1; }
-add old; mkdir -p easybuild/easyconfigs/x/lib; echo beside > easybuild/easyconfigs/x/lib/note.txt; git add -A; git commit -qm note
+add() { mkdir -p easybuild/easyconfigs/${1:0:1}/$1; mv ../recipes/$1-1.* easybuild/easyconfigs/${1:0:1}/$1; git add -A; git commit -qm $1; }
+add old; mkdir -p easybuild/easyconfigs/l/lib; echo beside > easybuild/easyconfigs/l/lib/note.txt; git add -A; git commit -qm note
 add lib; git rev-parse HEAD > ../commit
 git checkout -qb open; add app; git update-ref refs/pull/7/head HEAD
 git checkout -qb merged develop; add tool; git commit -q --allow-empty -m more; git update-ref refs/pull/8/head HEAD

@@ -73,7 +73,7 @@ fn a_cray_toolchain_gives_its_drivers() {
 #[test]
 fn a_recipe_may_read_the_environment_and_name_a_source_by_its_path() {
     let site = Site::new();
-    site.tarball("app-1", &[("bin/app", "#!/bin/sh\n")]);
+    site.tarball("app-1", &[("bin/app", "#!/bin/sh\n"), ("README", "")]);
     site.sh("mkdir licensed; mv recipes/app-1.tar.gz licensed").ok();
     let body = "import os\nfrom os.path import basename, splitext\n\
         sources = [os.path.join(os.environ['STORE'], 'app-1.tar.gz')]\ndocurls = 'https://example.org'\n\

@@ -28,6 +28,9 @@ end
 ---@param set table<string, string>
 function flags.add_compiler_flags(ctx, compiler, set)
   local options = ctx.toolchain.options
+  if options.debug == nil and ctx.settings.site.keep_debug_symbols then
+    options.debug = true
+  end
   ---@param ... string
   ---@return string
   local function all(...)

@@ -145,7 +145,7 @@ fn fields(scope: &Scope) -> serde_json::Value {
         "tmpdir": workspace.tmp,
         "download_cache": workspace.download_cache,
         "sources": part.sources.iter().enumerate().map(source).collect::<Vec<_>>(),
-        "target": { "name": target.name, "family": target.family, "features": set(&mut target.features.iter()) },
+        "target": { "name": target.cpu(), "family": target.family, "features": set(&mut target.features.iter()) },
         "toolchain": {
             "name": recipe.toolchain.name,
             "version": recipe.toolchain.version,

@@ -1,18 +1,32 @@
 //! The audit of an install's binaries: their instructions, and the libraries that they need.
 
 use super::builders_own::BuildersOwn;
+use crate::arch::Gpu;
 use crate::audit::{Install, check_install};
 use crate::build::builder::Build;
-use crate::description::Checks;
+use crate::build::templates::cuda_compute_capabilities;
+use crate::description::{Checks, Sanity};
 use crate::env::Env;
 use crate::error::{OnPath, Result};
 
 /// `env` is the environment with the module loaded. Gives what the receipt is to say.
 pub fn run(build: &Build, checks: &Checks, env: &Env) -> Result<serde_json::Value> {
     let job = &build.task.job;
+    // CUDA itself holds code for all the GPUs that it knows, and what does not load it is not built for any.
+    let is_for_gpus =
+        job.target.gpu().is_some() || env.get("EBROOTCUDA").is_some() && !job.recipe.main.name.starts_with("CUDA");
+    let capabilities = if is_for_gpus { cuda_compute_capabilities(&build.task) } else { Vec::new() };
+    let of_check = |sanity: &Sanity| {
+        let lines = Vec::from_iter(sanity.commands.iter().map(|check| check.line.to_string()));
+        let commands =
+            lines.iter().flat_map(|check| check.split(|c: char| c.is_whitespace() || ";|&()'\"".contains(c)));
+        Vec::from_iter(sanity.files.iter().flatten().cloned().chain(commands.map(String::from)))
+    };
     let report = check_install(&Install {
         folder: &build.workspace.installdir,
         target: &job.target,
+        gpus: &Vec::from_iter(capabilities.iter().filter_map(|text| Gpu::of_capability(text))),
+        checked: &checks.sanity.as_ref().map(of_check).unwrap_or_default(),
         dispatch: &checks.cpu_dispatch,
         optional_libraries: &checks.optional_libraries,
         env,

@@ -71,6 +71,10 @@ pub struct BuildingArgs {
     #[arg(long)]
     pub ignore_osdeps: bool,
 
+    /// Compile with debug symbols, unless a recipe turns its `debug` toolchain option off
+    #[arg(long)]
+    pub keep_debug_symbols: bool,
+
     /// GPU generations to build CUDA code for, such as 8.0,9.0
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub cuda_compute_capabilities: Vec<String>,
@@ -235,7 +239,12 @@ impl BuildingArgs {
                 sticky: self.sticky_bit,
             },
             cuda_compute_capabilities: self.cuda_compute_capabilities.clone(),
-            easyblock_settings: self.easyblock_setting.iter().cloned().collect(),
+            easyblock_settings: self
+                .easyblock_setting
+                .iter()
+                .cloned()
+                .chain(self.keep_debug_symbols.then(|| ("keep_debug_symbols".into(), "1".into())))
+                .collect(),
             site: SiteOptions {
                 sourcepaths: folders.sources.clone(),
                 accepted_eulas: self.accept_eula_for.clone(),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::{paths, running};
-use crate::arch::Target;
+use crate::arch::{Gpu, Target};
 use crate::error::{Error, Result};
 use crate::ops::Site;
 use crate::process::own_binary;
@@ -159,7 +159,10 @@ fn volume(text: &str) -> Result<Volume> {
 /// Reads `ARCH:VALUE` settings; one without a target has the empty name. A variable or a config file can hold only one
 /// value, so several may be joined by commas.
 fn by_target(flag: &str, values: &[String]) -> Result<BTreeMap<String, String>> {
-    let starts_entry = |part: &str| part.split_once(':').is_some_and(|(name, _)| Target::named(name.trim()).is_ok());
+    let named = |name: &str| {
+        Gpu::named(name).map(|gpu| gpu.to_string()).or_else(|_| Target::named(name.trim()).map(|it| it.name))
+    };
+    let starts_entry = |part: &str| part.split_once(':').is_some_and(|(name, _)| named(name).is_ok());
     let mut entries: Vec<String> = Vec::new();
     for (index, part) in values.iter().flat_map(|value| value.split([',', '\n']).enumerate()) {
         match entries.last_mut() {
@@ -170,7 +173,7 @@ fn by_target(flag: &str, values: &[String]) -> Result<BTreeMap<String, String>> 
     let mut settings = BTreeMap::new();
     for entry in entries.iter().filter(|entry| !entry.trim().is_empty()) {
         let (target, value) = match entry.split_once(':') {
-            Some((name, value)) => (Target::named(name.trim()).map_err(|error| error.within(flag))?.name, value),
+            Some((name, value)) => (named(name).map_err(|error| error.within(flag))?, value),
             None => (String::new(), entry.as_str()),
         };
         let value = value.trim().trim_matches(',');

@@ -54,12 +54,21 @@ pub struct MaintainingArgs {
     #[arg(long)]
     pub uninstall: bool,
 
-    /// Remove what nothing needs [default: installs]
+    /// Remove the installs, sources or builds that nothing needs [default: installs]
     #[arg(long, value_name = "KINDS", num_args = 0..=1, require_equals = true, default_missing_value = "installs",
-          value_delimiter = ',')]
+          value_delimiter = ',', value_parser = parse_garbage)]
     pub gc: Option<Vec<Garbage>>,
 
     /// Write the recipes, patches and sources of the recipes named, or of the tree, with an easystack that builds them
     #[arg(long, value_name = "DIR")]
     pub export: Option<PathBuf>,
+}
+
+fn parse_garbage(text: &str) -> Result<Garbage, &'static str> {
+    match text.trim() {
+        "installs" => Ok(Garbage::Installs),
+        "sources" => Ok(Garbage::Sources),
+        "builds" => Ok(Garbage::Builds),
+        _ => Err("expected installs, sources or builds"),
+    }
 }

@@ -124,7 +124,7 @@ impl Args {
             cancel: Cancel::default(),
             reporter: &ui::Plain,
             layout: self.settings.layout(&folders, &self.modules.suffix_modules_path, &env)?,
-            arch: self.cpu.arch.clone(),
+            arch: self.cpu.targets()?,
             fallback_arch: self.cpu.fallback_arch.clone(),
             optarch: self.cpu.optarch.clone(),
             recipe_folders: [contributed.clone(), self.planning.robot_folders(&env)?, robot_paths.clone()].concat(),

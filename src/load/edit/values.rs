@@ -5,7 +5,7 @@ use super::tokens::{Kind, Token, scan, span_of};
 use crate::load::{lua, python};
 use crate::recipe::{Templates, Value};
 
-/// A new parameter goes after the last of these that the file sets.
+/// A new parameter goes after the last of these that the file sets, or else at its end.
 const BEFORE_PATCHES: [&str; 3] = ["source_urls", "sources", "crates"];
 
 /// `old` is the parameter's value now, and `None` stands for no value. Gives `None` if code computes it.
@@ -21,8 +21,8 @@ pub fn with_value(text: &[u8], is_lua: bool, name: &str, old: Option<&Value>, ne
         }
         ([], None, Some(new)) if name == "patches" => {
             let earlier = BEFORE_PATCHES.iter().flat_map(|name| editor.assignments(name));
-            let last = earlier.max_by_key(|assignment| assignment.start).filter(|last| last.is_plain)?;
-            let end = editor.line_end(span_of(last.value).end);
+            let last = earlier.max_by_key(|assignment| assignment.start).filter(|last| last.is_plain);
+            let end = last.map_or(text.trim_ascii_end().len(), |last| editor.line_end(span_of(last.value).end));
             editor.edits.push((end..end, format!("\n{name} = {}", editor.literal(new, Some(name)))));
         }
         _ => return None,

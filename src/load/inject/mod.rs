@@ -84,7 +84,10 @@ pub fn with_patch(loader: &Loader, recipe: &Recipe, target: &Target, part: usize
         let has_it = loaded.parts().nth(part)?.patches.iter().any(|one| one.file.filename == patch);
         has_it.then_some(loaded)
     });
-    loaded.ok_or_else(|| Error::new(format!("cannot add {patch} to {}: code computes its `{name}`", recipe.origin)))
+    loaded.ok_or_else(|| {
+        Error::new(format!("cannot add {patch} to {}: code computes its `{name}`", recipe.origin))
+            .help(format!("write `{name}` as a plain list at the start of a line, and run this again"))
+    })
 }
 
 /// The edited text must load, and bind each checksum to its file.

@@ -98,7 +98,7 @@ fn builtins(lua: &Lua, target: &Target) -> mlua::Result<Table> {
     static PRELUDE: OnceLock<mlua::Result<Vec<u8>>> = OnceLock::new();
     let prelude = PRELUDE.get_or_init(|| Ok(lua.load(include_str!("prelude.lua")).into_function()?.dump(true)));
     let make: Function = lua.load(&prelude.as_ref().map_err(Clone::clone)?[..]).set_mode(ChunkMode::Binary).call(())?;
-    let description = lua.create_table_from([("name", target.name.as_str()), ("family", target.family.as_str())])?;
+    let description = lua.create_table_from([("name", target.cpu()), ("family", target.family.as_str())])?;
     description
         .raw_set("features", lua.create_table_from(target.features.iter().map(|name| (name.as_str(), true)))?)?;
     let builtins: Table = make.call((description, lua.create_function(lacking_feature)?))?;

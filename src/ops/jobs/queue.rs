@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use crate::arch::Target;
 use crate::error::{Error, Exit, Result};
 use crate::ops::Site;
 use crate::ops::summary::{Entry, Loadable, Summary};
 use crate::schedule::cluster::{self, Ledger, Status, Ticket};
 use crate::schedule::{Report, units};
-use crate::store::Tree;
+use crate::store::{Tree, targets_below};
 
 pub fn status(site: &Site, names: &[String]) -> Result<Vec<Status>> {
     let mut statuses = latest(site, names)?;
@@ -90,10 +89,8 @@ fn trees(site: &Site) -> Result<Vec<Tree>> {
         return site.targets()?.iter().map(|target| site.tree(target)).collect();
     }
     let plain = site.tree_named(None);
-    let entries =
-        [&site.layout.installpath, &plain.software].into_iter().flat_map(std::fs::read_dir).flatten().flatten();
-    let targets = entries.filter_map(|entry| Target::named(entry.file_name().to_str()?).ok());
-    Ok(targets.map(|target| site.tree_named(Some(&target.name))).chain([plain.clone()]).collect())
+    let names = [&site.layout.installpath, &plain.software].into_iter().flat_map(|root| targets_below(root));
+    Ok(names.map(|name| site.tree_named(Some(&name))).chain([plain.clone()]).collect())
 }
 
 /// The latest job of each install, oldest first.

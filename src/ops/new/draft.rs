@@ -39,6 +39,15 @@ pub fn lua(value: Json) -> String {
     lua_literal(&serde_json::from_value(value).unwrap_or(Value::None), 0)
 }
 
+/// `source` is a file's name with its checksum.
+pub fn crates_and_checksums(source: Option<(&String, &String)>, crates: &[[String; 3]]) -> Vec<(&'static str, String)> {
+    let own = source.map(|(file, sha256)| if crates.is_empty() { json!(sha256) } else { json!({ file: sha256 }) });
+    let of_crates = crates.iter().map(|[name, version, sha256]| json!({ format!("{name}-{version}.tar.gz"): sha256 }));
+    let list = lua(crates.iter().map(|[name, version, _]| json!([name, version])).collect());
+    let checksums = ("checksums", lua(own.into_iter().chain(of_crates).collect()));
+    (!crates.is_empty()).then_some(("crates", list)).into_iter().chain([checksums]).collect()
+}
+
 impl Draft {
     pub fn describe(&mut self, about: About, easyblock: &str) {
         // `%(` would start a template, and the module's help has room for one line.

@@ -20,7 +20,7 @@ use super::planning::recipe_source;
 use crate::error::{Error, Result};
 use crate::files::write_atomically;
 use crate::plan::{Attempt, Catalog};
-use crate::recipe::Toolchain;
+use crate::recipe::{Recipe, Toolchain};
 use crate::source::Index;
 use draft::Draft;
 use provided::Shelf;
@@ -63,7 +63,8 @@ pub fn write(site: &Site, what: &str, attempt: &Attempt, force: bool, dry_run: b
     let draft = if is_list { bundle(&shelf, what)? } else { source::draft(&shelf, what)? };
 
     let has_all = |it: &&Toolchain| {
-        draft.needs().all(|need| catalog.newest(&need.main.name, it).is_some_and(|own| own.origin == need.origin))
+        let has = |need: &Arc<Recipe>| catalog.newest(&need.main.name, it).is_some_and(|own| own.origin == need.origin);
+        draft.needs().all(|need| need.toolchain.is_system() || has(need))
     };
     let toolchain = toolchains.iter().find(has_all).unwrap_or(toolchain);
     let text = draft.lua(toolchain);

@@ -295,7 +295,7 @@ pub fn extension(release: &Release, source: Option<(&String, &String)>) -> Exten
     if !release.crates.is_empty() {
         options.push(("easyblock", lua(json!("CargoPythonPackage"))));
     }
-    options.extend(super::source::crates_and_checksums(source, &release.crates));
+    options.extend(super::draft::crates_and_checksums(source, &release.crates));
     Extension { name, version, options }
 }
 

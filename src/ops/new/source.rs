@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use super::draft::{About, Draft, lua};
+use super::draft::{About, Draft, crates_and_checksums, lua};
 use super::provided::Shelf;
 use super::pypi;
 use super::release::{Release, locked_crates, read, toml_in};
@@ -107,15 +107,6 @@ pub fn draft(shelf: &Shelf, place: &str) -> Result<Draft> {
     site.reporter
         .note("fill in its description, its dependencies and the files that its sanity check should find".to_owned());
     Ok(draft)
-}
-
-/// `source` is a file's name with its checksum.
-pub fn crates_and_checksums(source: Option<(&String, &String)>, crates: &[[String; 3]]) -> Whence {
-    let own = source.map(|(file, sha256)| if crates.is_empty() { json!(sha256) } else { json!({ file: sha256 }) });
-    let of_crates = crates.iter().map(|[name, version, sha256]| json!({ format!("{name}-{version}.tar.gz"): sha256 }));
-    let list = lua(crates.iter().map(|[name, version, _]| json!([name, version])).collect());
-    let checksums = ("checksums", lua(own.into_iter().chain(of_crates).collect()));
-    (!crates.is_empty()).then_some(("crates", list)).into_iter().chain([checksums]).collect()
 }
 
 /// The name and version come from `NAME-VERSION.tar.gz`, or from a forge's `NAME/archive/refs/tags/vVERSION.tar.gz`.

@@ -68,8 +68,19 @@ pub struct JobOptions {
 
 impl JobOptions {
     pub fn place(&self, target: &str) -> Place {
-        let partition = self.partitions.get(target).or(self.partition.as_ref()).cloned();
-        Place { constraint: self.constraints.get(target).cloned(), partition }
+        // The most telling name counts: that of both, then the GPU's, then the CPU's.
+        let (cpu, gpu) = crate::arch::split_target(target);
+        let names = || [Some(target), gpu, Some(cpu)].into_iter().flatten();
+        let partition = names().find_map(|name| self.partitions.get(name)).or(self.partition.as_ref()).cloned();
+        let and = match self.system {
+            System::Slurm => "&",
+            System::Kubernetes => ",",
+            _ => " && ",
+        };
+        let grouped = |text: &String| if text.contains('|') { format!("({text})") } else { text.clone() };
+        let both = self.constraints.get(cpu).zip(gpu.and_then(|gpu| self.constraints.get(gpu)));
+        let both = both.filter(|_| !self.constraints.contains_key(target)).map(|(a, b)| [a, b].map(grouped).join(and));
+        Place { constraint: both.or_else(|| names().find_map(|name| self.constraints.get(name)).cloned()), partition }
     }
 }
 
