@@ -44,3 +44,18 @@ fn waiting_thread() -> Option<Sender<ThreadBuilder>> {
     let (sender, receiver) = channel::<ThreadBuilder>();
     std::thread::Builder::new().spawn(move || receiver.recv().map(ThreadBuilder::run)).ok().map(|_| sender)
 }
+
+/// Does `work` on a thread of its own, or at once on this one if no other can be had.
+pub fn spawn_or_run<'scope>(scope: &'scope std::thread::Scope<'scope, '_>, work: impl FnOnce() + Send + 'scope) {
+    let shared = std::sync::Arc::new(std::sync::Mutex::new(Some(work)));
+    let run = move || shared.lock().ok().and_then(|mut work| work.take()).into_iter().for_each(|work| work());
+    if std::thread::Builder::new().spawn_scoped(scope, run.clone()).is_err() {
+        run();
+    }
+}
+
+/// For work that cannot do without a thread.
+pub fn lacking(cause: std::io::Error) -> crate::error::Error {
+    crate::error::Error::new(format!("cannot start a thread: {cause}"))
+        .help("this machine allows you too few processes (`ulimit -u`); end some, or build with --job")
+}

@@ -83,6 +83,8 @@ pub fn check_install(install: &Install) -> Result<Report> {
     let install = Install { folder: &folder, ..*install };
     let mut survey = Survey::new(&install, &folder);
     report.references = references::leading_out_of(&folder);
+    report.links_out =
+        report.references.iter().any(|one| !["/bin", "/usr/bin"].iter().any(|it| one.target.starts_with(it)));
     report.newer_code = report.references.iter().filter_map(|one| survey.newer_code_behind(one)).collect();
     if !files.is_empty() {
         let files =

@@ -26,6 +26,9 @@ pub struct Report {
     /// One for each file with device code, and each GPU that is wanted.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub device_code: Vec<DeviceFinding>,
+    /// It has links to files elsewhere, or scripts that a program outside the system's folders runs.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub links_out: bool,
     /// The links and scripts that lead out of a new install.
     #[serde(skip)]
     pub references: Vec<Reference>,

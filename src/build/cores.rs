@@ -72,7 +72,7 @@ impl Cores {
         };
         std::thread::scope(|scope| {
             for core in std::iter::from_fn(|| self.take_another()).take(items.len().saturating_sub(1)) {
-                scope.spawn(|| {
+                crate::threads::spawn_or_run(scope, || {
                     while do_next() {}
                     drop(core);
                 });

@@ -164,7 +164,7 @@ fn run_all(
                 let part = part.and_then(|part| unpack::link_below_builddir(&part).map(|()| part));
                 let (sender, installed) = (sender.clone(), exports.current());
                 running += 1;
-                threads.spawn(move || {
+                crate::threads::spawn_or_run(threads, move || {
                     let result = part.and_then(|part| {
                         let (operations, _) = installed?;
                         build.progress.begin(Work::Extension(at), owned_paths(&part)?)?;

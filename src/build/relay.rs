@@ -60,9 +60,13 @@ pub fn call<A: DeserializeOwned + Send + 'static>(
     let (sender, messages) = mpsc::channel::<Message<A>>();
     let lines =
         child.stdout.take().map(BufReader::new).into_iter().flat_map(BufRead::lines).map_while(|line| line.ok());
-    std::thread::spawn(move || {
+    let read = move || {
         lines.filter_map(|line| serde_json::from_str(&line).ok()).try_for_each(|message| sender.send(message).ok())
-    });
+    };
+    if let Err(cause) = std::thread::Builder::new().spawn(read) {
+        let _ = rustix::process::kill_process(Pid::from_child(&child), orphaned);
+        return child.wait().on("wait for", role).and(Err(crate::threads::lacking(cause)));
+    }
     let answer = loop {
         match messages.recv_timeout(TICK) {
             Ok(Message::Event(event)) => reporter.report(event),

@@ -302,7 +302,12 @@ fn own_processes() -> io::Result<()> {
         return Ok(());
     }
     continue_in_child()?;
-    mount::mount("proc", "/proc", "proc", MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC, None)?;
+    // The kernel also refuses a /proc that treats access times otherwise than the machine's.
+    let times = [MountFlags::empty(), MountFlags::NOATIME, MountFlags::STRICTATIME];
+    let mut tries = times.into_iter().flat_map(|flag| [flag, flag | MountFlags::NODIRATIME]).map(|times| {
+        mount::mount("proc", "/proc", "proc", MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC | times, None)
+    });
+    tries.find(|tried| tried.is_ok()).ok_or(io::ErrorKind::PermissionDenied)??;
     // The first process must reap orphans, which the builder cannot do while it waits for its own commands.
     continue_in_child()
 }

@@ -139,7 +139,8 @@ fn start(command: &[String]) -> Result<pid_t> {
 }
 
 fn stop_after(seconds: u32, pid: pid_t) {
-    std::thread::spawn(move || {
+    // Without a thread to spare, there is no limit.
+    let _ = std::thread::Builder::new().spawn(move || {
         std::thread::sleep(std::time::Duration::from_secs(seconds.into()));
         rustix::process::Pid::from_raw(pid).map(|pid| rustix::process::kill_process(pid, rustix::process::Signal::KILL))
     });

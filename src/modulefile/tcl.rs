@@ -31,8 +31,11 @@ impl Module<'_> {
         let opens = self.opens.iter().map(|level| self.tcl_opening(level)).chain(users);
         let alone = self.depends_on.iter().map(std::slice::from_ref);
         let loads = alone.chain(self.alternatives.iter().map(Vec::as_slice)).map(|names| self.tcl_load(names));
-        let aliases =
-            self.details.aliases.iter().map(|(name, text)| format!("set-alias {} {}", quote(name), quote(text)));
+        let aliases = self
+            .details
+            .aliases
+            .iter()
+            .map(|(name, text)| format!("set-alias {} {}", quote(name), quote(&text.replace('\t', " "))));
         paragraphs(&[
             vec![self.style.header.trim().to_owned()],
             vec![format!("proc ModulesHelp {{ }} {{\n{help}}}")],

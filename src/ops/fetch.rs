@@ -76,14 +76,15 @@ pub fn gather<T: Send>(
         }
         Some((index, result))
     };
-    let mut results: Vec<(usize, Result<T>)> = std::thread::scope(|scope| {
-        let threads =
-            [(); DOWNLOADS_AT_ONCE].map(|()| scope.spawn(|| std::iter::from_fn(fetch_next).collect::<Vec<_>>()));
-        threads
-            .into_iter()
-            .flat_map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
+    let (sender, fetched) = std::sync::mpsc::channel();
+    std::thread::scope(|scope| {
+        for sender in vec![sender; DOWNLOADS_AT_ONCE.min(count)] {
+            crate::threads::spawn_or_run(scope, move || {
+                std::iter::from_fn(fetch_next).for_each(|one| _ = sender.send(one))
+            });
+        }
     });
+    let mut results: Vec<(usize, Result<T>)> = fetched.try_iter().collect();
     drop(progress);
     if site.cancel.is_requested() {
         return Err(Error::interrupted());

@@ -120,8 +120,11 @@ impl<B: Builder> Local<'_, B> {
             began: Instant::now(),
         };
         thread::scope(|scope| {
-            for _ in 0..DOWNLOADS_AT_ONCE.min(jobs().len()) {
-                scope.spawn(|| self.supply_all(&shared));
+            for at in 0..DOWNLOADS_AT_ONCE.min(jobs().len()) {
+                match thread::Builder::new().spawn_scoped(scope, || self.supply_all(&shared)) {
+                    Err(cause) if at == 0 => return Err(crate::threads::lacking(cause)),
+                    _ => {}
+                }
             }
             while state.running > 0 || (state.open > 0 && !state.is_stopping()) {
                 state.count_tokens();
@@ -130,7 +133,8 @@ impl<B: Builder> Local<'_, B> {
                 inbox.try_iter().for_each(|message| state.receive(message));
             }
             shared.stop_supplying.request();
-        });
+            Ok(())
+        })?;
         let cancelled = || Report { end: End::Cancelled, trace: Trace::default() };
         Ok(state.reports.into_iter().map(|report| report.unwrap_or_else(cancelled)).collect())
     }
@@ -234,7 +238,7 @@ impl<'a, B: Builder> State<'a, B> {
         self.running += 1;
         shared.trace(job).started = Some(report::now());
         local.watcher.started(job, report::now());
-        scope.spawn(move || {
+        crate::threads::spawn_or_run(scope, move || {
             let _gpus = gpus::hold(&gpu_locks);
             let reporter = |event: Event| match event {
                 Event::TokensHeld(count) => shared.tokens_held[job].store(count, Ordering::SeqCst),

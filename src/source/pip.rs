@@ -21,6 +21,29 @@ pub struct Pip {
     listing: String,
 }
 
+/// What `pip config list` would print, the file that wins first.
+fn listing_of_files(env: &Env) -> String {
+    let home = Path::new(env.get("HOME").unwrap_or("/"));
+    let own = env.get("XDG_CONFIG_HOME").map_or(home.join(".config"), PathBuf::from).join("pip/pip.conf");
+    let usual = [own, home.join(".pip/pip.conf"), "/etc/pip.conf".into(), "/etc/xdg/pip/pip.conf".into()];
+    let mut listing = String::new();
+    for file in env.get("PIP_CONFIG_FILE").map(PathBuf::from).into_iter().chain(usual) {
+        let mut reader = configparser::ini::Ini::new();
+        reader.set_multiline(true);
+        for (section, settings) in reader.load(file).unwrap_or_default() {
+            let line = |(name, value): (String, Option<String>)| {
+                format!(
+                    "{section}.{}={}\n",
+                    name.replace('_', "-"),
+                    value.unwrap_or_default().trim().replace('\n', " ")
+                )
+            };
+            listing.extend(settings.into_iter().map(line));
+        }
+    }
+    listing
+}
+
 impl Pip {
     pub fn ask(env: &Env) -> Self {
         let mut env = env.clone();
@@ -28,8 +51,9 @@ impl Pip {
         env.set("COLUMNS", "1000");
         let ask = |command: &[&str], words: &[&str]| Cmd::args([command, words].concat(), &env).text().ok();
         let list = |command: &'static [&'static str]| Some((command, ask(command, &["config", "list"])?));
-        // pip 9 cannot list its settings, but its help shows the index that they name.
-        let runs = |command: &'static [&'static str]| ask(command, &["--version"]).map(|_| (command, String::new()));
+        // pip 9 cannot list its settings.
+        let runs =
+            |command: &'static [&'static str]| ask(command, &["--version"]).map(|_| (command, listing_of_files(&env)));
         let found = COMMANDS.into_iter().find_map(list).or_else(|| COMMANDS.into_iter().find_map(runs));
         let (command, listing) = found.unwrap_or_default();
         Self { env, command, listing }

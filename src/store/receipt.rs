@@ -216,9 +216,10 @@ impl Receipt {
 
     /// Whether its audit met any machine code.
     pub fn may_hold_code(&self) -> bool {
-        let is_empty = |audit: &serde_json::Value| {
-            audit["scanned"] == 0 && audit["unscanned"].as_object().is_none_or(|files| files.is_empty())
-        };
-        !self.checks.get("audit").is_some_and(is_empty)
+        self.checks.get("audit").is_none_or(Self::audit_met_code)
+    }
+
+    pub fn audit_met_code(audit: &serde_json::Value) -> bool {
+        audit["scanned"] != 0 || audit["unscanned"].as_object().is_some_and(|files| !files.is_empty())
     }
 }

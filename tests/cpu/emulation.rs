@@ -137,3 +137,19 @@ fn where_qemu_lacks_a_part_of_the_target_the_instruction_that_trapped_decides() 
     build("zen2").ok().says("it uses sha_ni, which zen2 has and qemu lacks");
     assert_eq!(receipt(&site, "prefix/zen2/software/work/1")["checks"]["emulation"]["emulated"], true);
 }
+
+#[test]
+fn an_install_without_machine_code_is_emulated_only_if_it_leads_to_some() {
+    let site = Site::new();
+    site.sh("mkdir elsewhere; cp /bin/true elsewhere").ok();
+    for (script, is_emulated) in
+        [("echo > $P/bin/data".to_owned(), false), (format!("ln -s {} $P/bin", site.at("elsewhere/true")), true)]
+    {
+        package(&site, "work", &[], &script, "sanity_check_commands = { 'true' }");
+        site.ebb(&["work-1", "--arch=nehalem", "--rebuild"]).ok();
+        assert_eq!(
+            crate::receipt(&site, "prefix/nehalem/software/work/1")["checks"]["emulation"]["emulated"],
+            is_emulated
+        );
+    }
+}

@@ -41,6 +41,8 @@ fn a_question_is_answered_where_no_thread_can_be_had() {
     let site = Site::new();
     scripted(&site, "app", "", "");
     site.sh("exec prlimit --nproc=1 $EBB -Dr app-1").ok().prints("module: app/1");
+    site.sh("exec prlimit --nproc=1 $EBB --fetch app-1").ok();
+    site.sh("exec prlimit --nproc=1 $EBB app-1").exits(1).says("ulimit -u");
 }
 
 #[test]

@@ -5,6 +5,8 @@
 
 # shellcheck source=tests/lib.sh
 source "$(dirname "$0")/../lib.sh"
+# Hundreds of runs of pip are worth an optimised Python, and so a prefix of its own.
+TEST_STACK=${TEST_STACK:-$CACHE/new-recipes}
 # shellcheck source=tests/stack/lib.sh
 source "$REPO/tests/stack/lib.sh"
 
@@ -43,7 +45,7 @@ count() {
 }
 
 check_pypi() {
-    build_python
+    UNOPTIMISED='toolchainopts = { pic = true, lowopt = true }' build_python
     MORE=()
     if [ -n "${TEST_PYPI:-}" ]; then
         read -ra PYPI <<<"$TEST_PYPI"

@@ -136,6 +136,12 @@ fn the_time_limit_suits_the_quality_of_service_and_a_site_that_demands_one() {
     shim(&cluster, "sbatch", "[[ $* = *--time=* ]] || { echo 'Time limit specification required' >&2; exit 1; }");
     cluster.login(&format!("{WITH_SHIMS} --job-wait --rebuild app-1")).ok();
     assert_eq!(cluster.jobs("%l"), ["1-00:00:00", "365-00:00:00"]);
+
+    // A partition's limit holds beside a quality of service, and the user's own limit beats ebb's guess.
+    shim(&cluster, "sacctmgr", "exec echo '|'");
+    cluster.login(&format!("{brief} --job-partition=short")).ok();
+    cluster.login(&format!("{WITH_SHIMS} --job-wait --rebuild app-1 --job-option=--time=7")).ok();
+    assert!(cluster.jobs("%l").contains(&"7:00".to_owned()));
 }
 
 #[test]

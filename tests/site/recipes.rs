@@ -84,7 +84,7 @@ fn a_recipe_may_read_the_environment_and_name_a_source_by_its_path() {
     site.with(&[("STORE", "/nowhere")], "app-1").exits(41).says("/nowhere/app-1.tar.gz");
     let store = site.at("licensed");
     site.with(&[("STORE", &store)], "app-1 --offline").ok();
-    assert!(!site.has("prefix/sources/a"));
+    assert!(!site.has("prefix/sources/a/app/app-1.tar.gz"));
     site.with_modules("prefix", "module load app/1; echo $A $B $C").ok().prints("none.gz True /a/cx");
     site.with(&[("STORE", &store), ("UNSET", "none")], "app-1 -D").ok().prints("setting environment UNSET added");
     site.with(&[("STORE", &store)], "app-1.eb --convert").exits(1).says("reads the variable STORE");

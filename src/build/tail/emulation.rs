@@ -4,14 +4,16 @@ use serde_json::json;
 
 use super::sanity;
 use crate::build::builder::Build;
+use crate::build::footing::closure;
 use crate::description::Sanity;
 use crate::emulate::Emulator;
 use crate::env::Env;
 use crate::error::Result;
+use crate::store::{Found, Need, Receipt};
 
 /// `env` is the environment with the module loaded. Gives what the receipt is to say.
-pub fn run(build: &Build, checks: &Sanity, env: &Env) -> Result<serde_json::Value> {
-    let emulator = match emulator(build, checks, env) {
+pub fn run(build: &Build, checks: &Sanity, env: &Env, audit: &serde_json::Value) -> Result<serde_json::Value> {
+    let emulator = match emulator(build, checks, env, audit) {
         Ok(emulator) => emulator,
         Err(reason) => {
             build.log.line(format_args!("no emulation: {reason}"));
@@ -35,9 +37,19 @@ pub fn run(build: &Build, checks: &Sanity, env: &Env) -> Result<serde_json::Valu
 }
 
 /// The error says why there is no emulation.
-fn emulator(build: &Build, checks: &Sanity, env: &Env) -> Result<Emulator, String> {
+fn emulator(build: &Build, checks: &Sanity, env: &Env, audit: &serde_json::Value) -> Result<Emulator, String> {
+    // What ebb built for this CPU has had its own checks.
+    let is_checked = |(need, found): &(Need, Option<Found>)| {
+        !need.is_loaded_at_run_time()
+            || found.as_ref().and_then(Found::ours).is_some_and(|ours| ours.receipt.shortcuts.is_empty())
+    };
     let emulator = if checks.commands.is_empty() && checks.imports.is_empty() {
         Err("there are no commands or imports".to_owned())
+    } else if !Receipt::audit_met_code(audit)
+        && audit["links_out"] != true
+        && closure(&build.task.job).iter().all(is_checked)
+    {
+        Err("the install has no machine code".to_owned())
     } else {
         Emulator::new(&build.task.job.target, &build.workspace.root, env, &build.caller)
     };

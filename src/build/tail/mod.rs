@@ -82,7 +82,7 @@ fn check_files(build: &Build, checks: &Checks, env: &Env) -> Result<Findings> {
                 .map_err(|error| BuildersOwn::of(build).explain(error))?;
         }
         findings.insert("sanity".to_owned(), sanity::record(sanity));
-        findings.insert("emulation".to_owned(), emulation::run(build, sanity, env)?);
+        findings.insert("emulation".to_owned(), emulation::run(build, sanity, env, &findings["audit"])?);
     }
     Ok(findings)
 }

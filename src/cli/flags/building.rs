@@ -208,7 +208,11 @@ impl BuildingArgs {
             sourcepath: folders.sources[0].clone(),
             easyblock_paths: folders.easyblocks.lua.clone(),
             hooks: None,
-            module_syntax: self.module_syntax.unwrap_or(ModuleSyntax::Lua),
+            module_syntax: self.module_syntax.unwrap_or_else(|| {
+                let tool = crate::modulefile::Tool::find(self.modules_tool.as_deref(), env).map(|tool| tool.name);
+                let name = self.modules_tool.as_deref().or(tool);
+                if name == Some("EnvironmentModules") { ModuleSyntax::Tcl } else { ModuleSyntax::Lua }
+            }),
             module_syntax_is_given: self.module_syntax.is_some(),
             modules_tool: self.modules_tool.clone(),
             filter_env_vars: self.filter_env_vars.clone(),

@@ -23,7 +23,17 @@ const HOPELESS: &str = "(JobStatus == 5 && HoldReasonCode != 1) || (JobStatus ==
 /// The CPU features that machines advertise, as `has_NAME`.
 const ADVERTISED: [&str; 8] = ["ssse3", "sse4_1", "sse4_2", "avx", "avx2", "avx512f", "avx512dq", "avx512_vnni"];
 /// These name files of the host, which an image does not have.
-const PASSED_WITHOUT_IMAGE: [&str; 5] = ["PATH", "MODULEPATH", "LMOD_CMD", "MODULES_CMD", "MODULESHOME"];
+const PASSED_WITHOUT_IMAGE: [&str; 9] = [
+    "PATH",
+    "MODULEPATH",
+    "LMOD_CMD",
+    "MODULES_CMD",
+    "MODULESHOME",
+    "LMOD_PACKAGE_PATH",
+    "LMOD_RC",
+    "LMOD_CONFIG_DIR",
+    "LMOD_SYSTEM_NAME",
+];
 
 pub struct Condor {
     env: Env,

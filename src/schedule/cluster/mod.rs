@@ -89,6 +89,11 @@ trait Backend {
     /// Why no node could ever run this, if so. An error means that the batch system gave no answer.
     fn refusal(&self, needs: &Needs) -> Result<Option<String>>;
 
+    /// Whether the options that the user passes on say nothing of time, and nothing of memory.
+    fn leaves_open(&self, _options: &JobOptions) -> [bool; 2] {
+        [true, true]
+    }
+
     /// The memory to ask for when nothing is known of a build, if the system's own default is too little.
     fn usual_memory(&self, _cores: usize) -> Option<u64> {
         None

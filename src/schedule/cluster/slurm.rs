@@ -43,7 +43,11 @@ impl Slurm {
     /// One of Slurm's commands, aimed at a cluster.
     fn command(&self, args: &[&str], cluster: Option<&str>) -> Cmd {
         let aim = cluster.map(|name| format!("--clusters={name}"));
-        Cmd::args(args[..1].iter().copied().chain(aim.as_deref()).chain(args[1..].iter().copied()), &self.env)
+        let mut cmd =
+            Cmd::args(args[..1].iter().copied().chain(aim.as_deref()).chain(args[1..].iter().copied()), &self.env);
+        // A job is where it was submitted, whatever the variable says by now.
+        cmd.env.remove("SLURM_CLUSTERS");
+        cmd
     }
 
     /// All that sbatch printed, or else its complaint.
@@ -72,38 +76,44 @@ impl Slurm {
         Ok(Err(lines.join("; ")))
     }
 
-    /// Slurm accepts a job that asks for more time than its partition allows, and then never starts it.
-    fn over_time_limit(&self, needs: &Needs, forecast: &str) -> Result<Option<String>> {
-        let chosen = forecast.split_once(" in partition ").and_then(|(_, rest)| rest.split_whitespace().next());
+    /// Slurm accepts a job that asks for more time than its partition or quality of service allows, and never starts it.
+    fn over_time_limit(&self, needs: &Needs, partition: Option<&str>) -> Result<Option<String>> {
         let (Some(seconds), cluster) = (needs.resources.seconds, self.cluster(needs.options)) else { return Ok(None) };
-        // A quality of service has a limit of its own, which may lift the partition's.
-        let (owner, limits) = if let Some(qos) = self.option(needs.options, ["--qos", "-q"], &["SBATCH_QOS"]) {
-            let ask = ["sacctmgr", "--noheader", "--parsable2", "show", "qos", &qos, "format=MaxWall"];
-            (format!("QOS {qos}"), Cmd::args(ask, &self.env).text().unwrap_or_default())
-        } else if let Some(partition) = needs.place.partition.as_deref().or(chosen) {
-            let ask = ["sinfo", "--noheader", "--format=%l", "--partition", partition];
-            (format!("partition {partition}"), self.command(&ask, cluster.as_deref()).text()?)
-        } else {
-            return Ok(None);
-        };
-        let limits = limits.lines().filter(|line| !line.starts_with("CLUSTER:"));
-        let longest = limits.map(|limit| (parse_time(limit).unwrap_or(u64::MAX), limit)).max();
-        let passed = longest.filter(|(longest, _)| seconds > *longest);
-        Ok(passed.map(|(_, limit)| format!("the time limit of the {owner} is {limit}")))
+        let (mut limits, mut is_lifted) = (Vec::new(), false);
+        if let Some(qos) = self.option(needs.options, ["--qos", "-q"], &["SBATCH_QOS"]) {
+            let ask = ["sacctmgr", "--noheader", "--parsable2", "show", "qos", &qos, "format=MaxWall,Flags"];
+            let answer = Cmd::args(ask, &self.env).text().unwrap_or_default();
+            is_lifted = answer.contains("PartitionTimeLimit");
+            limits.push((format!("QOS {qos}"), answer.split('|').next().unwrap_or_default().to_owned()));
+        }
+        if let Some(partition) = needs.place.partition.as_deref().or(partition).filter(|_| !is_lifted) {
+            let ask = ["sinfo", "--noheader", "--all", "--format=%l", "--partition", partition];
+            limits.push((format!("partition {partition}"), self.command(&ask, cluster.as_deref()).text()?));
+        }
+        Ok(limits.iter().find_map(|(owner, limits)| {
+            let limits = limits.lines().filter(|line| !line.starts_with("CLUSTER:"));
+            let (longest, limit) = limits.map(|limit| (parse_time(limit).unwrap_or(u64::MAX), limit)).max()?;
+            (seconds > longest).then(|| format!("the time limit of the {owner} is {limit}"))
+        }))
     }
 
     /// Slurm's forecast passes over nodes that are drained or down, although a real job would wait for them. So while
-    /// there are such nodes, a job for later, cancelled at once, shows whether one would be accepted. A held job
-    /// would not: Slurm accepts that unchecked.
-    fn would_wait(&self, needs: &Needs) -> Result<bool> {
+    /// there are such nodes, a job for later, cancelled at once, shows whether one would be accepted, and in which
+    /// partition. A held job would not: Slurm accepts that unchecked.
+    fn would_wait(&self, needs: &Needs) -> Result<Option<String>> {
         let cluster = self.cluster(needs.options);
-        let absent = self.command(&["sinfo", "--noheader", "--states=down,drain", "--format=%N"], cluster.as_deref());
-        if absent.text()?.lines().all(|line| line.trim().is_empty() || line.starts_with("CLUSTER:")) {
-            return Ok(false);
+        let answer = |ask: &[&str]| {
+            let text = self.command(ask, cluster.as_deref()).text()?;
+            let line = text.lines().find(|line| !line.trim().is_empty() && !line.starts_with("CLUSTER:"));
+            Result::<_>::Ok(line.map(|line| line.trim().to_owned()))
+        };
+        if answer(&["sinfo", "--noheader", "--all", "--states=down,drain,fail", "--format=%N"])?.is_none() {
+            return Ok(None);
         }
         let later = ["--begin=now+1hour", "--job-name=ebb-probe", "--output=/dev/null"].map(str::to_owned).to_vec();
-        let Some(id) = self.sbatch(needs, later, "true")?.ok().as_deref().and_then(job_id) else { return Ok(false) };
-        self.command(&["scancel", "--quiet", &id], cluster.as_deref()).text().map(|_| true)
+        let Some(id) = self.sbatch(needs, later, "true")?.ok().as_deref().and_then(job_id) else { return Ok(None) };
+        let partition = answer(&["squeue", "--noheader", "--all", "--format=%P", "--jobs", &id]);
+        answer(&["scancel", "--quiet", &id]).and(partition)
     }
 
     /// Those of these jobs that Slurm still remembers.
@@ -142,10 +152,25 @@ impl Backend for Slurm {
             .help("name one, and run ebb once for each"));
         }
         match self.sbatch(needs, vec!["--test-only".to_owned()], "true")? {
-            Ok(forecast) => self.over_time_limit(needs, &forecast),
-            Err(_) if self.would_wait(needs)? => self.over_time_limit(needs, ""),
-            Err(complaint) => Ok(Some(complaint)),
+            Ok(forecast) => {
+                let chosen = forecast.split_once(" in partition ").and_then(|(_, rest)| rest.split_whitespace().next());
+                self.over_time_limit(needs, chosen)
+            }
+            Err(complaint) => match self.would_wait(needs)? {
+                Some(partition) => self.over_time_limit(needs, Some(&partition)),
+                None => Ok(Some(complaint)),
+            },
         }
+    }
+
+    fn leaves_open(&self, options: &JobOptions) -> [bool; 2] {
+        let time = self.option(options, ["--time", "-t"], &["SBATCH_TIMELIMIT"]);
+        let memory = self.option(
+            options,
+            ["--mem", "--mem"],
+            &["SBATCH_MEM_PER_NODE", "SBATCH_MEM_PER_CPU", "SBATCH_MEM_PER_GPU"],
+        );
+        [time.is_none(), memory.is_none()]
     }
 
     fn cluster(&self, options: &JobOptions) -> Option<String> {

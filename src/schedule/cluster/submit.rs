@@ -24,6 +24,8 @@ use crate::store::Lease;
 
 /// EasyBuild's default for `--job-max-walltime`.
 const USUAL_TIME_LIMIT: u64 = 24 * 3600;
+/// In minutes, for a site that demands a limit and allows less than that.
+const SHORTER_LIMITS: [u64; 12] = [1200, 720, 480, 360, 240, 120, 60, 30, 15, 10, 5, 1];
 /// How long the files of a job that is over are kept.
 const KEPT_SECONDS: f64 = 30.0 * 24.0 * 3600.0;
 
@@ -131,17 +133,35 @@ impl<'a> Submitter<'a> {
             };
             let mut resources = options.defaults.for_recipe(&job.recipe)?;
             // What nobody asked for is added only where the cluster allows it. Some sites insist on a time limit.
-            let timed = Resources { seconds: resources.seconds.or(Some(USUAL_TIME_LIMIT)), ..resources };
-            if refusal(timed)?.is_none() {
-                resources = timed;
-            } else if let Some(why) = refusal(resources)? {
+            let [may_time, may_size] = backend.leaves_open(options);
+            let timed =
+                |seconds| Resources { seconds: resources.seconds.or(Some(seconds).filter(|_| may_time)), ..resources };
+            let mut tries = vec![timed(USUAL_TIME_LIMIT), resources];
+            if refusal(tries[0])?.is_some() && refusal(resources)?.is_some_and(|why| why.contains("Time limit")) {
+                tries.extend(SHORTER_LIMITS.map(|minutes| timed(minutes * 60)));
+            }
+            let mut first_accepted = |tries: Vec<Resources>| {
+                tries
+                    .into_iter()
+                    .find_map(|one| refusal(one).map(|why| why.is_none().then_some(one)).transpose())
+                    .transpose()
+            };
+            let Some(accepted) = first_accepted(tries)? else {
+                let why = refusal(resources)?.unwrap_or_default();
                 refusals.push(format!("{} for {} ({resources}): {why}", job.module, job.target.name));
                 continue;
-            }
-            let learnt = past.map(|past| memory_after(past, resources.cores));
-            let memory = resources.memory.or(learnt).or(backend.usual_memory(resources.cores.unwrap_or(1)));
-            let sized = Resources { memory, ..resources };
-            resources = if refusal(sized)?.is_none() { sized } else { resources };
+            };
+            let (learnt, usual) = (
+                past.map(|past| memory_after(past, resources.cores)),
+                backend.usual_memory(resources.cores.unwrap_or(1)),
+            );
+            // Where a job that names no memory gets next to none, less than the guess is better than that.
+            let guess = learnt.or(usual).filter(|_| may_size && resources.memory.is_none());
+            let halves = std::iter::successors(guess, |memory| {
+                Some(memory / 2).filter(|half| usual.is_some() && *half >= 256 << 20)
+            });
+            let sized = halves.map(|memory| Resources { memory: Some(memory), ..accepted }).collect();
+            resources = first_accepted(sized)?.unwrap_or(accepted);
             warnings.extend(waste(&resources).map(|why| format!("{} {why}", job.module)));
             needs_by_job.push(needs(resources));
         }
