@@ -43,6 +43,7 @@ impl Platform {
 
 /// Who runs this process, and on which machine.
 pub fn user_and_host() -> (String, String) {
-    let user = std::env::var("USER").unwrap_or_else(|_| format!("user {}", rustix::process::getuid().as_raw()));
+    let user = std::env::var("USER").or_else(|_| std::env::var("LOGNAME"));
+    let user = user.unwrap_or_else(|_| format!("user {}", rustix::process::getuid().as_raw()));
     (user, rustix::system::uname().nodename().to_string_lossy().into_owned())
 }

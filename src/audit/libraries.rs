@@ -103,6 +103,7 @@ impl<'a> Survey<'a> {
                 continue;
             }
             if !SYSTEM_FOLDERS.iter().any(|folder| found.starts_with(folder)) {
+                libraries.other_folders.extend(found.parent().map(|folder| folder.display().to_string()));
                 match found.parent().and_then(|folder| self.target_of(folder)) {
                     Some(BuiltFor::ThisCpu) => {}
                     Some(BuiltFor::Newer(other)) => {

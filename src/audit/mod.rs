@@ -85,6 +85,8 @@ pub fn check_install(install: &Install) -> Result<Report> {
     report.references = references::leading_out_of(&folder);
     report.links_out =
         report.references.iter().any(|one| !["/bin", "/usr/bin"].iter().any(|it| one.target.starts_with(it)));
+    let behind = report.references.iter().filter_map(|one| Some(one.target.parent()?.display().to_string()));
+    report.libraries.other_folders.extend(behind.filter(|_| report.links_out));
     report.newer_code = report.references.iter().filter_map(|one| survey.newer_code_behind(one)).collect();
     if !files.is_empty() {
         let files =

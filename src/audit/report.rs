@@ -1,6 +1,6 @@
 //! What an audit found, for people and as JSON.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -73,6 +73,9 @@ pub struct Example {
 pub struct Libraries {
     /// The path of each library that comes from neither the install nor a dependency.
     pub from_host: BTreeMap<String, String>,
+    /// The folders outside the install and the system that it loads libraries from, or has links into.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub other_folders: BTreeSet<String>,
     /// From an install for a CPU that has more than the target.
     pub from_other_targets: Vec<Need>,
     /// The build linked the host's library although a dependency has one of that name.

@@ -106,12 +106,9 @@ impl Worker {
         let (job, found) = (&self.task.job, self.task.job.look_up());
         self.module_by_hand = found.iter().flat_map(Found::files_by_hand).collect();
         // What is being closed must not stay open under another name.
-        let permissions = self.task.permissions();
-        let is_as_closed = |found: &Found| {
-            let old = found.ours().map(|ours| &ours.receipt);
-            !permissions.is_restricted() || old.is_some_and(|old| old.is_restricted() && old.group == permissions.group)
-        };
-        self.previous = found.filter(is_as_closed).and_then(|found| Previous::of(&job.tree, &job.install, &found));
+        let is_kept = self.placement() != Placement::Existing
+            && !self.closes_more(Receipt::read(&job.installdir()).ok().flatten().as_ref());
+        self.previous = is_kept.then(|| Previous::of(&job.tree, &job.install, &[&job.module])).flatten();
         if self.has_the_files() {
             Parent.note(format!("the files of {} are up to date, so only its module is written", self.task.job.module));
             let goal = std::mem::replace(&mut self.task.goal, Goal::ModuleOnly);
@@ -138,14 +135,15 @@ impl Worker {
             self.install(&workspace, lease).or_else(|error| self.install_without_flags(&workspace, lease, error));
         if matches!(done, Ok(Done::Built | Done::Restored)) && self.task.goal != Goal::ModuleOnly {
             history::record(&self.task, old.as_ref()).unwrap_or_else(|error| Parent.warn(error.message));
-            if self.task.permissions().is_restricted()
-                && !old.as_ref().is_some_and(|old| old.is_restricted() && old.group == self.task.job.group)
-            {
+            if self.closes_more(old.as_ref()) {
                 let removed = crate::store::previous::remove(&self.task.job.tree, &self.task.job.install, &Parent);
                 removed.unwrap_or_else(|error| Parent.warn(error.message));
             }
         }
-        if matches!(done, Ok(Done::Built | Done::Restored)) && self.task.options.site.sets_default_module {
+        if matches!(done, Ok(Done::Built | Done::Restored))
+            && self.task.options.site.sets_default_module
+            && self.task.job.module == self.task.job.module.visible()
+        {
             let (job, modes) = (&self.task.job, self.task.options.permissions.modes());
             let changes = crate::store::marks::set_default(&job.tree, &job.module);
             crate::store::marks::apply(&changes, modes).unwrap_or_else(|error| Parent.warn(error.message));
@@ -158,6 +156,12 @@ impl Worker {
             _ => workspace.leave(),
         }
         done
+    }
+
+    /// Whether the new install is closed to someone who could read the old one.
+    fn closes_more(&self, old: Option<&Receipt>) -> bool {
+        self.task.permissions().is_restricted()
+            && !old.is_some_and(|old| old.is_restricted() && old.group == self.task.job.group)
     }
 
     /// Some packages probe the machine that builds them, and then give every compile its flags.
@@ -202,8 +206,11 @@ impl Worker {
         let built_at = || Receipt::read(&job.installdir()).ok().flatten().map(|one| (one.installed_at, one.hash));
         let before = built_at();
         let done_by_another = || {
-            let same_build_is_new =
-                || built_at().is_some_and(|now| now.1 == job.inputs.digest() && Some(now) != before);
+            let same_build_is_new = || {
+                built_at().is_some_and(|now| now.1 == job.inputs.digest() && Some(now) != before)
+                // The other run may have written another module of the same install.
+                && job.look_up().is_some_and(|found| found.record().is_some_and(|it| it.install_hash == job.inputs.digest()))
+            };
             matches!(goal, Goal::Install | Goal::Restore { .. })
                 && job.is_installed()
                 && (!(job.rebuild || options.only_missing_extensions) || same_build_is_new())

@@ -12,10 +12,12 @@ use super::{Site, stale};
 use crate::build::{Goal, Task, Workspace};
 use crate::error::{Error, Result};
 use crate::files::{copy_all, list, write_atomically, write_json};
+use crate::load::Tweaks;
 use crate::plan::{Choices, Node};
-use crate::recipe::{CHECKSUMS_FILE, Params};
+use crate::recipe::{CHECKSUMS_FILE, Origin, Params};
 use crate::source::{code_without_credentials, recipe_without_credentials};
-use crate::store::marks;
+use crate::store::{Found, marks};
+use std::sync::Arc;
 
 /// Holds the site's own Lua. A search for recipes passes over hidden folders.
 const SITE: &str = ".site";
@@ -25,10 +27,18 @@ pub fn export(site: &Site, wanted: &Wanted, folder: &Path, force: bool, dry_run:
         return Err(Error::new(format!("{} is not empty", folder.display())).help("name a new folder, or give --force"));
     }
     let is_whole_tree = wanted.names.is_empty() && wanted.easystack.is_none();
-    let plan = if is_whole_tree { stale::plan_all(site)? } else { wanted::plan(site, wanted)? };
+    let plan = if is_whole_tree { stale::plan_all(site, stale::Purpose::Use)? } else { wanted::plan(site, wanted)? };
     plan.check_complete()?;
-    let (lost, nodes): (Vec<_>, Vec<_>) =
-        plan.nodes().into_iter().filter(|node| !node.is_external()).partition(|node| node.recipe.is_none());
+    // An install in another prefix is planned by its records alone.
+    let (loader, mut lost, mut nodes) = (site.loader(), Vec::new(), Vec::new());
+    for node in plan.nodes().into_iter().filter(|node| !node.is_external()) {
+        let kept = node.found.as_ref().and_then(Found::kept_recipe).filter(|_| node.recipe.is_none());
+        let kept = kept.map(|file| loader.load(&Origin::File(file), &node.target, &Tweaks::default())).transpose()?;
+        match node.recipe.clone().or(kept.map(Arc::new)) {
+            Some(recipe) => nodes.push((node, recipe)),
+            None => lost.push(node),
+        }
+    }
     if !lost.is_empty() || nodes.is_empty() {
         return Err(Error::new(if lost.is_empty() { "nothing is installed" } else { "these have no recipe:" })
             .details(lost.iter().map(|node| node.module.full()))
@@ -39,7 +49,7 @@ pub fn export(site: &Site, wanted: &Wanted, folder: &Path, force: bool, dry_run:
     }
     let (fetcher, options) = (site.fetcher()?, site.build_options()?);
     let (mut rows, mut entries, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-    for (node, recipe) in nodes.iter().filter_map(|node| Some((node, node.recipe.as_ref()?))) {
+    for (node, recipe) in &nodes {
         let (name, text) = recipe.files_to_keep().swap_remove(0);
         // Under this name a dependent finds it, whatever the file was called.
         let ending = Path::new(&name).extension().unwrap_or_default().to_string_lossy();
@@ -48,13 +58,15 @@ pub fn export(site: &Site, wanted: &Wanted, folder: &Path, force: bool, dry_run:
         let path = folder.join(letter).join(&recipe.main.name).join(&name);
         if !dry_run {
             // Targets of different families may have different sources.
-            let job = plan.job(node)?;
-            fetcher.fetch(recipe, job.group.as_deref(), site.reporter, &site.cancel)?;
+            let job = node.recipe.as_ref().map(|_| plan.job(node)).transpose()?;
+            let group =
+                job.as_ref().map_or_else(|| node.found.as_ref()?.record()?.group.clone(), |job| job.group.clone());
+            fetcher.fetch(recipe, group.as_deref(), site.reporter, &site.cancel)?;
             fetcher.export(recipe, folder)?;
-            let mode = if job.group.is_some() { 0o600 } else { 0o644 };
+            let mode = if group.is_some() { 0o600 } else { 0o644 };
             write_atomically(&path, &recipe_without_credentials(&text, recipe), mode)?;
             add_checksums(&path.with_file_name(CHECKSUMS_FILE), &recipe.file.listed_checksums)?;
-            if has_prefetch(site, recipe) {
+            if let Some(job) = job.filter(|_| has_prefetch(site, recipe)) {
                 copy_downloads(site, node, &Task::new(job, Goal::Install, options.clone()), &path)?;
             }
         }
@@ -87,7 +99,7 @@ pub fn export(site: &Site, wanted: &Wanted, folder: &Path, force: bool, dry_run:
         )?;
         command += &format!(" --hooks={SITE}/hooks.lua");
     }
-    if nodes.iter().filter_map(|node| node.recipe.as_ref()).any(|recipe| recipe.handover.is_some()) {
+    if nodes.iter().any(|(_, recipe)| recipe.handover.is_some()) {
         site.reporter.warn("some recipes go through EasyBuild; hand over its Python files and settings too".to_owned());
     }
     if !dry_run {

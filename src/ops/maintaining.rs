@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use super::Site;
-use super::selection::{Item, Reach, Selection, expect_names, select, surroundings};
+use super::selection::{Item, Reach, Selection, expect_names, select, select_modules, surroundings};
 use super::stale::{self, Holding};
 use crate::arch::split_target;
 use crate::error::Result;
@@ -86,7 +86,7 @@ pub fn list(site: &Site, names: &[String]) -> Result<Installs<Listed>> {
         tree: one.tree.clone(),
         modules: one.modules().cloned().collect(),
     };
-    let plan = stale::survey(site, selections.iter().map(holding).collect(), false)?;
+    let plan = stale::survey(site, selections.iter().map(holding).collect(), stale::Purpose::Judge)?;
     let staleness = plan.staleness();
     let reasons: HashMap<_, _> =
         plan.nodes().into_iter().map(|node| ((&node.tree.modules, &node.module), staleness.of(node))).collect();
@@ -170,7 +170,7 @@ pub fn history(site: &Site, names: &[String]) -> Result<Installs<Chronicle>> {
 pub fn dependents(site: &Site, names: &[String]) -> Result<Installs<Dependent>> {
     expect_names("dependents", names)?;
     let reach = Reach { all_versions: true, of_any_tool: true, ..Reach::default() };
-    let (selections, readable) = select(site, names, reach)?;
+    let (selections, readable) = select_modules(site, names, reach)?;
     let place = |found: &Found| (found.folder.clone(), found.module.full());
     let named: HashSet<_> = selections.iter().flat_map(Selection::modules).map(place).collect();
     let row = |(user, needed, edge): (&Found, &Found, Edge)| {

@@ -104,10 +104,22 @@ fn unpack_again(site: &Site, job: &Job, part: &Component, files: &Fetched, top: 
 /// A unified diff from the files in `pristine`.
 fn changes(site: &Site, edits: &Edits, pristine: &Path, log: &str) -> Result<String> {
     let text_of = |file: &Path| std::fs::read_to_string(file).ok().filter(|text| !text.contains('\0'));
+    let is_program = |file: &Path| crate::env::is_executable(file);
     let hunks = |name: &Path, old: Option<&str>, new: Option<&str>| {
-        let side = |text: Option<&str>, side: &str| text.map_or("/dev/null".into(), |_| Path::new(side).join(name));
-        let old_name = side(old, "a").display().to_string();
-        if old == new { String::new() } else { diff(&old_name, old.unwrap_or(""), &side(new, "b"), new.unwrap_or("")) }
+        // A tab ends a name that has spaces.
+        let side = |text: Option<&str>, side: &str| {
+            text.map_or("/dev/null".into(), |_| format!("{side}/{}\t", name.display()))
+        };
+        let lines = diffy::create_patch(old.unwrap_or(""), new.unwrap_or("")).to_string();
+        let lines =
+            lines.find("\n@@").map(|at| format!("--- {}\n+++ {}{}", side(old, "a"), side(new, "b"), &lines[at..]));
+        let before = edits.changed.get(name).cloned().flatten().unwrap_or_else(|| pristine.join(name));
+        let modes = match [is_program(&before), is_program(&edits.top.join(name))] {
+            [_, true] if old.is_none() => "new file mode 100755\n",
+            [false, true] => "old mode 100644\nnew mode 100755\n",
+            _ => return lines.unwrap_or_default(),
+        };
+        format!("diff --git \"a/{0}\" \"b/{0}\"\n{modes}{1}", name.display(), lines.unwrap_or_default())
     };
     let (mut body, mut left_out) = (String::new(), Vec::new());
     for (name, as_built) in &edits.changed {

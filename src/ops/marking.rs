@@ -3,9 +3,9 @@
 use super::Site;
 use super::deeds::{Deed, Deeds, Verb};
 use super::maintaining::recover;
-use super::selection::{Reach, Selection, expect_names, select, surroundings};
+use super::selection::{Reach, Selection, expect_names, select, select_modules, surroundings};
 use crate::error::{Error, Result};
-use crate::recipe::ModuleName;
+use crate::recipe::InstallId;
 use crate::store::previous::{self, Previous};
 use crate::store::{self, Change, Claim, Edge, Found, Lease, Receipt, Tree, history, marks};
 
@@ -34,14 +34,15 @@ impl Mark {
 /// The named modules as they are while the lease is held. A dry run has none.
 fn hold(site: &Site, names: &[String], reach: Reach, dry_run: bool) -> Result<(Vec<Selection>, Option<Lease>)> {
     if dry_run {
-        return Ok((select(site, names, reach)?.0, None));
+        return Ok((select_modules(site, names, reach)?.0, None));
     }
     recover(site)?;
     let (mut claims, modes) = (Vec::new(), site.building.permissions.modes());
-    let selections = select(site, names, reach)?.0;
+    let selections = select_modules(site, names, reach)?.0;
     for Selection { tree, items, .. } in &selections {
         claims.extend(items.iter().map(|item| Claim::for_aliases(tree, item.module())));
-        claims.extend(items.iter().filter_map(|item| item.install()).flat_map(|id| Claim::for_install(tree, &id)));
+        let modules = items.iter().filter_map(|item| item.found());
+        claims.extend(modules.filter_map(|found| install_of(tree, found)).flat_map(|id| Claim::for_install(tree, &id)));
     }
     let lease = Lease::wait(&claims, modes, site.reporter, &site.cancel)?;
     for Selection { tree, items, .. } in &selections {
@@ -49,6 +50,12 @@ fn hold(site: &Site, names: &[String], reach: Reach, dry_run: bool) -> Result<(V
         installs.try_for_each(|install| store::settle_leftover(tree, &install, modes, site.reporter).map(drop))?;
     }
     Ok((select(site, names, reach)?.0, Some(lease)))
+}
+
+/// Of a module that EasyBuild wrote, only the install that a rollback has set aside tells.
+fn install_of(tree: &Tree, found: &Found) -> Option<InstallId> {
+    let has_it = |previous: &Previous| previous.modules.iter().any(|kept| kept.name == found.module);
+    found.install().or_else(|| Some(Previous::all(tree).into_iter().find(has_it)?.install))
 }
 
 fn target_of(selection: &Selection, found: &Found) -> Option<String> {
@@ -72,6 +79,10 @@ pub fn mark(site: &Site, names: &[String], mark: &Mark, dry_run: bool) -> Result
         }
         if let Some(lease) = &lease {
             lease.prove()?;
+            let replaced =
+                selection.tree.look_up_own(&found.module.visible(), None).filter(|other| other.module != found.module);
+            let replaced = replaced.filter(|_| matches!(mark, Mark::Unhide));
+            replaced.iter().try_for_each(|other| marks::apply(&marks::keep_by_hand(other, site.reporter), modes))?;
             marks::apply(&changes, modes)?;
             if matches!(mark, Mark::Unhide | Mark::Default) {
                 marks::ask_for(&selection.tree, found, modes);
@@ -91,7 +102,7 @@ fn changes(
     mark: &Mark,
 ) -> Result<(Vec<Change>, Option<String>)> {
     let module = &found.module;
-    let visible = ModuleName { short: module.short.replace("/.", "/"), ..module.clone() };
+    let visible = module.visible();
     let refusal = |why: &str, help: &str| Err(Error::new(format!("{module} {why}")).help(help));
     let warn = |warning: Option<&str>| match found.record().filter(|record| record.alias_of.is_none()) {
         Some(record) => marks::deprecate(tree, found, record, warning),
@@ -127,25 +138,27 @@ fn changes(
 /// Swaps each named install with the one that it replaced, so a second rollback undoes the first.
 pub fn roll_back(site: &Site, names: &[String], dry_run: bool) -> Result<Deeds> {
     expect_names("rollback", names)?;
-    let (selections, lease) = hold(site, names, Reach::default(), dry_run)?;
+    let (selections, lease) = hold(site, names, Reach { of_any_tool: true, ..Reach::default() }, dry_run)?;
     let (mut swaps, mut rows, modes) = (Vec::new(), Vec::new(), site.building.permissions.modes());
     let mut seen = std::collections::HashSet::new();
     for selection @ Selection { tree, target, .. } in &selections {
-        let installs = selection.modules().filter_map(|found| Some((found, found.install()?)));
-        for (found, install) in installs.filter(|(_, install)| seen.insert(tree.installdir(install))) {
+        let installs = selection.modules().map(|found| (found, install_of(tree, found)));
+        for (found, install) in installs.filter(|(_, install)| seen.insert((&tree.software, install.clone()))) {
             let label = format!("{} for {}", found.module, target_of(selection, found).unwrap_or_default());
-            let previous = Previous::read(tree, &install)?.ok_or_else(|| {
-                Error::new(format!("{label} has no earlier install to go back to"))
-                    .detail("a rebuild keeps the install that it replaces, until the next rebuild or --gc")
-                    .help("--history shows what there is; --arch chooses among the targets")
-            })?;
-            let mut needs = previous.record.iter().flat_map(|record| &record.dependencies);
+            let previous =
+                install.map(|install| Previous::read(tree, &install)).transpose()?.flatten().ok_or_else(|| {
+                    Error::new(format!("{label} has no earlier install to go back to"))
+                        .detail("a rebuild keeps the install that it replaces, until the next rebuild or --gc")
+                        .help("--history shows what there is; --arch chooses among the targets")
+                })?;
+            let mut needs =
+                previous.modules.iter().flat_map(|kept| &kept.record).flat_map(|record| &record.dependencies);
             let is_gone = |need: &&store::Need| tree.look_up_need(need, target).is_none_or(|it| !it.is_usable());
             if let Some(need) = needs.find(|need| need.is_loaded_at_run_time() && is_gone(need)) {
                 return Err(Error::new(format!("the earlier {label} needs {}, which is gone", need.module))
                     .help("install that first"));
             }
-            swaps.push((selection, found, install, previous));
+            swaps.push((selection, found, previous.install.clone(), previous));
         }
     }
     for (selection @ Selection { tree, .. }, found, install, previous) in swaps {

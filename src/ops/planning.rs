@@ -23,7 +23,15 @@ pub fn recipe_source(site: &Site, folders: Vec<PathBuf>) -> Result<RecipeSource>
     });
     let (files, easybuild) = (Vec::from_iter(files), site.loading.easybuild.clone());
     let schemes = Schemes::load(library, &files, &site.modules.more_classes, easybuild)?;
-    Ok(RecipeSource { search: SearchPath::new(folders), given: None, loader, families, naming, schemes })
+    Ok(RecipeSource {
+        search: SearchPath::new(folders),
+        given: None,
+        takes_kept: false,
+        loader,
+        families,
+        naming,
+        schemes,
+    })
 }
 
 pub fn fingerprints(site: &Site) -> Result<Fingerprints> {

@@ -70,21 +70,35 @@ impl Pruner<'_> {
         Surroundings::check_in_sight(&Vec::from_iter(selections.iter().map(|one| one.tree.clone())))?;
         let unneeded = unneeded(&surroundings(site, &selections), &selections);
         for Selection { target, tree, items } in &mut selections {
-            let installs: indexmap::IndexMap<_, _> =
-                items.iter().filter_map(|item| Some((item.install()?, item))).collect();
-            // The install that a damaged one replaced may be all that works.
-            for (install, item) in installs.into_iter().filter(|(_, item)| item.damage().is_none()) {
-                let folder = previous::folder(tree, &install);
-                if !is_present(&folder) {
+            let installs: HashMap<_, _> = items.iter().filter_map(|item| Some((item.install()?, item))).collect();
+            for previous::Previous { install, .. } in previous::Previous::all(tree) {
+                let (folder, item) = (previous::folder(tree, &install), installs.get(&install));
+                // The install that a damaged one replaced may be all that works.
+                if !is_present(&folder) || item.is_some_and(|item| item.damage().is_some()) {
                     continue;
                 }
-                let (remark, size) = (Some("as it was before its last rebuild".to_owned()), Some(size_of(&folder)));
+                let around = || {
+                    folder.parent().map_or(0, |software| {
+                        list(software).iter().filter(|it| is_trash(it)).map(|it| size_of(it)).sum()
+                    })
+                };
+                let mut size = size_of(&folder) + around();
                 if !self.dry_run {
                     let _lease = Lease::wait(&Claim::for_install(tree, &install), modes, site.reporter, &site.cancel)?;
                     previous::remove(tree, &install, site.reporter)?;
                 }
+                let remark = Some("as it was before its last rebuild".to_owned());
+                size = size.saturating_sub(around());
+                let target = Some(item.map_or(target.name.clone(), |item| item.target(target)));
+                self.rows.push(Deed { target, remark, size: Some(size), ..REMOVE.of(&install) });
                 self.gone.insert(folder);
-                self.rows.push(Deed { target: Some(item.target(target)), remark, size, ..REMOVE.of(item.module()) });
+            }
+            // What one builder could not delete, another may.
+            for trash in crate::files::glob(&tree.software, "*")?.iter().flat_map(|folder| list(folder)) {
+                let size = (is_trash(&trash) && store::is_mine(&trash)).then(|| size_of(&trash));
+                if size.is_some() && (self.dry_run || remove_all(&trash).is_ok()) {
+                    self.rows.push(Deed { size, ..REMOVE.of(trash.display()) });
+                }
             }
             items.retain(|item| item.found().and_then(Found::installdir).is_some_and(|it| unneeded.contains(it)));
         }
@@ -152,6 +166,12 @@ impl Pruner<'_> {
         self.rows.push(Deed { size: Some(size_of(path)), ..REMOVE.of(path.display()) });
         if self.dry_run { Ok(()) } else { remove(path) }
     }
+}
+
+fn is_trash(path: &Path) -> bool {
+    path.file_name()
+        .and_then(|name| name.to_str())
+        .is_some_and(|name| name.contains(".ebb-trash-") && name.ends_with('~'))
 }
 
 /// The folders of the installs that came only as dependencies, and that nothing which stays loads.

@@ -102,6 +102,41 @@ pub fn surroundings(site: &Site, selections: &[Selection]) -> store::removal::Su
     store::removal::Surroundings::of(&trees.collect::<Vec<_>>())
 }
 
+/// For commands that are about a module, and cannot do with its install alone.
+pub fn select_modules(site: &Site, names: &[String], reach: Reach) -> Result<(Vec<Selection>, bool)> {
+    let selected = select(site, names, reach)?;
+    match selected.0.iter().flat_map(|selection| &selection.items).find(|item| item.found().is_none()) {
+        None => Ok(selected),
+        Some(bare) => Err(Error::new(format!("{} has no module in this tree", bare.module()))
+            .help("give the --installpath-modules that it was built with")),
+    }
+}
+
+/// In a hierarchy, several installs have one short name. It stands for the one that has it in full, and else for none.
+fn narrow(items: &mut Vec<Item>, wanted: &BTreeSet<&str>) -> Result<()> {
+    let is_exact = |item: &Item| {
+        [item.module().full()]
+            .into_iter()
+            .chain(item.install().map(|id| id.to_string()))
+            .any(|name| wanted.contains(&*name))
+    };
+    let exact = BTreeSet::from_iter(items.iter().filter(|item| is_exact(item)).map(|item| item.module().short.clone()));
+    items.retain(|item| is_exact(item) || !exact.contains(&item.module().short));
+    let loose = Vec::from_iter(items.iter().filter(|item| !is_exact(item)));
+    for item in &loose {
+        let mut alike = loose.iter().filter(|other| other.module().short == item.module().short);
+        if let Some(other) = alike.find(|other| other.install() != item.install()) {
+            let (one, other) = (item.module(), other.module());
+            return Err(Error::bad_option(format!("{} is the name of several modules", one.short)).help(format!(
+                "write {} or {}",
+                one.full(),
+                other.full()
+            )));
+        }
+    }
+    Ok(())
+}
+
 /// Also gives whether every record could be read.
 pub fn select(site: &Site, names: &[String], reach: Reach) -> Result<(Vec<Selection>, bool)> {
     let wanted: BTreeSet<&str> = names.iter().map(|name| name.trim_end_matches('/')).collect();
@@ -141,6 +176,9 @@ pub fn select(site: &Site, names: &[String], reach: Reach) -> Result<(Vec<Select
                 Item::Module(Found { state: State::Unreadable(error), .. }) => errors.push(error),
                 item => items.push(item),
             }
+        }
+        if !reach.all_versions && !wanted.is_empty() {
+            narrow(&mut items, &wanted)?;
         }
         items.sort_by_cached_key(|item| (item.install(), item.module().full()));
         readable &= errors.is_empty();

@@ -16,9 +16,18 @@ pub struct Holding {
     pub modules: Vec<Found>,
 }
 
-/// Recipes are looked for where the user says, and then where they were looked for at the time. With `robot`, what the
-/// modules lack may be built.
-pub fn survey(site: &Site, mut holdings: Vec<Holding>, robot: bool) -> Result<Plan> {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Judge,
+    /// What the modules lack may be built.
+    Rebuild,
+    /// Any recipe that gives the install will do, and so the copy that it holds.
+    Use,
+}
+
+/// Recipes are looked for where the user says, and then where they were looked for at the time.
+pub fn survey(site: &Site, mut holdings: Vec<Holding>, purpose: Purpose) -> Result<Plan> {
+    let (robot, takes_kept) = (purpose != Purpose::Judge, purpose == Purpose::Use);
     holdings.retain(|holding| !holding.modules.is_empty());
     // A tree may rest on one for an older CPU, whose modules must be in the plan by then.
     holdings.sort_by_key(|holding| (holding.tree.cpu.is_none(), holding.target.rank()));
@@ -26,7 +35,7 @@ pub fn survey(site: &Site, mut holdings: Vec<Holding>, robot: bool) -> Result<Pl
     let mut folders = without_repeats(records.flat_map(|record| Provenance::of(record).folders).collect());
     folders.retain(|folder| folder.is_dir());
     let folders = without_repeats([site.recipe_folders.clone(), folders].concat());
-    let source = RecipeSource { given: Some(site.search_path()), ..recipe_source(site, folders.clone())? };
+    let source = RecipeSource { given: Some(site.search_path()), takes_kept, ..recipe_source(site, folders.clone())? };
     let mut plan = Plan::new(folders, fingerprints(site)?);
     for Holding { target, tree, modules } in holdings {
         plan.survey(Catalog::new(&source, Arc::new(target), Arc::new(tree)), modules, robot)?;
@@ -34,10 +43,10 @@ pub fn survey(site: &Site, mut holdings: Vec<Holding>, robot: bool) -> Result<Pl
     Ok(plan)
 }
 
-/// Every module of every target, for `--rebuild-stale` with no recipe.
-pub fn plan_all(site: &Site) -> Result<Plan> {
+/// Every module of every target, for a command that names no recipe.
+pub fn plan_all(site: &Site, purpose: Purpose) -> Result<Plan> {
     let holding = |(target, tree): (Target, Tree)| Holding { modules: tree.inventory().modules, target, tree };
-    survey(site, site.trees_present()?.into_iter().map(holding).collect(), true)
+    survey(site, site.trees_present()?.into_iter().map(holding).collect(), purpose)
 }
 
 /// A line for each module of ebb's that no survey can hold, because it or its records are lost or cannot be read.

@@ -81,12 +81,12 @@ fn as_it_stands(site: &Site, wanted: &Wanted) -> Result<Plan> {
     if !wanted.names.is_empty() || wanted.easystack.is_some() {
         plan_named(site, wanted)
     } else if wanted.rebuild_stale {
-        stale::plan_all(site)
+        stale::plan_all(site, stale::Purpose::Rebuild)
     } else if wanted.only_checks {
-        let mut plan = stale::plan_all(site)?;
+        let mut plan = stale::plan_all(site, stale::Purpose::Use)?;
         let lacking = plan.pass_over(|node| node.recipe.is_none().then(|| node.module.full()));
         if !lacking.is_empty() {
-            site.reporter.warn(format!("not checked, since their recipes were not found: {}", lacking.join(", ")));
+            site.reporter.warn(format!("not checked, since their recipes do not load: {}", lacking.join(", ")));
         }
         Ok(plan)
     } else {

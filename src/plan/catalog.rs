@@ -18,6 +18,8 @@ pub struct RecipeSource {
     pub search: SearchPath,
     /// The command's own folders, if `search` has more: those in which a tree's recipes were once looked for.
     pub given: Option<SearchPath>,
+    /// Where an install's recipe is gone, the copy in the install will do.
+    pub takes_kept: bool,
     pub loader: Loader,
     pub families: Families,
     pub naming: NamingRules,

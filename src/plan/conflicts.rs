@@ -21,6 +21,11 @@ impl Plan {
     pub fn conflicts(&self) -> Vec<Conflict> {
         let mut seen = HashSet::new();
         let mut all: Vec<Conflict> = self.in_order().flat_map(|node| self.conflicts_of(node)).collect();
+        // As in EasyBuild, the recipes of one command are meant to be loaded together.
+        for (_, tree) in self.trees() {
+            let named = Vec::from_iter(self.in_order().filter(|node| node.requested && *node.tree == *tree));
+            all.extend(self.among("the command", named.into_iter().map(|node| (None, node)).collect()));
+        }
         all.retain(|conflict| seen.insert(Vec::from_iter(conflict.versions.keys().cloned())));
         all
     }
@@ -37,21 +42,28 @@ impl Plan {
             })
         };
         let direct = self.needs(node).into_iter().filter(|(_, need)| !in_rounds(need));
-        let mut pending: Vec<(&Node, &Node)> = direct.map(|(_, need)| (node, need)).collect();
+        self.among(&node.module.full(), direct.map(|(_, need)| (Some(node), need)).collect())
+    }
+
+    /// `pending` has the modules that `top` loads, each after the module that needs it.
+    fn among<'a>(&'a self, top: &str, mut pending: Vec<(Option<&'a Node>, &'a Node)>) -> Vec<Conflict> {
         let (mut loaded, mut seen) = (BTreeMap::<&str, BTreeMap<String, BTreeSet<String>>>::new(), HashSet::new());
         while let Some((user, need)) = pending.pop() {
             let is_alias = need.recipe.as_ref().is_some_and(|recipe| recipe.main.easyblock == "ModuleRC");
             if !is_alias && !need.is_external() {
-                loaded.entry(&need.name).or_default().entry(need.module.full()).or_default().insert(user.module.full());
+                loaded
+                    .entry(&need.name)
+                    .or_default()
+                    .entry(need.module.full())
+                    .or_default()
+                    .insert(user.map_or(top.to_owned(), |user| user.module.full()));
             }
             if seen.insert(need.index) {
                 let loads = self.needs(need).into_iter().filter(|(edge, _)| *edge != Edge::Build);
-                pending.extend(loads.map(|(_, below)| (need, below)));
+                pending.extend(loads.map(|(_, below)| (Some(need), below)));
             }
         }
         let several = loaded.into_iter().filter(|(_, versions)| versions.len() > 1);
-        several
-            .map(|(name, versions)| Conflict { module: node.module.full(), name: name.to_owned(), versions })
-            .collect()
+        several.map(|(name, versions)| Conflict { module: top.to_owned(), name: name.to_owned(), versions }).collect()
     }
 }

@@ -59,7 +59,10 @@ impl Catalog<'_> {
         let is_there = matches!(record.recipe, Origin::File(_)) && record.recipe.exists();
         let as_before =
             || if is_there { Some(record.recipe.clone()) } else { self.source.search.find(&record.name, &used_stem) };
-        let Some((origin, attempt)) = chosen.or_else(|| Some((as_before()?, tried.clone()))) else { return Ok(None) };
+        let kept = || Some((Origin::File(found.kept_recipe().filter(|_| self.source.takes_kept)?), Attempt::default()));
+        let Some((origin, attempt)) = chosen.or_else(|| Some((as_before()?, tried.clone()))).or_else(kept) else {
+            return Ok(None);
+        };
         let recipe = self.load_as_tried(&origin, &attempt)?;
         let names = self.names(&recipe, &node.choices.naming)?;
         passed_over

@@ -23,6 +23,17 @@ impl ModuleName {
     }
 
     /// The path below `modules/all`, without an ending.
+    /// Without the dot that hides it.
+    pub fn visible(&self) -> Self {
+        Self { short: self.short.replace("/.", "/"), ..self.clone() }
+    }
+
+    pub fn hidden(&self) -> Self {
+        let short = self.visible().short;
+        let short = short.rsplit_once('/').map_or(short.clone(), |(name, version)| format!("{name}/.{version}"));
+        Self { short, ..self.clone() }
+    }
+
     pub fn full(&self) -> String {
         if self.subdir.is_empty() { self.short.clone() } else { format!("{}/{}", self.subdir, self.short) }
     }

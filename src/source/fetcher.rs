@@ -287,7 +287,9 @@ impl Fetcher {
                 .help("--inject-checksums writes them into the recipe")
                 .exit(Exit::Checksum));
         }
-        if lock(&self.warnings).insert(problem.clone()) {
+        if self.options.ignore_checksums {
+            reporter.warn(format!("{} is not verified, because of --ignore-checksums", names.join(", ")));
+        } else if lock(&self.warnings).insert(problem.clone()) {
             reporter.warn(format!("{problem}; --inject-checksums adds what is missing"));
         }
         Ok(())

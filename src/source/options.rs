@@ -19,6 +19,8 @@ pub struct FetchOptions {
     pub offline: bool,
     pub force: Force,
     pub enforce_checksums: bool,
+    /// The recipes were loaded without theirs.
+    pub ignore_checksums: bool,
     /// How long a server may stay silent.
     pub timeout: Duration,
     /// For what is made in the source folder.

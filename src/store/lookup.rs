@@ -255,6 +255,12 @@ impl Found {
         }
     }
 
+    /// The copy of its recipe that an install of ebb's holds.
+    pub fn kept_recipe(&self) -> Option<PathBuf> {
+        let is_recipe = |file: &PathBuf| file.extension().is_some_and(|ending| ending == "lua" || ending == "eb");
+        list(&self.ours()?.record.installdir.join("easybuild")).into_iter().find(is_recipe)
+    }
+
     pub fn damage(&self) -> Option<&str> {
         if let State::Damaged { why, .. } = &self.state { Some(why) } else { None }
     }

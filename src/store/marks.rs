@@ -5,18 +5,20 @@
 use std::path::{Path, PathBuf};
 
 use super::changes::Change;
+use super::leftovers::keeping_place;
 use super::lookup::Found;
 use super::module_record::ModuleRecord;
 use super::publication::{TCL_HEAD, alias_files, alias_files_read, is_lua, withdraw};
 use super::receipt::Receipt;
 use super::tree::{ModuleSyntax, Tree, module_state_of};
 use crate::error::Result;
+use crate::event::Reporter;
 use crate::files::Modes;
 use crate::modulefile::load_message;
 use crate::recipe::{InstallId, ModuleName};
 
-/// Starts the last lines of a deprecated module.
-const DEPRECATED: &str = " Deprecated with ebb --deprecate\n";
+/// These comments stand around the warning of a deprecated module.
+const DEPRECATED: [&str; 2] = [" Deprecated with ebb --deprecate\n", " End of the deprecation\n"];
 
 pub fn apply(changes: &[Change], modes: Modes) -> Result<()> {
     changes.iter().try_for_each(|change| change.make(modes))
@@ -83,11 +85,17 @@ pub fn unhide(tree: &Tree, module: &ModuleName) -> Vec<Change> {
 /// Publishes a module whose version starts with a dot under the name `visible`. With `keeps_old`, it has both.
 pub fn rename(tree: &Tree, found: &Found, visible: &ModuleName, keeps_old: bool) -> Result<Vec<Change>> {
     let class = found.ours().map_or("base", |ours| &ours.receipt.moduleclass);
-    let mut changes = tree.publish(visible, class, syntax(tree, &found.module), found.text.clone());
+    let (syntax, note) = (syntax(tree, &found.module), deprecation_path(&found.folder, &found.module));
+    let warning = std::fs::read_to_string(&note).ok().map(|text| text.replacen(&found.module.short, &visible.short, 1));
+    let renamed = |text: &String| warned(text, syntax, warning.as_deref());
+    let mut changes = tree.publish(visible, class, syntax, renamed(&found.text));
     if let Some(mut record) = found.record().cloned() {
         record.planned_with.pointer_mut("/choices/hidden").into_iter().for_each(|hidden| *hidden = false.into());
-        changes = tree.with_record(changes, &ModuleRecord { module: visible.clone(), ..record })?;
+        let text = record.text.as_ref().map(renamed);
+        changes = tree.with_record(changes, &ModuleRecord { module: visible.clone(), text, ..record })?;
     }
+    changes.extend(warning.map(|text| Change::Write { path: deprecation_path(&found.folder, visible), text }));
+    changes.extend((!keeps_old).then_some(Change::Remove(note)));
     changes.extend(if keeps_old { Vec::new() } else { withdraw(&found.folder, &found.module) });
     Ok(changes)
 }
@@ -114,9 +122,18 @@ pub fn with_deprecation(tree: &Tree, module: &ModuleName, syntax: ModuleSyntax, 
 
 fn warned(text: &str, syntax: ModuleSyntax, warning: Option<&str>) -> String {
     let is_lua = syntax == ModuleSyntax::Lua;
-    let start = format!("{}{DEPRECATED}", if is_lua { "--" } else { "#" });
-    let plain = text.split(&start).next().unwrap_or(text);
-    warning.map_or(plain.to_owned(), |warning| format!("{plain}{start}{}\n", load_message(warning, is_lua)))
+    let [start, end] = DEPRECATED.map(|comment| format!("{}{comment}", if is_lua { "--" } else { "#" }));
+    let around = text.split_once(&start).and_then(|(before, rest)| Some((before, rest.split_once(&end)?.1)));
+    let (before, after) = around.unwrap_or((text, ""));
+    let block = warning.map(|warning| format!("{start}{}\n{end}", load_message(warning, is_lua))).unwrap_or_default();
+    format!("{before}{block}{after}")
+}
+
+/// Copies the module, if a person has written or edited it.
+pub fn keep_by_hand(found: &Found, reporter: &dyn Reporter) -> Vec<Change> {
+    let copy =
+        |(file, text): (PathBuf, String)| Change::Write { path: keeping_place(&found.folder, &file, reporter), text };
+    found.files_by_hand().into_iter().map(copy).collect()
 }
 
 /// `None` takes the warning away again.

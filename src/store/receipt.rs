@@ -209,6 +209,14 @@ impl Receipt {
         }
     }
 
+    /// All that could name an install which its files load or link to, be that only a build dependency.
+    pub fn leans_on(&self) -> Vec<InstallId> {
+        let folders = self.checks.get("audit").and_then(|audit| audit["libraries"]["other_folders"].as_array());
+        let parts =
+            folders.into_iter().flatten().filter_map(|folder| Some(Vec::from_iter(folder.as_str()?.split('/'))));
+        parts.flat_map(|parts| Vec::from_iter(parts.windows(2).map(|pair| InstallId::new(pair[0], pair[1])))).collect()
+    }
+
     /// Whether it is closed to some users.
     pub fn is_restricted(&self) -> bool {
         self.group.is_some() || self.umask.is_some_and(|umask| umask & 0o004 != 0)

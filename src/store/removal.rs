@@ -115,20 +115,28 @@ impl Surroundings {
             let own = with_id(found.install().as_ref()).find(points_at);
             own.into_iter().for_each(|node| graph[node].modules.push(found));
             let of_files = found.ours().into_iter().flat_map(|ours| &ours.receipt.dependencies);
-            let needs: Vec<&Need> =
-                found.record().into_iter().flat_map(|one| &one.dependencies).chain(of_files).collect();
+            let leant_on = found.ours().map(|ours| ours.receipt.leans_on()).unwrap_or_default();
+            let needs = found.record().into_iter().flat_map(|one| &one.dependencies).chain(of_files);
+            let is_linked = |need: &Need| need.install.as_ref().is_some_and(|install| leant_on.contains(install));
+            let needs: Vec<&Need> = needs.filter(|need| need.is_loaded_at_run_time() || is_linked(need)).collect();
             users.push((found.module.full(), own, software, Some(&*found.folder), needs));
         }
         for receipt in &self.without_module {
             let software = receipt.installdir.ancestors().nth(2);
             let is_it = |node: &NodeIndex| software.is_some_and(|one| is_same_folder(one, &graph[*node].tree.software));
             let own = with_id(Some(&receipt.install)).find(is_it);
-            users.push((receipt.install.to_string(), own, software, None, receipt.dependencies.iter().collect()));
+            users.push((
+                receipt.install.to_string(),
+                own,
+                software,
+                None,
+                receipt.dependencies.iter().filter(|need| need.is_loaded_at_run_time()).collect(),
+            ));
         }
 
         let mut left_behind: BTreeMap<NodeIndex, BTreeSet<String>> = BTreeMap::new();
         for (name, own, software, folder, needs) in users {
-            for need in needs.into_iter().filter(|need| need.is_loaded_at_run_time()) {
+            for need in needs {
                 let is_meant = |leaving: &Leaving| match &need.elsewhere {
                     Some(other) => leaving.has_module_in(other),
                     None => {

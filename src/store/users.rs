@@ -34,6 +34,14 @@ impl Surroundings {
                     named(&name, &|other| is_same_folder(&other.folder, folder)).into_iter().map(|at| (at, need.edge)),
                 );
             }
+            for install in user.ours().into_iter().flat_map(|ours| ours.receipt.leans_on()) {
+                let leant_on = named(&install.flat(), &is_beside).into_iter();
+                needs.extend(
+                    leant_on
+                        .filter(|at| self.modules[*at].install().as_ref() == Some(&install))
+                        .map(|at| (at, Edge::Run)),
+                );
+            }
             if !user.ours().is_some_and(Installed::tells_all) {
                 // In a hierarchy, a module does not load the compiler and the MPI library that its folder is named after.
                 let parts: Vec<&str> = user.module.subdir.split('/').collect();

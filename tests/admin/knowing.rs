@@ -36,6 +36,7 @@ fn the_whole_tree_is_checked_if_no_recipe_is_named() {
     site.program("frail", "1", "frail", &format!("sanity_check_commands = {{ \"cat {}\" }}", site.at("host-library")));
     site.does("fine-1 frail-1").ok();
     site.write("prefix/modules/all/theirs/1.lua", "");
+    site.sh("rm recipes/frail-1.lua").ok();
     site.does("--sanity-check-only").ok().prints("frail/1");
     site.sh("rm host-library").ok();
     let run = site.does("--sanity-check-only").says("frail/1").prints("fine/1");

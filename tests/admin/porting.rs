@@ -50,14 +50,16 @@ fn edits_become_a_patch_without_what_the_build_did() {
     let site = Site::new();
     let lines = "int a;\nint b;\nint c;\nint d;\nint e;\n";
     let source = format!("char *v = \"@V@\";\n{lines}int main() {{ return oops; }}\n");
-    let makefile = "all:\n\tsed -i s/@V@/built/ main.c\n\techo made > made.txt\n\tcc main.c -o app\n";
-    site.tarball("app-1", &[("main.c", &source), ("Makefile", makefile)]);
+    let makefile = "all:\n\tsed -i s/@V@/built/ main.c\n\techo made > made.txt\n\tcc main.c -o app\n\t./a\\ check\n";
+    site.tarball("app-1", &[("main.c", &source), ("Makefile", makefile), ("a check", "false\n")]);
+    site.sh("chmod -x unpacked/app-1/a*; tar -C unpacked -czf recipes/app-1.tar.gz app-1").ok();
     let body = r#"easyblock = "MakeCp" sources = { SOURCE_TAR_GZ } -- a remark
         files_to_copy = { "app" } sanity_check_paths = { files = { "app" }, dirs = {} }"#;
     site.recipe("app", "1", body);
     site.does("app-1");
     site.does("app-1 --make-patch").exits(1).says("no source file has been edited");
     site.sh(r#"sleep 0.1; cd prefix/build/app-*/source/app-1; echo 'enum { fine };' > fine.h; echo x > notes.txt
+               echo true > a\ check; chmod +x a\ check
                sed -i 's/^int main.*/#include "fine.h"\nint main() { return fine; }/' main.c; make"#)
         .ok();
     site.does("app-1 --make-patch -D").ok().prints("+enum { fine };");

@@ -79,3 +79,18 @@ fn another_site_builds_an_export_offline() {
         .ok();
     site.with_modules("prefix", "module load data/1-x; low; cat $EBROOTDATA/file").ok().prints("low\nnew");
 }
+
+#[test]
+fn a_build_dependency_that_a_program_links_stays() {
+    let site = Site::new();
+    let build = |name: &str, command: &str, more: &str| {
+        let commands =
+            format!("postinstallcmds = {{ 'cd %(installdir)s; mkdir lib bin; echo \"int main() {{}}\" | {command}' }}");
+        site.recipe(name, "1", &format!("easyblock = 'Bundle' {commands} {more}"));
+    };
+    build("low", "gcc -xc - -shared -o lib/liblow.so", "");
+    build("app", "gcc -xc - -Wl,--no-as-needed -llow -o bin/app", "builddependencies = { { 'low', '1' } }");
+    site.does("app-1 -r").ok();
+    site.does("--gc").ok().says("nothing to remove");
+    site.does("--uninstall low/1").exits(1).says("app/1");
+}

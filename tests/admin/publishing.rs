@@ -91,3 +91,24 @@ fn a_damaged_install_is_repaired_from_the_cache() {
     site.does("--verify").ok();
     site.does("--history app/1").ok().prints("restored from the binary cache");
 }
+
+#[test]
+fn the_replaced_install_is_kept_whichever_module_names_it() {
+    let site = Site::new();
+    site.program("app", "1", "good", r#"modextravars = { MOOD = "calm" }"#);
+    site.does("app-1").ok();
+    site.program("app", "1", "bad", r#"modextravars = { MOOD = "wild" }"#);
+    site.does("app-1 --rebuild --hidden --set-default-module").ok();
+    assert!(!site.has("prefix/modules/all/app/.modulerc.lua"));
+    site.sh("echo 'setenv(\"HAND\", 1)' >> prefix/modules/all/app/.1.lua").ok();
+    site.does("--rollback app/1").ok().says("edited by hand");
+    for module in ["app/1", "app/.1"] {
+        site.with_modules("prefix", &format!("module load {module}; echo $(app) $MOOD")).ok().prints("good calm");
+    }
+    // A damaged install does not take the place of the one that is kept.
+    site.sh("rm prefix/software/app/1/bin/app").ok();
+    site.program("app", "1", "new", "");
+    site.does("app-1 --rebuild").ok();
+    site.does("--rollback app/1").ok();
+    site.with_modules("prefix", "module load app/1; app").ok().prints("bad");
+}

@@ -73,6 +73,7 @@ impl FetchingArgs {
             offline: self.offline,
             force: self.force_download.unwrap_or(Force::Nothing),
             enforce_checksums: self.enforce_checksums,
+            ignore_checksums: self.ignore_checksums,
             timeout: self.download_timeout,
             modes: Modes { umask, set_gid: building.set_gid_bit, sticky: building.sticky_bit },
             group: building.group.clone(),

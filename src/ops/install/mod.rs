@@ -27,7 +27,14 @@ fn plan_and_install(site: &Site, wanted: &Wanted, goal: &Goal) -> Result<Summary
         wanted::note_asked_for(site, wanted, &plan);
     }
     let Installed { work, reports, unpushed } = install_plan(site, &plan, goal)?;
-    let left_stale = is_left_stale(site, wanted, goal, &reports);
+    let is_unchecked = |node: &&crate::plan::Node| {
+        node.recipe.is_none()
+            && node.tree.all_modules().starts_with(&site.layout.installpath)
+            && node.found.as_ref().is_some_and(|it| it.may_be_ours())
+    };
+    let checks_tree = wanted.only_checks && wanted.names.is_empty() && wanted.easystack.is_none();
+    let left_stale =
+        is_left_stale(site, wanted, goal, &reports) || checks_tree && plan.nodes().iter().any(is_unchecked);
     let mut summary = Summary { unpushed, left_stale, ..summary(&plan, &work, &reports)? };
     if wanted.rebuild_stale && *goal == Goal::Install && reports.iter().all(|report| report.end.is_success()) {
         // The plan tells of the time before the run, and what is still stale has been reported.

@@ -15,7 +15,7 @@ use crate::load::Tweaks;
 use crate::ops::Site;
 use crate::process::Cmd;
 use crate::recipe::{FetchedFile, Origin, Toolchain};
-use crate::source::{Index, redact};
+use crate::source::{FetchOptions, Fetcher, Index, redact};
 
 #[derive(Deserialize)]
 pub struct BuildSystem {
@@ -55,6 +55,10 @@ pub fn draft(shelf: &Shelf, place: &str) -> Result<Draft> {
     {
         return Err(Error::bad_option(format!("--new would write the password of {} into the recipe", redact(&url)))
             .help("put it into ~/.netrc or git's credential helper"));
+    }
+    if local.is_some_and(|path| path.is_dir() && !path.join(".git").exists() && !path.join("HEAD").exists()) {
+        return Err(Error::bad_option(format!("--new: the folder {place} is no git repository"))
+            .help("a recipe needs a source that does not change: pack the folder with tar, and name that"));
     }
     let is_archive = crate::archive::Format::of_name(&url) != crate::archive::Format::of_name("");
     let is_git = is_marked || local.map_or(!is_archive, Path::is_dir);
@@ -162,6 +166,13 @@ fn fetch(site: &Site, about: &About, whence: &Whence, scratch: &Path) -> Result<
     draft.parameters.extend(whence.iter().map(|(name, value)| ((*name).to_owned(), value.clone())));
     std::fs::write(&path, draft.lua(&Toolchain::system())).on("write", &path)?;
     let recipe = site.loader().load(&Origin::File(path), &crate::arch::host(), &Tweaks::default())?;
-    let fetched = site.fetcher()?.fetch_unpinned(&recipe, site.reporter, &site.cancel)?;
+    // The source folder may hold another file of this name.
+    let options = FetchOptions {
+        source_paths: vec![scratch.join("sources")],
+        robot_paths: Vec::new(),
+        extra_urls: Vec::new(),
+        ..site.fetching.clone()
+    };
+    let fetched = Fetcher::new(options).fetch_unpinned(&recipe, site.reporter, &site.cancel)?;
     fetched.into_iter().flat_map(|part| part.sources).next().ok_or_else(|| Error::new("--new found no source"))
 }
