@@ -9,6 +9,7 @@ mod docs;
 mod folders;
 mod languages;
 mod modules;
+mod nvidia;
 mod options;
 mod python;
 mod r;

@@ -66,11 +66,27 @@ local function mkl(ctx, compiler)
   return found
 end
 
+--- The libraries that come with NVIDIA's compilers, and the ScaLAPACK that comes with their MPI.
+---@param ctx Context
+---@return table<string, MathsLibrary>
+local function nvhpc(ctx)
+  local sdk = ctx.deps.NVHPC
+  local root = ("%s/Linux_%s/%s/compilers"):format(sdk.root, ctx.target.family, sdk.version)
+  local blas = library(root, { "blas" }, { "blas" })
+  local size = ctx.toolchain.options.i8 and "_ilp64" or "_lp64"
+  local libs = { "scalapack" .. size, "lapack" .. size, "blas" .. size }
+  local scalapack = library(ctx.env.HPCX_MPI_DIR or root, libs, libs)
+  return { BLAS = blas, LAPACK = on_top_of(root, { "lapack" }, blas), SCALAPACK = scalapack }
+end
+
 ---@param ctx Context
 ---@param compiler Compiler
 ---@return table<string, MathsLibrary>
 local function linear_algebra(ctx, compiler)
   local deps = ctx.deps
+  if ctx.toolchain.name == "NVHPC" and deps.NVHPC and deps["nvidia-compilers"] then
+    return nvhpc(ctx)
+  end
   if deps.imkl and deps.imkl.toolchain then
     return mkl(ctx, compiler)
   end
