@@ -10,6 +10,8 @@ files["easyconfigs"] = recipes
 files["tests/long/real-packages"] = recipes
 files["tests/long/substitutes/extensions"] = recipes
 files["tests/long/substitutes/hook.lua"] = { globals = { "parse_hook" } }
+files["tests/long/intel/recipes"] = recipes
+files["tests/long/intel/hook.lua"] = { globals = { "parse_hook" } }
 
 -- Lmod runs this one.
 files["src/store/init_scripts.lua"] = { read_globals = { "execute", "myShellType" } }

@@ -1,5 +1,7 @@
 -- The root of all easyblocks. Its parameters are the ones that every recipe may set.
 
+local licence = require("lib.licence")
+
 local parameters = {}
 
 --- Declares parameters that extensions and bundle components inherit from the main package, unless `traits.own`.
@@ -72,6 +74,9 @@ declare({}, {
   unwanted_env_vars = { "list", "Variables of the user's that the build must not see", {} },
   cuda_compute_capabilities = { "list", "CUDA compute capabilities, unless the site sets them", {} },
   amdgcn_capabilities = { "list", "AMD GPU architectures, for the amdgcn templates", {} },
+  license_file = { "string|list", "Licence files, which the build finds in LM_LICENSE_FILE" },
+  license_server = { "string", "A licence server, which follows them there" },
+  license_server_port = { "string|integer", "That server's port" },
 })
 declare({ own = true }, {
   skipsteps = { "list", "Steps to leave out, such as configure", {} },
@@ -155,6 +160,11 @@ return {
   doc = "The root of all easyblocks: unpacks the sources and builds nothing",
   revision = 1,
   parameters = parameters,
+
+  environment = function(ctx)
+    local places = table.concat(licence.places(ctx), ":")
+    return { LM_LICENSE_FILE = places ~= "" and places or nil }
+  end,
 
   steps = {
     extract = function(ctx)

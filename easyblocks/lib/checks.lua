@@ -75,10 +75,10 @@ end
 
 --- Multiplies two matrices with the BLAS in these libraries.
 ---@param libraries string
+---@param header? string  By default cblas.h
 ---@return Command
-function checks.matrix_product(libraries)
-  return checks.program("gcc -x c", libraries, [[
-#include <cblas.h>
+function checks.matrix_product(libraries, header)
+  return checks.program("gcc -x c", libraries, ("#include <%s>\n"):format(header or "cblas.h") .. [[
 enum { N = 64 };
 static double a[N * N], b[N * N], c[N * N];
 int main(void) {

@@ -7,6 +7,7 @@ mod compiled;
 mod copying;
 mod docs;
 mod folders;
+mod intel_amd;
 mod languages;
 mod modules;
 mod nvidia;

@@ -13,6 +13,7 @@ mkdir -p "$state/records" "$state/home"
 cd "$state/home"
 clean=(env -i PATH=/usr/bin:/bin HOME="$state/home" LANG=C.UTF-8 USER=someone)
 ebb=("${clean[@]}" "$EBB" --prefix="$state/prefix" --robot-paths="$UPSTREAM" --optarch=-march=nehalem --parallel=2 --cuda-compute-capabilities=8.0)
+ebb+=(--accept-eula-for='.*' --easyblock-setting=rocm.gpus=gfx90a)
 
 "${ebb[@]}" --inspect "$UPSTREAM" | "$EB_PYTHON" -B "$here/choose.py" "${1:-1500}" >"$state/chosen"
 mapfile -t recipes <"$state/chosen"

@@ -23,7 +23,8 @@ PYTHON
 split --lines=500 "$SCRATCH/chosen" "$SCRATCH/batch-"
 for batch in "$SCRATCH"/batch-*; do
     mapfile -t recipes <"$batch"
-    ebb -x --cuda-compute-capabilities=8.0 --accept-eula-for='.*' "${recipes[@]}" 2>>"$SCRATCH/messages" |
+    ebb -x --cuda-compute-capabilities=8.0 --accept-eula-for='.*' --easyblock-setting=rocm.gpus=gfx90a \
+        "${recipes[@]}" 2>>"$SCRATCH/messages" |
         grep -a '^\[module step\]$' >>"$SCRATCH/finished" || true
 done
 

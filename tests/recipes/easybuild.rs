@@ -113,10 +113,7 @@ fn what_we_lack_is_planned_but_not_built() {
         assert!(!site.has("prefix/software") && !site.has("prefix/build"));
     }
     assert_eq!(meaning(inspect_eb(&site, "multi_deps = {}"))["blockers"], json!([]));
-    assert_eq!(
-        meaning(inspect_lua(&site, "license_server = 'x'"))["blockers"],
-        json!(["parameter license_server of EasyBlock"])
-    );
+    assert_eq!(meaning(inspect_lua(&site, "key = 'x'"))["blockers"], json!(["parameter key of EasyBlock"]));
 }
 
 #[test]

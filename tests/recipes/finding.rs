@@ -71,7 +71,7 @@ fn blockers_are_ranked_by_the_whole_graphs_that_they_hold_up() {
     for (name, body) in [
         ("a", "easyblock = 'Bundle'"),
         ("b", "easyblock = 'Zed'"),
-        ("c", "easyblock = 'Zed'\nlicense_server = 'x'"),
+        ("c", "easyblock = 'Zed'\nkey = 'x'"),
         ("d", "easyblock = 'Abc'"),
         ("e", "easyblock = 'Bundle'\nbuilddependencies = [('d', '1')]"),
         ("f", "easyblock = 'Bundle'\ndependencies = [('e', '1'), ('a', '1')]"),

@@ -16,6 +16,7 @@ pub const GCC: &str = "toolchain = { name = 'GCC', version = '12.2.0' }; toolcha
 pub const FOSS: &str = "toolchain = { name = 'foss', version = '2022b' }";
 pub const MPI: &str =
     "toolchain = { name = 'foss', version = '2022b' }; toolchainopts = { usempi = true, openmp = true }";
+const INTEL: &str = "toolchain = { name = 'intel-compilers', version = '2025.2.0' }";
 
 /// Where each of the recipe's own options lands.
 const OPTIONS: &str = "preconfigopts = 'PRECONFIG=1'; configopts = '--config'; prebuildopts = 'PREBUILD=1'
@@ -25,6 +26,7 @@ const COPIED: &str = "files_to_copy = { 'README', { { 'tool*' }, 'bin' } }";
 const CRATES: &str = "crates = { { 'word', '1.0.0' } }";
 const EXTENSIONS: &str =
     "sources = {}; exts_list = { { 'first', '1.0' }, { 'second', '2.0', { installopts = 'INSTALL=1' } } }";
+const INSTALLER: &str = "sources = { 'offline.sh' }; accept_eula = true";
 const PYTHON: &str = "Python/3.11.5";
 
 #[rustfmt::skip]
@@ -50,6 +52,8 @@ const ROWS: &[[&str; 5]] = &[
     ["ConfigureMakePythonPackage", "configurepython/1", GCC, PYTHON, "configopts = 'configure.py --config'"],
     ["EasyBlock", "root/1", SYSTEM, "", "patches = { 'fix.patch' }; postinstallcmds = { 'touch done' }"],
     ["GoPackage", "go/1", SYSTEM, "Go/1.22", "modulename = 'example.org/go'"],
+    ["IntelBase", "intel/2021.5", SYSTEM, "",
+        "sources = { 'offline.sh' }; accept_eula = true; license_server = 'example.org'; components = { 'a', 'b' }"],
     ["JAR", "jar/1", SYSTEM, "Java/17", "sources = { 'tool.jar' }"],
     ["MakeCp", "makecp/1", GCC, "", COPIED],
     ["MesonNinja", "meson/1", GCC, "Meson/1.4 Ninja/1.11", OPTIONS],
@@ -60,6 +64,7 @@ const ROWS: &[[&str; 5]] = &[
     ["PythonBundle", "pythonbundle/1", GCC, PYTHON, EXTENSIONS],
     ["PythonPackage", "python/1", GCC, PYTHON, "runtest = 'pytest'; testinstall = true; installopts = '--install'"],
     ["PythonPackage", "python/2", GCC, PYTHON, "use_pip = false"],
+    ["ROCmComponent", "rocm/1", GCC, "CMake/3.29.3 ROCm-LLVM/19.0", "amdgcn_capabilities = { 'gfx90a', 'gfx942' }"],
     ["RPackage", "rpackage/1", FOSS, "R/4.4.1", "preinstallopts = 'PREINSTALL=1'; installopts = '--install'"],
     ["RubyGem", "gem/1", GCC, "Ruby/3.3", "sources = { 'gem-1.gem' }"],
     ["RubyGem", "gem/2", GCC, "Ruby/3.3", "preinstallopts = 'touch gem.gemspec &&'"],
@@ -69,6 +74,9 @@ const ROWS: &[[&str; 5]] = &[
     ["Tarball", "tarball/1", SYSTEM, "", ""],
     ["Toolchain", "chain/1", SYSTEM, "zlib/1.3", "sources = {}"],
 
+    ["EB_AOCC", "AOCC/4.2.0", GCC, "", "accept_eula = true; clangversion = '16.0.3'"],
+    ["EB_AOCC", "AOCC/5.1.0", GCC, "", "accept_eula = true; clangversion = '17.0.6'"],
+    ["EB_Advisor", "Advisor/2025.2.0", SYSTEM, "", INSTALLER],
     ["EB_Anaconda", "Miniconda3/25.7", SYSTEM, "", "sources = { 'Miniconda3.sh' }"],
     ["EB_Armadillo", "Armadillo/12.8.0", FOSS, "CMake/3.29.3", ""],
     ["EB_BLAT", "BLAT/3.7", GCC, "", "files_to_copy = { 'bin' }"],
@@ -100,6 +108,8 @@ const ROWS: &[[&str; 5]] = &[
     ["EB_HPCC", "HPCC/1.4.3", FOSS, "", ""],
     ["EB_HPL", "HPL/2.3", MPI, "", ""],
     ["EB_Hypre", "Hypre/2.33.0", FOSS, "", ""],
+    ["EB_Inspector", "Inspector/2024.2.0", SYSTEM, "",
+        "sources = { 'offline.sh' }; accept_eula = true; requires_runtime_license = false"],
     ["EB_Java", "Java/21.0.8", SYSTEM, "", "sources = { 'jdk_%(jdkarch)s.tar.gz' }"],
     ["EB_Kokkos", "Kokkos/5.1.1", GCC, "CMake/3.29.3 CUDA/12.9", "cuda_compute_capabilities = { '10.0', '8.9' }"],
     ["EB_LAMMPS", "LAMMPS/22Jul2025", MPI, "CMake/3.29.3 Python/3.11.5", "general_packages = { 'KSPACE', 'VTK' }"],
@@ -139,6 +149,8 @@ const ROWS: &[[&str; 5]] = &[
     ["EB_QuantumESPRESSO", "QuantumESPRESSO/6.8", MPI, "", ""],
     ["EB_QuantumESPRESSO", "QuantumESPRESSO/7.4", MPI, "CMake/3.29.3 HDF5/1.14.0 libxc/6.2", ""],
     ["EB_R", "R/4.4.2", FOSS, "X11/20240607 cairo/1.18 Tcl/8.6.14 Tk/8.6.14", "exts_list = { 'base', { 'first', '1.0' } }"],
+    ["EB_ROCm_minus_LLVM", "ROCm-LLVM/19.0.0", GCC, "CMake/3.29.3",
+        "amdgcn_capabilities = { 'gfx90a' }; build_lld = true; build_runtimes = true; skip_all_tests = true"],
     ["EB_Rmpi", "Rmpi/0.6", FOSS, "R/4.4.1", ""],
     ["EB_Rserve", "Rserve/1.8", FOSS, "R/4.4.1", ""],
     ["EB_Ruby", "Ruby/3.4.7", GCC, "zlib/1.3", "exts_list = { { 'first', '1.0' } }"],
@@ -161,6 +173,7 @@ const ROWS: &[[&str; 5]] = &[
     ["EB_Tkinter", "Tkinter/3.10.8", GCC, "Python/3.10.8 Tcl/8.6.14 Tk/8.6.14", ""],
     ["EB_UCX_Plugins", "UCX-CUDA/1.19.0", GCC, "UCX/1.19.0 CUDA/12.9 GDRCopy/2.5", ""],
     ["EB_VSCode", "code-cli/1.105.1", SYSTEM, "", "sources = { 'cli_%(mapped_arch)s.tar.gz' }"],
+    ["EB_VTune", "VTune/2025.4.0", SYSTEM, "", INSTALLER],
     ["EB_XML", "XML/3.99", FOSS, "R/4.4.1 zlib/1.3", ""],
     ["EB_binutils", "binutils/2.43", GCC, "zlib/1.3", ""],
     ["EB_bzip2", "bzip2/1.0.6", GCC, "", ""],
@@ -173,6 +186,15 @@ const ROWS: &[[&str; 5]] = &[
     ["EB_gnupg_minus_bundle", "gnupg-bundle/1", GCC, "",
         "sources = {}; default_easyblock = 'ConfigureMake'
         components = { { 'gpgme', '1.24', { sources = { 'gpgme-1.24.tar.gz' } } } }"],
+    ["EB_imkl", "imkl/2020.0.166", GCC, "", "accept_eula = true"],
+    ["EB_imkl", "imkl/2025.2.0", SYSTEM, "", "sources = { 'offline.sh' }; accept_eula = true; interfaces = false"],
+    ["EB_imkl_minus_FFTW", "imkl-FFTW/2025.1.0", FOSS, "imkl/2025.1", "sources = {}"],
+    ["EB_impi", "impi/2021.16.1", INTEL, "UCX/1.19",
+        "sources = { 'offline.sh' }; accept_eula = true; rebuild_f08_bindings = true; set_mpi_wrappers_compiler = true"],
+    ["EB_intel_minus_compilers", "intel-compilers/2023.1.0", SYSTEM, "", INSTALLER],
+    ["EB_intel_minus_compilers", "intel-compilers/2025.3.3", SYSTEM, "GCCcore/15.2.0",
+        "sources = { 'cpp.sh', 'fortran.sh' }; accept_eula = true"],
+    ["EB_itac", "itac/2021.10.0", SYSTEM, "", INSTALLER],
     ["EB_jaxlib", "jaxlib/0.7.0", GCC, "Python/3.11.5 Bazel/7.4", ""],
     ["EB_libxml2", "libxml2/2.13.4", GCC, "zlib/1.3 XZ/5.6", ""],
     ["EB_netCDF", "netCDF/4.9.3", MPI, "CMake/3.29.3 HDF5/1.14.0 cURL/8.7", ""],
@@ -189,6 +211,7 @@ const ROWS: &[[&str; 5]] = &[
     ["EB_scipy", "scipy/1.8.1", FOSS, "Python/3.11.5", ""],
     ["EB_scipy", "scipy/1.16.0", FOSS, "Python/3.11.5 Meson/1.4 Ninja/1.11", "enable_slow_tests = true"],
     ["EB_sympy", "sympy/1.14.0", GCC, "Python/3.11.5", ""],
+    ["EB_tbb", "tbb/2020.3", GCC, "CMake/3.29.3", ""],
     ["EB_torchvision", "torchvision/0.21.0", FOSS, "Python/3.11.5 PyTorch/2.6.0 CUDA/12.9 libjpeg-turbo/3.0",
         "cuda_compute_capabilities = { '8.0' }"],
 ];
