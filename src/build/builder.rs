@@ -77,6 +77,8 @@ pub struct Build {
     /// If the job has several, `task` is narrowed to this one.
     pub round: Option<Round>,
     shortcuts: Arc<Mutex<BTreeSet<String>>>,
+    /// The licence agreements that were accepted for it, each with its address.
+    pub eulas: Arc<Mutex<std::collections::BTreeMap<String, String>>>,
 }
 
 pub fn work(input: BuilderInput<Task>) -> Result<Answer> {
@@ -158,6 +160,7 @@ impl Build {
             sandbox,
             round,
             shortcuts,
+            eulas: Arc::default(),
         }))
     }
 
@@ -188,6 +191,7 @@ impl Build {
                 sandbox: self.sandbox,
                 round: Some(round),
                 shortcuts: self.shortcuts.clone(),
+ eulas: self.eulas.clone(),
                 task,
                 workspace,
                 dependencies,
@@ -252,6 +256,8 @@ impl Build {
             self.log.line(format_args!("gcc is too old for {}, and built for {nearest}", self.task.job.target.name));
             product.findings.insert("compiled_for".to_owned(), nearest.into());
         }
+        let eulas = self.eulas.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        product.findings.extend((!eulas.is_empty()).then(|| ("eulas".to_owned(), serde_json::json!(eulas))));
         if self.task.drops_cpu_flags {
             product.findings.insert("dropped_flags".to_owned(), serde_json::json!(self.wrappers.flags_beyond_target()));
         }

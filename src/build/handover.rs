@@ -99,6 +99,14 @@ pub fn run(build: &Build) -> Result<Option<(Description, Made)>> {
         let exit = Step::from_str(&step, true).map_or(Exit::Other, Step::exit);
         return Err(error.within(format!("EasyBuild failed in its {step} step")).exit(exit));
     }
+    let written =
+        walkdir::WalkDir::new(folder.join("modules")).into_iter().flatten().filter(|it| it.file_type().is_file());
+    for file in written.filter(|file| !file.path().to_string_lossy().contains(&task.job.module.short)) {
+        build.warn(format!(
+            "the site's code wrote {} beside the module, and ebb does not publish that",
+            file.file_name().display()
+        ));
+    }
     if !build.reaches(Step::Module) {
         return Ok(None);
     }

@@ -70,6 +70,7 @@ pub struct SiteOptions {
     pub skip_sanity_check: bool,
     pub repository: Option<Repository>,
     pub sets_default_module: bool,
+    pub optional_libraries: Vec<String>,
 }
 
 /// Where the recipe of each build is archived.
@@ -103,8 +104,9 @@ pub struct Hooks {
 }
 
 impl Hooks {
-    pub fn touch(&self, software: &String) -> bool {
-        !self.leave_builds_alone && (self.only_for.is_empty() || self.only_for.contains(software))
+    pub fn touch(&self, software: &str) -> bool {
+        !self.leave_builds_alone
+            && (self.only_for.is_empty() || self.only_for.iter().any(|name| name.eq_ignore_ascii_case(software)))
     }
 
     pub fn load(&self, runtime: &Runtime) -> Result<()> {

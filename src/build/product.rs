@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::description::Description;
 
 /// What was checked and how, by kind of check: `sanity`, `audit`, `emulation`, `sandbox`, `compiled_for`,
-/// `dropped_flags`, `easybuild`.
+/// `dropped_flags`, `easybuild`, `eulas`.
 pub type Findings = BTreeMap<String, serde_json::Value>;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

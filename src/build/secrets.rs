@@ -21,7 +21,11 @@ pub struct Secrets {
 impl Secrets {
     pub fn of(task: &Task, caller: &Env) -> Self {
         let mut texts = Vec::new();
-        for (name, value) in task.options.pass_env_vars.iter().filter_map(|name| Some((name, caller.get(name)?))) {
+        let handed_over = task.job.recipe.handover.iter().flat_map(|handover| &handover.variables);
+        let keys = handed_over.filter(|name| name.starts_with("EB_") && name.ends_with("_KEY"));
+        for (name, value) in
+            task.options.pass_env_vars.iter().chain(keys).filter_map(|name| Some((name, caller.get(name)?)))
+        {
             // Logs are written by the line, and `set -x` breaks a value up at its quotes.
             let pieces = value.split(['\n', '\r', '\'']).filter(|piece| *piece != value);
             let long = pieces.chain([value]).filter(|text| text.len() >= SHORTEST);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::BuildOptions;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::plan::Job;
 use crate::recipe::Fetched;
 use crate::store::{Permissions, Usage};
@@ -31,6 +31,18 @@ impl Task {
     pub fn new(job: Job, goal: Goal, options: BuildOptions) -> Self {
         let allotment = Allotment::default();
         Self { job, files: Vec::new(), goal, options, allotment, stand_ins: Vec::new(), drops_cpu_flags: false }
+    }
+
+    /// `address` is where the licence agreement can be read.
+    pub fn expect_eula(&self, name: &str, address: &str) -> Result<()> {
+        let accepts = |pattern: &String| {
+            pattern == name || regex::Regex::new(&format!("^(?:{pattern})$")).is_ok_and(|it| it.is_match(name))
+        };
+        if self.job.recipe.param("accept_eula").is_true() || self.options.site.accepted_eulas.iter().any(accepts) {
+            return Ok(());
+        }
+        let error = Error::new(format!("the licence agreement of {name} has not been accepted")).detail(address);
+        Err(error.help(format!("read it, and if you agree, give --accept-eula-for={name}")).verdict())
     }
 
     pub fn permissions(&self) -> Permissions {

@@ -6,7 +6,8 @@ const SHARED: &str = "accept-eula-for add-system-to-minimal-toolchains allow-use
     container-config container-image-format container-image-name container-type containerize containerpath copy-ec \
     cuda-compute-capabilities debug dep-graph download-timeout dry-run dry-run-short dump-env-script easyblock \
     easystack enforce-checksums envvars-user-modules experimental extended-dry-run external-modules-metadata \
-    extra-source-urls fetch fetch-all filter-deps filter-env-vars force force-download from-commit from-pr group \
+    extra-source-urls fetch fetch-all filter-deps filter-env-vars filter-rpath-sanity-libs \
+    force force-download from-commit from-pr group \
     group-writable-installdir hidden hide-deps hide-toolchains hooks ignore-checksums ignore-osdeps \
     ignore-test-failure include-easyblocks include-easyblocks-from-commit include-easyblocks-from-pr \
     include-module-naming-schemes include-toolchains inject-checksums installpath installpath-modules \
@@ -20,6 +21,10 @@ const SHARED: &str = "accept-eula-for add-system-to-minimal-toolchains allow-use
     subdir-modules subdir-software subdir-user-modules suffix-modules-path sysroot tmpdir trace try-amend \
     try-software-name try-software-version try-toolchain try-toolchain-name try-toolchain-version try-update-deps \
     umask update-modules-tool-cache use-ccache use-existing-modules zip-logs";
+
+const ALLOWING_MORE: &str = "allow-unresolved-templates cuda-sanity-check-accept-missing-ptx \
+    cuda-sanity-check-accept-ptx-as-devcode extended-dry-run-ignore-errors http-header-fields-urlpat \
+    ignore-pip-unversioned-pkgs insecure-download max-fail-ratio-adjust-permissions mpi-tests skip-test-cases";
 
 /// Whatever their values, a build that succeeds installs the same.
 const HARMLESS: [&str; 6] = [
@@ -36,9 +41,7 @@ const HARMLESS: [&str; 6] = [
     "allow-loaded-modules allow-modules-tool-mismatch check-ebroot-env-vars detect-loaded-modules \
      modules-tool-version-check",
     // These allow more, so that without them a build can only fail where it would have gone on.
-    "allow-unresolved-templates cuda-sanity-check-accept-missing-ptx cuda-sanity-check-accept-ptx-as-devcode \
-     extended-dry-run-ignore-errors filter-rpath-sanity-libs http-header-fields-urlpat ignore-pip-unversioned-pkgs \
-     insecure-download max-fail-ratio-adjust-permissions mpi-tests skip-test-cases",
+    ALLOWING_MORE,
     // These act only together with a setting, a job backend or an easyblock that ebb refuses.
     "bwrap-installpath bwrap-options cuda-sanity-check-strict include-job-backends installpath-data \
      job-backend-config job-deps-type job-eb-cmd job-max-jobs job-target-resource module-cache-suffix \
@@ -98,7 +101,8 @@ const HARMLESS_SWITCHES: &str = "allow-modules-tool-mismatch allow-unresolved-te
     show-progress-bar silence-hook-trigger skip-test-cases terse try-ignore-versionsuffixes use-f90cache";
 
 /// What to use in place of the options that ebb lacks, each of which starts with one of these words.
-const INSTEAD: [(&str, &str); 14] = [
+const INSTEAD: [(&str, &str); 15] = [
+    ("avail-hooks", "see docs/hooks.md"),
     ("amend software toolchain", "use the same option with try- in front"),
     ("try-software", "use --try-software-name and --try-software-version"),
     ("avail-easyconfig avail-toolchain-opts", "use -a, and see docs/recipes.md"),
@@ -128,6 +132,11 @@ pub fn takes_value(name: &str) -> bool {
 
 fn lists(groups: &[&str], name: &str) -> bool {
     groups.iter().flat_map(|group| group.split(' ')).any(|listed| listed == name)
+}
+
+/// EasyBuild downloads nothing for ebb, and a header may hold a token.
+pub fn allows_more(name: &str) -> bool {
+    lists(&[ALLOWING_MORE], name) && name != "http-header-fields-urlpat"
 }
 
 pub fn has_option(name: &str) -> bool {

@@ -47,7 +47,13 @@ pub(super) fn without_easybuild(
             path => python_files(&whole(path)),
         });
         let problem = format!("{flag} names Python ({}), and ebb needs Lua or --easybuild", files.next()?.display());
-        Some(Unsupported { name: flag.to_string(), origin: origins.get(*flag)?.clone(), problem, is_harmless: false })
+        Some(Unsupported {
+            name: flag.to_string(),
+            origin: origins.get(*flag)?.clone(),
+            problem,
+            is_harmless: false,
+            passed_on: None,
+        })
     };
     let is_lacking = given("easybuild").next().is_none();
     PYTHON_FLAGS.iter().chain(&ALWAYS_PYTHON).filter(|_| is_lacking).filter_map(lacking).collect()

@@ -48,6 +48,8 @@ impl Setting {
             _ => {}
         }
         let mut lines = self.lines(arg, command)?;
+        // Any other empty value stands for the default.
+        lines.extend((lines.is_empty() && long == "suffix-modules-path").then(String::new));
         if ["DIR", "FILE", "PATH"].iter().any(|word| value_name(arg).starts_with(word)) {
             lines.iter().try_for_each(|line| self.expect_bare_path(line))?;
             lines = lines.iter().map(|line| self.with_variables(line, env)).collect::<Result<_>>()?;

@@ -16,6 +16,8 @@ pub struct Unsupported {
     pub origin: String,
     pub problem: String,
     pub is_harmless: bool,
+    /// What EasyBuild is given for it under `--easybuild`, where it can matter after all.
+    pub passed_on: Option<String>,
 }
 
 impl Unsupported {
@@ -28,6 +30,12 @@ impl Unsupported {
         let problem = format!("ebb does not support the setting {name}{}", hint.unwrap_or_default());
         Self {
             is_harmless: easybuild::is_harmless(name, &setting.value, setting.is_on()),
+            passed_on: easybuild::allows_more(name).then(|| {
+                match setting.is_on().filter(|_| !easybuild::takes_value(name)) {
+                    Some(is_on) => format!("--{}{name}", if is_on { "" } else { "disable-" }),
+                    None => format!("--{name}={}", setting.value),
+                }
+            }),
             ..Self::new(setting, problem)
         }
     }
@@ -41,7 +49,13 @@ impl Unsupported {
     }
 
     pub(super) fn new(setting: &Setting, problem: String) -> Self {
-        Self { name: setting.bare_name().0.to_owned(), origin: setting.origin.clone(), problem, is_harmless: false }
+        Self {
+            name: setting.bare_name().0.to_owned(),
+            origin: setting.origin.clone(),
+            problem,
+            is_harmless: false,
+            passed_on: None,
+        }
     }
 
     pub fn warning(&self) -> String {
@@ -85,7 +99,10 @@ pub(super) fn take_easybuilds(
         let (name, origin) = (name.to_owned(), super::COMMAND_LINE.to_owned());
         let mut setting = Setting { name, value: "1".to_owned(), origin, is_for_easybuild: true };
         let bare = setting.bare_name().0.to_owned();
-        if argument == "--" {
+        if let Some((_, long)) = [("-b", "only-blocks"), ("-p", "pretend")].iter().find(|(short, _)| argument == *short)
+        {
+            return Err(Error::bad_option(format!("ebb lacks EasyBuild's --{long}")).help(easybuild::instead_of(long)));
+        } else if argument == "--" {
             kept.extend([argument].into_iter().chain(rest.by_ref()));
         } else if !easybuild::has_option(&bare)
             || find(command, &bare).is_some()

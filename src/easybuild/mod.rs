@@ -14,6 +14,7 @@ use serde_json::json;
 
 pub use launch::Launch;
 
+use crate::arch::{Compiler, CompilerFamily, Target};
 use crate::checksum::sha256;
 use crate::env::Env;
 use crate::error::{Error, Result};
@@ -21,7 +22,7 @@ use crate::recipe::{Blocker, Handover, Origin, Package, Recipe, Toolchain, Value
 use asking::Oracle;
 use memory::Memory;
 
-/// These say nothing about how a package is built. All but the first are only called where EasyBuild builds anyway.
+/// These say nothing about how a package is built. All but the first three are only called where EasyBuild builds anyway.
 const NOT_OF_A_STEP: &str = "parse_hook start_hook end_hook fail_hook cancel_hook crash_hook \
     pre_build_and_install_loop_hook post_build_and_install_loop_hook";
 
@@ -49,11 +50,13 @@ pub struct SiteCode {
     pub families: Vec<Value>,
     /// The variables that the files name.
     variables: Vec<String>,
+    /// Words that may name one, in files that work such names out.
+    possible_variables: Vec<String>,
 }
 
 impl SiteCode {
-    pub fn has_parse_hook(&self) -> bool {
-        self.hooks.iter().any(|hook| hook == "parse_hook")
+    pub fn has_hook(&self, name: &str) -> bool {
+        self.hooks.iter().any(|hook| hook == name)
     }
 
     pub fn step_hooks(&self) -> impl Iterator<Item = &String> {
@@ -84,7 +87,11 @@ pub struct Names {
     pub tops: Vec<String>,
 }
 
+/// Gives EasyBuild's settings for the folders of a target's tree.
+pub type Folders = Box<dyn Fn(&Target) -> serde_json::Value + Send + Sync>;
+
 pub struct EasyBuild {
+    pub folders: OnceLock<Folders>,
     pub launch: Launch,
     /// If any are named, the step hooks touch only this software.
     hooks_for: Vec<String>,
@@ -99,7 +106,15 @@ impl EasyBuild {
     /// Nothing is written to the user's cache folder unless it `remembers`.
     pub fn new(launch: Launch, hooks_for: Vec<String>, caller: &Env, remembers: bool) -> Self {
         let memory = Memory::new(caller, remembers);
-        Self { launch, hooks_for, caller: caller.clone(), memory, site: OnceLock::new(), oracle: Mutex::default() }
+        Self {
+            folders: OnceLock::new(),
+            launch,
+            hooks_for,
+            caller: caller.clone(),
+            memory,
+            site: OnceLock::new(),
+            oracle: Mutex::default(),
+        }
     }
 
     pub fn site(&self) -> Result<&SiteCode> {
@@ -107,16 +122,44 @@ impl EasyBuild {
         self.site.get_or_init(ask).as_ref().map_err(Error::clone)
     }
 
+    /// What the site's code may ask about the tree and the CPU.
+    fn place(&self, target: &Target) -> serde_json::Value {
+        let host = crate::arch::host();
+        let flags = target.nearest_flags(&Compiler { family: CompilerFamily::Gcc, version: "9999".to_owned() });
+        let optarch = if target.cpu() == target.family { json!("GENERIC") } else { json!({ "GCC": flags.join(" ") }) };
+        json!({
+            "folders": self.folders.get().map_or(json!({}), |folders| folders(target)),
+            "lacking_features": Vec::from_iter(host.features.difference(&target.features)),
+            "optarch": Some(optarch).filter(|_| *target != host),
+        })
+    }
+
+    /// Calls `start_hook` or `end_hook`, if the site has it.
+    pub fn run_hook(&self, name: &str, target: &Target) -> Result<()> {
+        let question = json!({ "ask": "run_hook", "name": name, "place": self.place(target) });
+        let called = self.site()?.has_hook(name).then(|| self.ask_oracle(&question)).transpose();
+        called.map(drop).map_err(|error| error.within(name))
+    }
+
     /// What the site's `parse_hook` changes in a recipe, as Python assignments.
-    pub fn parse_hook(&self, origin: &Origin, text: &str) -> Result<String> {
-        self.ask_about(json!({ "ask": "parse_hook", "path": origin.path(), "text": text }))
+    pub fn parse_hook(&self, origin: &Origin, text: &str, target: &Target) -> Result<String> {
+        self.ask_about(json!({ "ask": "parse_hook", "path": origin.path(), "text": text, "place": self.place(target) }))
             .map_err(|error| error.within(format!("parse_hook on {origin}")))
     }
 
-    /// The same for the sources and patches that the recipe's easyblock adds or names. An easyblock that refuses the
-    /// recipe will say so when it is to be built.
-    pub fn files(&self, origin: &Origin, text: &str) -> String {
-        self.ask_about(json!({ "ask": "files", "path": origin.path(), "text": text })).unwrap_or_default()
+    pub fn has_fetch_hook_for(&self, name: &str) -> Result<bool> {
+        Ok(self.site()?.has_hook("pre_fetch_hook") && self.hooks_touch(name))
+    }
+
+    fn hooks_touch(&self, name: &str) -> bool {
+        self.hooks_for.is_empty() || self.hooks_for.iter().any(|one| one.eq_ignore_ascii_case(name))
+    }
+
+    /// The same for the sources and patches that the recipe's easyblock, or with `is_hooked` the site, adds or names.
+    pub fn files(&self, origin: &Origin, text: &str, target: &Target, is_hooked: bool) -> Result<String> {
+        let (path, place) = (origin.path(), self.place(target));
+        self.ask_about(json!({ "ask": "files", "path": path, "text": text, "place": place, "is_hooked": is_hooked }))
+            .map_err(|error| error.within(origin))
     }
 
     /// `folders` hold the recipes of toolchains and dependencies, which a scheme may look into.
@@ -136,7 +179,7 @@ impl EasyBuild {
     /// Adds the site's reasons for leaving the recipe to EasyBuild to ebb's own, and hands it over if there is any.
     pub fn claim(&self, recipe: &mut Recipe) -> Result<()> {
         let (site, name) = (self.site()?, &recipe.main.name);
-        let is_touched = self.hooks_for.is_empty() || self.hooks_for.contains(name);
+        let is_touched = self.hooks_touch(name);
         // An alias has no steps.
         if site.step_hooks().next().is_some() && is_touched && recipe.main.easyblock != "ModuleRC" {
             recipe.blockers.push(Blocker::StepHooks);
@@ -148,7 +191,13 @@ impl EasyBuild {
             !BUILDS_OWN.split_whitespace().any(|own| own == *name)
                 && !BUILDS_OWN_STARTS.iter().any(|start| name.starts_with(start))
         };
-        let variables: Vec<String> = site.variables.iter().filter(is_callers).cloned().collect();
+        // EasyBuild's own easyblocks take licences from variables such as `EB_MATLAB_KEY`.
+        let starts = [name.as_str(), recipe.main.easyblock.trim_start_matches("EB_")]
+            .map(|it| format!("EB_{}_", it.to_uppercase()));
+        let is_meant =
+            |name: &&String| site.possible_variables.contains(name) || starts.iter().any(|it| name.starts_with(it));
+        let variables = site.variables.iter().chain(self.caller.0.keys().filter(is_meant));
+        let variables: Vec<String> = variables.filter(is_callers).cloned().collect();
         for name in variables.iter().filter(|name| !PASSING_STARTS.iter().any(|start| name.starts_with(start))) {
             recipe.note_variable(name, self.caller.get(name));
         }
@@ -168,10 +217,14 @@ impl EasyBuild {
         T::deserialize(answer).map_err(|cause| Error::new(format!("cannot read EasyBuild's answer: {cause}")))
     }
 
-    fn ask_anew(&self, key: &str, question: &serde_json::Value) -> Result<serde_json::Value> {
+    fn ask_oracle(&self, question: &serde_json::Value) -> Result<(serde_json::Value, Option<memory::Read>)> {
         let mut oracle = self.oracle.lock().unwrap_or_else(PoisonError::into_inner);
         let oracle = oracle.get_or_insert_with(|| Oracle::start(&self.launch, &self.caller));
-        let (answer, read) = oracle.as_mut().map_err(|error| error.clone())?.ask(question)?;
+        oracle.as_mut().map_err(|error| error.clone())?.ask(question)
+    }
+
+    fn ask_anew(&self, key: &str, question: &serde_json::Value) -> Result<serde_json::Value> {
+        let (answer, read) = self.ask_oracle(question)?;
         read.iter().for_each(|read| self.memory.keep(key, &answer, read));
         Ok(answer)
     }

@@ -197,7 +197,9 @@ impl Emulator {
         }
 
         let mut log = tempfile::tempfile_in(folder.path()).on("create a file in", folder.path())?;
-        let traced = Cmd { line: CommandLine::Args(args), ..command.clone() };
+        let mut traced = Cmd { line: CommandLine::Args(args), ..command.clone() };
+        // Intel Fortran's handler of SIGILL takes all memory under qemu.
+        traced.env.set("FOR_IGNORE_EXCEPTIONS", "true");
         let copy = || log.try_clone().on("open a file in", folder.path());
         // In a group of its own, as every command of a build is.
         traced.command()?.process_group(0).stdout(copy()?).stderr(copy()?).status().on("run", &launcher)?;

@@ -65,7 +65,7 @@ impl Loader {
             });
         };
         // The time that EasyBuild takes does not count against the limits on loading.
-        let has_parse_hook = easybuild.site()?.has_parse_hook();
+        let has_parse_hook = easybuild.site()?.has_hook("parse_hook");
         let (mut draft, mut python) = limits::bounded(file.clone(), || {
             let draft = self.draft(origin, target, tweaks)?;
             let python = self.in_python(&draft.text, &draft.document.params, target, tweaks);
@@ -73,13 +73,14 @@ impl Loader {
         })?;
         let (params, mut changes) = (draft.document.params.clone(), String::new());
         if has_parse_hook {
-            changes += &easybuild.parse_hook(origin, &python)?;
+            changes += &easybuild.parse_hook(origin, &python, target)?;
         }
         let named = |name: &str| params.get(name).and_then(|value| value.as_str());
         let easyblock =
             named("easyblock").map_or_else(|| easyblock_named_after(named("name").unwrap_or_default()), String::from);
-        if Easyblock::get(&self.vocabulary, &easyblock)?.is_missing {
-            changes += &easybuild.files(origin, &python);
+        let is_hooked = easybuild.has_fetch_hook_for(named("name").unwrap_or_default())?;
+        if is_hooked || Easyblock::get(&self.vocabulary, &easyblock)?.is_missing {
+            changes += &easybuild.files(origin, &python, target, is_hooked)?;
         }
         limits::bounded(file, || {
             self.assign(&mut draft, changes, target, tweaks)?;

@@ -81,7 +81,7 @@ fn python(site: &Site) -> Result<Option<Python>> {
     let code = site.loading.easybuild.as_ref().map(|easybuild| easybuild.site()).transpose()?;
     Ok(code.map(|code| Python {
         version: code.version.clone(),
-        has_parse_hook: code.has_parse_hook(),
+        has_parse_hook: code.has_hook("parse_hook"),
         step_hooks: code.step_hooks().cloned().collect(),
         hooks_for: site.hooks_for.clone(),
         easyblocks: code.easyblocks.len(),

@@ -19,8 +19,11 @@ pub fn dump(site: &Site, wanted: &Wanted, force: bool, dry_run: bool) -> Result<
     let (mut scripts, mut rows) = (Vec::new(), Vec::new());
     rehearse(site, wanted, |one| scripts.push(script(one).ok_or_else(|| one.module.clone())))?;
     for script in scripts {
-        let (name, text) =
-            script.map_err(|module| Error::new(format!("the environment of {module} cannot be known")))?;
+        let (name, text) = script.map_err(|module| {
+            Error::new(format!("the environment of {module} cannot be known")).help(
+                "-x shows how far its build gets; for one that goes through EasyBuild, use `eb --dump-env-script`",
+            )
+        })?;
         let path = site.absolute(Path::new(&name))?;
         expect_free(&path, text.as_bytes(), force)?;
         (!dry_run).then(|| write_atomically(&path, text.as_bytes(), 0o644)).transpose()?;

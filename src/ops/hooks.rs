@@ -60,13 +60,18 @@ impl RunHooks {
     /// Calls the hooks before and after a run, and those for how it ended.
     pub fn around<T>(&self, site: &Site, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.call("start_hook", || json!(null))?;
+        let in_python = |name| match &site.loading.easybuild {
+            Some(easybuild) => easybuild.run_hook(name, &site.targets()?[0]),
+            None => Ok(()),
+        };
+        in_python("start_hook")?;
         let result = work();
         match &result {
             _ if site.cancel.is_requested() => self.call("cancel_hook", || json!(null)),
             Err(error) => self.call("fail_hook", || json!({ "error": error.to_string() })),
             Ok(_) => Ok(()),
         }
-        .and_then(|()| self.call("end_hook", || json!(null)))
+        .and_then(|()| self.call("end_hook", || json!(null)).and_then(|()| in_python("end_hook")))
         .map_err(|error| result.as_ref().err().cloned().unwrap_or(error))?;
         result
     }

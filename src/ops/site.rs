@@ -55,6 +55,7 @@ pub struct Site {
 }
 
 /// Where the install trees are.
+#[derive(Clone)]
 pub struct Layout {
     pub prefix: PathBuf,
     pub installpath: PathBuf,
@@ -64,6 +65,21 @@ pub struct Layout {
     pub subdir_modules: PathBuf,
     /// The folder in that which holds the module files.
     pub suffix: String,
+}
+
+impl Layout {
+    fn folder(&self, root: &Option<PathBuf>, subdir: &Path, target: Option<&str>) -> PathBuf {
+        let below = |root: &Path| target.map_or_else(|| root.to_owned(), |name| root.join(folder_of_target(name)));
+        root.as_ref().map_or_else(|| below(&self.installpath).join(subdir), |root| below(root))
+    }
+
+    fn software(&self, target: Option<&str>) -> PathBuf {
+        self.folder(&self.software_root, &self.subdir_software, target)
+    }
+
+    fn modules(&self, target: Option<&str>) -> PathBuf {
+        self.folder(&self.modules_root, &self.subdir_modules, target)
+    }
 }
 
 pub struct ModuleOptions {
@@ -161,11 +177,7 @@ impl Site {
     /// Its layers are those of `MODULEPATH`.
     pub fn tree_named(&self, target: Option<&str>) -> Tree {
         let layout = &self.layout;
-        let folder = |root: &Option<PathBuf>, subdir: &Path, target: Option<&str>| {
-            let below = |root: &Path| target.map_or_else(|| root.to_owned(), |name| root.join(folder_of_target(name)));
-            root.as_ref().map_or_else(|| below(&layout.installpath).join(subdir), |root| below(root))
-        };
-        let modules = |target: Option<&str>| folder(&layout.modules_root, &layout.subdir_modules, target);
+        let modules = |target: Option<&str>| layout.modules(target);
         let given: Vec<_> =
             self.env.paths("MODULEPATH").filter_map(|entry| self.absolute(Path::new(entry)).ok()).collect();
         // In a hierarchy, MODULEPATH has `all/Core` and the like, while modules are named from `all`.
@@ -188,13 +200,30 @@ impl Site {
             }
         }
         Tree {
-            software: folder(&layout.software_root, &layout.subdir_software, target),
+            software: layout.software(target),
             modules: modules(target),
             suffix: layout.suffix.clone(),
             shared_root: target.map(|_| layout.installpath.clone()),
             cpu: target.map(str::to_owned),
             layers,
         }
+    }
+
+    /// Lets the site's Python see the real folders while ebb plans.
+    pub fn introduced_to_easybuild(self) -> Result<Self> {
+        let Some(easybuild) = &self.loading.easybuild else { return Ok(self) };
+        let (layout, sources) = (self.layout.clone(), self.fetching.source_paths.clone());
+        let plain = self.arch.is_empty().then(|| self.targets()).transpose()?.unwrap_or_default();
+        let folders = move |target: &Target| {
+            let name = (!plain.contains(target)).then_some(&*target.name);
+            let (software, modules) = (layout.software(name), layout.modules(name));
+            serde_json::json!({
+                "installpath": software.parent(), "installpath_software": software, "installpath_modules": modules,
+                "sourcepath": sources,
+            })
+        };
+        let _ = easybuild.folders.set(Box::new(folders));
+        Ok(self)
     }
 
     pub fn search_path(&self) -> SearchPath {

@@ -55,7 +55,9 @@ pub struct Settings {
 
 impl Settings {
     pub fn hooks_touch(&self, recipe: &Recipe) -> bool {
-        self.hooks.is_some() && (self.hooks_for.is_empty() || self.hooks_for.contains(&recipe.main.name))
+        self.hooks.is_some()
+            && (self.hooks_for.is_empty()
+                || self.hooks_for.iter().any(|name| name.eq_ignore_ascii_case(&recipe.main.name)))
     }
 }
 

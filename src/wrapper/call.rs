@@ -111,13 +111,19 @@ impl Wrappers {
             append(&self.folder.join(CPU_FLAGS), &own);
         }
         let is_dropped = |flag: &str| options.drops_cpu_flags && options.target.is_exceeded_by(flag);
-        let new = retarget(words, intent, &flags, &profile.native, &options.target.family, is_dropped);
+        let mut new = retarget(words, intent, &flags, &profile.native, &options.target.family, is_dropped);
+        let chooses_cpu = |word: &str| {
+            word.starts_with("-march=") || word.strip_prefix("-x").is_some_and(|cpu| cpu.starts_with(char::is_uppercase))
+        };
+        if profile.takes_one_cpu && new.words.iter().filter_map(|word| word.to_str()).any(chooses_cpu) {
+            new.leading.retain(|flag| !chooses_cpu(flag) && !flag.starts_with("-mtune="));
+        }
         if !new.notes.is_empty() {
             let (name, input) = (real.file_name().unwrap_or_default(), intent.first_input.clone().unwrap_or_default());
             self.log(&format!("{} {}: {}", name.display(), input.display(), new.notes.join("; ")));
         }
 
-        let mut all: Vec<OsString> = new.leading.into_iter().chain(profile.prefix_maps).map(OsString::from).collect();
+        let mut all: Vec<OsString> = new.leading.into_iter().chain(profile.fixed).map(OsString::from).collect();
         let mut rpath = self.begin_link(intent);
         // Some MPIs' drivers are scripts that would expand `$ORIGIN`. The linker's wrapper adds it for them.
         rpath.retain(|folder| !is_mpi || folder.is_absolute());

@@ -29,7 +29,7 @@ pub fn kind(program: &str, family: &str) -> Option<Kind> {
         "flang" | "flang-new" | "amdflang" | "armflang" => Kind::Fortran(Clang),
         "icc" | "icpc" => Kind::C(IntelClassic),
         "ifort" => Kind::Fortran(IntelClassic),
-        "icx" | "icpx" => Kind::C(IntelOneApi),
+        "icx" | "icpx" | "dpcpp" => Kind::C(IntelOneApi),
         "ifx" => Kind::Fortran(IntelOneApi),
         "nvc" | "nvc++" => Kind::C(Nvhpc),
         "nvfortran" => Kind::Fortran(Nvhpc),

@@ -19,8 +19,11 @@ pub struct Profile {
     pub flags: Result<Vec<String>>,
     /// What stands in for `-march=native`.
     pub native: Vec<String>,
-    pub prefix_maps: Vec<String>,
+    /// For every call: the names of vanishing folders, and where GCC is.
+    pub fixed: Vec<String>,
     pub nearest_instead: Option<String>,
+    /// Intel's compilers object to a second choice of CPU.
+    pub takes_one_cpu: bool,
 }
 
 impl Wrappers {
@@ -75,12 +78,18 @@ impl Wrappers {
         let chooses_cpu =
             |flag: &String| ["-march=", "-mcpu=", "-x", "-tp="].iter().any(|option| flag.starts_with(option));
         let native = flags.clone().ok().filter(|flags| flags.iter().any(chooses_cpu));
+        // icx takes its C++ library from beside the first gcc on PATH, which is a wrapper.
+        let gcc = super::find_compiler("gcc", env.paths("PATH").map(Path::new));
+        let gcc = gcc.filter(|_| compiler.family == CompilerFamily::IntelOneApi && !is_fortran);
+        let gcc = gcc.and_then(|gcc| Some(format!("--gcc-toolchain={}", gcc.parent()?.parent()?.display())));
         Profile {
+            takes_one_cpu: [CompilerFamily::IntelOneApi, CompilerFamily::IntelClassic].contains(&compiler.family),
             native: native.unwrap_or_else(|| accepted(options.target.nearest_flags(&compiler))),
             nearest_instead: flags.as_ref().ok().and(options.target.nearest_instead(&compiler)),
             flags,
-            prefix_maps: maps
+            fixed: maps
                 .filter_map(|(from, to)| Some(format!("{}={}={to}", map_option?, from.display())))
+                .chain(gcc.filter(|flag| !flag.ends_with("=/usr") && !flag.ends_with("=/")))
                 .collect(),
         }
     }

@@ -112,3 +112,16 @@ fn the_replaced_install_is_kept_whichever_module_names_it() {
     site.does("--rollback app/1").ok();
     site.with_modules("prefix", "module load app/1; app").ok().prints("bad");
 }
+
+#[test]
+fn the_cache_does_not_get_round_a_licence_agreement() {
+    let site = Site::new();
+    site.write("blocks/Own.lua", "return { parent = 'Bundle', steps = { prepare = function(ctx) ctx:expect_eula('app', 'x') end } }");
+    site.recipe("app", "1", "easyblock = 'Own'");
+    site.does("--generate-key=key").ok();
+    let build = "app-1 --include-easyblocks=blocks --binary-cache=cache --trusted-key=key.pub";
+    site.does(&format!("{build} --accept-eula-for=app --signing-key=key.key --push")).ok();
+    site.does("--uninstall app/1").ok();
+    site.does(build).exits(14).says("--accept-eula-for=app");
+    site.does(&format!("{build} --accept-eula-for=app")).ok().prints("from cache");
+}

@@ -187,3 +187,32 @@ fn a_python_toolchain_and_naming_scheme_give_the_plan_its_names() {
         .says("gcc/vsystem-system");
     assert!(site.read("prefix/nehalem/software/App/1-local-1/flags").contains("-march=nehalem"));
 }
+
+#[test]
+fn python_hooks_see_the_real_tree_cpu_and_variables_whoever_builds() {
+    let site = Site::new();
+    site.eb_recipe("app", "1", "Binary", "sources = ['note']\nsanity_check_paths = {'files': ['note'], 'dirs': []}");
+    site.write("elsewhere/note", "");
+    let hooks = format!(
+        "import os\nfrom easybuild.tools import config, systemtools\n\
+         def need(name):\n    return os.getenv(name)\n\
+         def start_hook():\n    os.environ['STARTED'] = 'yes'\n\
+         def end_hook():\n    open('{0}ends', 'a').write('end')\n\
+         def parse_hook(ec):\n    seen = [config.install_path(), need('CLUSTER'), need('STARTED'), 'avx2' in systemtools.get_cpu_features()]\n    \
+         ec['modextravars'] = {{'SEEN': ' '.join(map(str, seen))}}\n\
+         def pre_fetch_hook(self):\n    self.cfg['source_urls'] = ['file://{0}elsewhere']\n",
+        site.at("")
+    );
+    site.write("hooks.py", hooks);
+    let (eb, tree) = (eb(), site.at("prefix/nehalem/software"));
+    let variables = [("EBB_EASYBUILD", &*eb), ("EBB_HOOKS", "hooks.py"), ("EBB_ARCH", "nehalem"), ("CLUSTER", "north")];
+    for hooks_for in ["app", "other"] {
+        site.with(&variables, &format!("app-1 --rebuild --hooks-for={hooks_for}")).ok();
+        site.with_modules("prefix/nehalem", "module load app; echo $SEEN")
+            .ok()
+            .prints(&format!("{tree} north yes False"));
+    }
+    assert_eq!(site.read("ends"), "endend");
+    site.with(&[("EASYBUILD_SUFFIX_MODULES_PATH", "")], "GCC-system").ok();
+    assert!(site.has("prefix/modules/GCC/system.lua"));
+}

@@ -82,15 +82,9 @@ pub fn create(runtime: &Runtime, scope: &Arc<Scope>) -> Result<Table> {
         Ok(value)
     })?;
     methods.add("expect_eula", |scope, _, (name, address): (String, String)| {
-        let Task { job, options, .. } = &scope.build.task;
-        let accepts = |pattern: &String| {
-            *pattern == name || regex::Regex::new(&format!("^(?:{pattern})$")).is_ok_and(|it| it.is_match(&name))
-        };
-        if job.recipe.param("accept_eula").is_true() || options.site.accepted_eulas.iter().any(accepts) {
-            return Ok(());
-        }
-        let error = Error::new(format!("the licence agreement of {name} has not been accepted")).detail(address);
-        Err(error.help(format!("read it, and if you agree, give --accept-eula-for={name}")).verdict())
+        scope.build.task.expect_eula(&name, &address)?;
+        scope.build.eulas.lock().unwrap_or_else(std::sync::PoisonError::into_inner).insert(name, address);
+        Ok(())
     })?;
     commands::add(&methods)?;
     files::add(&methods)?;

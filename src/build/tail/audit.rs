@@ -28,7 +28,7 @@ pub fn run(build: &Build, checks: &Checks, env: &Env) -> Result<serde_json::Valu
         gpus: &Vec::from_iter(capabilities.iter().filter_map(|text| Gpu::of_capability(text))),
         checked: &checks.sanity.as_ref().map(of_check).unwrap_or_default(),
         dispatch: &checks.cpu_dispatch,
-        optional_libraries: &checks.optional_libraries,
+        optional_libraries: &[&checks.optional_libraries[..], &build.task.options.site.optional_libraries].concat(),
         env,
         linked: &build.wrappers.linked(),
         builddir: Some(&build.workspace.root),

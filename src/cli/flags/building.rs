@@ -51,6 +51,10 @@ pub struct BuildingArgs {
     #[arg(long, value_name = "LIST", value_delimiter = ',', alias = "accept-eula")]
     pub accept_eula_for: Vec<String>,
 
+    /// Libraries that need not be found, in any install
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub filter_rpath_sanity_libs: Vec<String>,
+
     /// Refuse an install with a program or library that loads one of these libraries
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub banned_linked_shared_libs: Vec<String>,
@@ -251,6 +255,7 @@ impl BuildingArgs {
                 .collect(),
             site: SiteOptions {
                 sourcepaths: folders.sources.clone(),
+                optional_libraries: self.filter_rpath_sanity_libs.clone(),
                 accepted_eulas: self.accept_eula_for.clone(),
                 linking: Linking {
                     banned: self.banned_linked_shared_libs.clone(),

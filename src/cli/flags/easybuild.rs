@@ -12,13 +12,14 @@ use crate::ops::absolute;
 use crate::source::{Contribution, Contributions};
 
 /// The settings that EasyBuild's easyblocks and hooks may read.
-const PASSED_ON: [&str; 11] = [
+const PASSED_ON: [&str; 12] = [
     "accept-eula-for",
     "banned-linked-shared-libs",
     "cuda-compute-capabilities",
     "external-modules-metadata",
     "filter-deps",
     "filter-env-vars",
+    "filter-rpath-sanity-libs",
     "moduleclasses",
     "optarch",
     "prefer-python-search-path",
@@ -34,7 +35,7 @@ pub struct EasyBuildArgs {
 
     /// The site's `eb`, for the jobs that ebb cannot do itself and for the site's Python
     #[arg(long, value_name = "PATH")]
-    pub easybuild: Option<PathBuf>,
+    pub easybuild: Option<String>,
 
     /// The only software that the site's step hooks touch
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = super::planning::parse_name)]
@@ -113,7 +114,9 @@ impl EasyBuildArgs {
         settings: &Settings,
         env: &Env,
     ) -> Result<Option<Arc<EasyBuild>>> {
-        let Some(named) = self.easybuild.as_ref().filter(|path| !path.as_os_str().is_empty()) else { return Ok(None) };
+        let Some(named) = self.easybuild.as_ref().filter(|path| !path.is_empty()).map(Path::new) else {
+            return Ok(None);
+        };
         let on_path = named.to_str().filter(|name| !name.contains('/')).and_then(|name| env.which(name));
         let mut launch = Launch::find(on_path.map_or_else(|| absolute(named, env), Ok)?, env)?;
         let url = self.repository(&self.easyblocks_repository, "easyblocks");
@@ -143,6 +146,11 @@ impl EasyBuildArgs {
             let values = values.collect::<Result<Vec<_>>>()?;
             launch.flags.extend((!values.is_empty()).then(|| format!("--{flag}={}", values.join(","))));
         }
+        let switches = ["ignore-checksums", "keep-debug-symbols"].into_iter();
+        launch
+            .flags
+            .extend(switches.filter(|it| settings.matches.get_flag(&it.replace('-', "_"))).map(|it| format!("--{it}")));
+        launch.flags.extend(settings.unsupported.iter().filter_map(|setting| setting.passed_on.clone()));
         Ok(Some(Arc::new(EasyBuild::new(launch, self.hooks_for.clone(), env, !self.check_site))))
     }
 }

@@ -119,7 +119,7 @@ impl Args {
         (own.zip_logs, own.repository) = (recording.zip_logs.clone(), recording.repository(&env)?);
         own.sets_default_module = self.maintaining.set_default_module;
         let warn: fn(&str) = |text| ui::Plain.warn(text.to_owned());
-        Ok(Site {
+        Site {
             library: Arc::new(Library::new(&folders.easyblocks.lua)?),
             cancel: Cancel::default(),
             reporter: &ui::Plain,
@@ -149,7 +149,8 @@ impl Args {
             running: self.running.options(&env)?,
             caching: self.caching.options(&folders, &self.fetching, &self.building, &env)?,
             env,
-        })
+        }
+        .introduced_to_easybuild()
     }
 
     /// Whether the command says what to build, by naming recipes or in another way.

@@ -20,6 +20,7 @@ from easybuild.tools import config, hooks, version
 from easybuild.tools.build_log import EasyBuildError
 from easybuild.tools.module_naming_scheme.utilities import avail_module_naming_schemes
 from easybuild.tools.toolchain.utilities import search_toolchain
+from ebb_building import hide_cpu_features
 from ebb_watching import Watch, file_hash, is_sites
 
 Json = Dict[str, Any]
@@ -29,6 +30,9 @@ FILE_PARAMETERS = ("sources", "source_urls", "patches", "checksums")
 READS_VARIABLE = re.compile(
     r"""(?:getenv\(|environ\[|environ\.get\()\s*['"](\w+)['"]|['"](\w+)['"]\s+(?:not\s+)?in\s+(?:os\.)?environ"""
 )
+# A file that works out the name of a variable may mean any of its words in capitals.
+READS_ANY_VARIABLE = re.compile(r"""(?:getenv\(|environ\[|environ\.get\()\s*(?!['"]\w+['"]\s*[],)])""")
+CAPITALS = re.compile(r"""['"]([A-Z][A-Z0-9_]+)['"]""")
 
 
 class HookRan(BaseException):
@@ -127,10 +131,29 @@ class Oracle:
     def __init__(self, request: Json, watch: Watch) -> None:
         self._request, self._watch = request, watch
         self._read_on_loading: List[str] = []
+        self._has_started = False
+        self._lacking: List[str] = []
+        self._optarch = config.build_option("optarch")
+        hide_cpu_features(self._lacking)
 
-    def _hooks(self) -> Dict[str, Callable[..., Any]]:
+    def _stand_at(self, place: Json) -> None:
+        """Makes the site's code see the tree and the CPU that the question is about."""
+        config.ConfigurationVariables()._FrozenDict__dict.update(place["folders"])
+        config.update_build_option("optarch", self._optarch or place["optarch"])
+        self._lacking[:] = place["lacking_features"]
+
+    def run_hook(self, name: str, place: Json) -> None:
+        self._stand_at(place)
+        loaded = self._hooks()
+        if name != "start_hook":
+            loaded[name]()
+
+    def _hooks(self, starts: bool = True) -> Dict[str, Callable[..., Any]]:
         known = len(self._watch.variables)
         loaded: Dict[str, Callable[..., Any]] = hooks.load_hooks(self._request["hooks"])
+        if starts and not self._has_started and "start_hook" in loaded:
+            self._has_started = True
+            loaded["start_hook"]()
         self._read_on_loading += self._watch.variables[known:]
         self._watch.variables += self._read_on_loading
         return loaded
@@ -147,17 +170,19 @@ class Oracle:
         return written
 
     def site(self) -> Json:
-        names = sorted(self._hooks())
+        names = sorted(self._hooks(starts=False))
         has_easyblocks = self._request["has_easyblocks"] or any(map(is_sites, self._easyblock_files()))
         easyblocks = {kind.__name__: files_of(kind) for kind in (easyblock_classes() if has_easyblocks else [])}
         toolchains = [toolchain for toolchain in search_toolchain("")[1] if toolchain.NAME not in (None, "system")]
         schemes = {name: files_of(kind) for name, kind in avail_module_naming_schemes().items()}
         loaded = [getattr(module, "__file__", "") for module in list(sys.modules.values())]
         files = {os.path.realpath(file) for file in loaded + [self._request["hooks"]] if is_sites(file)}
-        variables = set(self._read_on_loading)
+        variables, words = set(self._read_on_loading), set()
         for path in files:
             with open(path, encoding="utf-8", errors="replace") as file:
-                variables.update("".join(found) for found in READS_VARIABLE.findall(file.read()))
+                code = file.read()
+            variables.update("".join(found) for found in READS_VARIABLE.findall(code))
+            words.update(CAPITALS.findall(code) if READS_ANY_VARIABLE.search(code) else [])
         self._watch.files += [version.__file__, easybuild.easyblocks.__file__, *files]
         return {
             "version": str(version.VERSION),
@@ -168,6 +193,7 @@ class Oracle:
             "families": [family(toolchain) for toolchain in toolchains],
             "schemes": schemes,
             "variables": sorted(variables),
+            "possible_variables": sorted(words - variables),
         }
 
     @staticmethod
@@ -175,8 +201,9 @@ class Oracle:
         """A site may also put its easyblocks on PYTHONPATH."""
         return [os.path.join(folder, "any.py") for folder in easybuild.easyblocks.__path__]
 
-    def parse_hook(self, path: str, text: str) -> str:
+    def parse_hook(self, path: str, text: str, place: Json) -> str:
         """What the site's parse_hook changes, as assignments."""
+        self._stand_at(place)
         loaded, changed = self._hooks(), {}
         hook = loaded["parse_hook"]
 
@@ -209,24 +236,34 @@ class Oracle:
         others = [name for name in given if name not in DEFAULT_CONFIG and not easyconfig.is_local_var_name(name)]
         return dict({name: [None, name, CUSTOM] for name in others}, **own)
 
-    def files(self, path: str, text: str) -> str:
-        """The recipe's files as assignments, if its easyblock adds any or fills in their names."""
-        self._hooks()
+    def files(self, path: str, text: str, place: Json, is_hooked: bool) -> str:
+        """The recipe's files as assignments, if its easyblock or the site's pre_fetch_hook adds or changes any."""
+        self._stand_at(place)
+        loaded = self._hooks()
+        given = EasyConfigParser(rawcontent=text).get_config_dict(validate=False)
+        kind = easyconfig.get_easyblock_class(given.get("easyblock"), name=given.get("name"))
         find = easyconfig.robot_find_subtoolchain_for_dep
         easyconfig.robot_find_subtoolchain_for_dep = lambda *_, **__: None
-        try:
-            recipe = easyconfig.EasyConfig(self._file(path, text), validate=False, local_var_naming_check="log")
-        finally:
-            easyconfig.robot_find_subtoolchain_for_dep = find
 
         def spelt(values: Any) -> Json:
             with values.disable_templating():
                 raw = {name: copy.deepcopy(values[name]) for name in FILE_PARAMETERS}
             return plain(easyconfig.resolve_template(raw, values.template_values, expect_resolved=False))  # type: ignore
 
-        before = spelt(recipe)
-        block = easyconfig.get_easyblock_class(recipe["easyblock"], name=recipe["name"])(recipe)
-        block.close_log()
+        try:
+            recipe = easyconfig.EasyConfig(self._file(path, text), validate=False, local_var_naming_check="log")
+            before = spelt(recipe)
+            block = kind(recipe)
+        except Exception:
+            # An easyblock that refuses the recipe will say so when that is to be built.
+            return ""
+        finally:
+            easyconfig.robot_find_subtoolchain_for_dep = find
+        try:
+            if is_hooked:
+                loaded["pre_fetch_hook"](block)
+        finally:
+            block.close_log()
         return assignments({name: new for name, new in spelt(block.cfg).items() if before[name] != new})
 
     def names(self, scheme: str, folders: List[str], path: str = "", text: str = "", dependency: Any = None) -> Json:

@@ -36,6 +36,19 @@ def take_over(job: Json) -> None:
     atexit.register(write_report)
 
 
+def for_one_job(hooks: Dict[str, Callable[..., Any]]) -> Dict[str, Callable[..., Any]]:
+    """ebb starts and ends the run outside the sandbox. A job needs only what start_hook does to its process."""
+
+    def start_hook() -> None:
+        try:
+            hooks["start_hook"]()
+        except OSError as error:
+            print(f"start_hook cannot do this in the sandbox: {error}")
+
+    own = {name: hook for name, hook in hooks.items() if name != "end_hook"}
+    return dict(own, start_hook=start_hook) if "start_hook" in own else own
+
+
 def follow_the_plan(job: Json) -> None:
     """Each dependency is the module that ebb chose, and one that ebb left out is filtered."""
     with open(job["recipe"], encoding="utf-8") as file:

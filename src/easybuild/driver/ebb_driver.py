@@ -28,7 +28,7 @@ if "build" in _request:
 
     ebb_building.take_over(_request["build"])
     # EasyBuild looks here for the hooks of the whole run, and in the site's file for the others.
-    globals().update(hooks.load_hooks(_request["hooks"]))
+    globals().update(ebb_building.for_one_job(hooks.load_hooks(_request["hooks"])))
 else:
     import ebb_answering
 

@@ -87,7 +87,7 @@ impl Slurm {
             limits.push((format!("QOS {qos}"), answer.split('|').next().unwrap_or_default().to_owned()));
         }
         if let Some(partition) = needs.place.partition.as_deref().or(partition).filter(|_| !is_lifted) {
-            let ask = ["sinfo", "--noheader", "--all", "--format=%l", "--partition", partition];
+            let ask = ["sinfo", "--noheader", "--format=%l", "--partition", partition];
             limits.push((format!("partition {partition}"), self.command(&ask, cluster.as_deref()).text()?));
         }
         Ok(limits.iter().find_map(|(owner, limits)| {
