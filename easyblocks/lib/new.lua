@@ -4,7 +4,7 @@ return {
   -- Without --try-toolchain, the first of these that has all that is needed.
   toolchains = { { "GCC", "system" }, { "gfbf", "system" } },
 
-  -- Recipes that hold many packages, the one to prefer first. A recipe that is named after a package is found by itself.
+  -- Recipes that hold many packages, the one to prefer first. One that is named after a package needs no entry.
   python_bundles = {
     "Python",
     "SciPy-bundle",

@@ -11,7 +11,13 @@ const RUNTIME_PROBE_STARTS: &str = "_ZNSt13random_device __intel_ _intel_ __svml
     _GLOBAL__sub_I_fast_mem_ops irc_ for__ for_rtl_";
 
 /// What libgcc fills in for `__builtin_cpu_supports`, and Intel's run time for `-ax`.
-pub const RUNTIME_ANSWERS: [&str; 5] = ["__cpu_model", "__cpu_features2", "__aarch64_cpu_features", "__intel_cpu_feature_indicator", "__intel_cpu_feature_indicator_x"];
+pub const RUNTIME_ANSWERS: [&str; 5] = [
+    "__cpu_model",
+    "__cpu_features2",
+    "__aarch64_cpu_features",
+    "__intel_cpu_feature_indicator",
+    "__intel_cpu_feature_indicator_x",
+];
 
 /// Words by which code for a newer CPU is named.
 const VARIANT_WORDS: &str = "avx sse3 sse4 fma bmi f16c amx vnni aesni clmul haswell skylake sandybridge icelake znver \
@@ -33,7 +39,8 @@ pub fn is_cpu_query(name: &str) -> bool {
 
 pub fn is_runtime_probe(name: &str) -> bool {
     let name = name.split('.').next().unwrap_or(name);
-    RUNTIME_PROBES.split(' ').any(|probe| probe == name) || RUNTIME_PROBE_STARTS.split(' ').any(|start| name.starts_with(start))
+    RUNTIME_PROBES.split(' ').any(|probe| probe == name)
+        || RUNTIME_PROBE_STARTS.split(' ').any(|start| name.starts_with(start))
 }
 
 pub fn is_reserved(name: &str) -> bool {

@@ -191,7 +191,7 @@ impl Build {
                 sandbox: self.sandbox,
                 round: Some(round),
                 shortcuts: self.shortcuts.clone(),
- eulas: self.eulas.clone(),
+                eulas: self.eulas.clone(),
                 task,
                 workspace,
                 dependencies,

@@ -113,7 +113,8 @@ impl Wrappers {
         let is_dropped = |flag: &str| options.drops_cpu_flags && options.target.is_exceeded_by(flag);
         let mut new = retarget(words, intent, &flags, &profile.native, &options.target.family, is_dropped);
         let chooses_cpu = |word: &str| {
-            word.starts_with("-march=") || word.strip_prefix("-x").is_some_and(|cpu| cpu.starts_with(char::is_uppercase))
+            word.starts_with("-march=")
+                || word.strip_prefix("-x").is_some_and(|cpu| cpu.starts_with(char::is_uppercase))
         };
         if profile.takes_one_cpu && new.words.iter().filter_map(|word| word.to_str()).any(chooses_cpu) {
             new.leading.retain(|flag| !chooses_cpu(flag) && !flag.starts_with("-mtune="));

@@ -116,7 +116,10 @@ fn the_replaced_install_is_kept_whichever_module_names_it() {
 #[test]
 fn the_cache_does_not_get_round_a_licence_agreement() {
     let site = Site::new();
-    site.write("blocks/Own.lua", "return { parent = 'Bundle', steps = { prepare = function(ctx) ctx:expect_eula('app', 'x') end } }");
+    site.write(
+        "blocks/Own.lua",
+        "return { parent = 'Bundle', steps = { prepare = function(ctx) ctx:expect_eula('app', 'x') end } }",
+    );
     site.recipe("app", "1", "easyblock = 'Own'");
     site.does("--generate-key=key").ok();
     let build = "app-1 --include-easyblocks=blocks --binary-cache=cache --trusted-key=key.pub";

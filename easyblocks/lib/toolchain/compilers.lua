@@ -175,7 +175,8 @@ local BY_MODULE = {
 }
 
 -- The compiler behind Cray's drivers, by the end of the toolchain's name. Cray's own C compiler is Clang.
-local BEHIND_CRAY = { GNU = gcc, Intel = intel, Nvidia = nvhpc, PGI = nvhpc, CCE = llvm, Cray = llvm, AMD = llvm, AOCC = llvm }
+local BEHIND_CRAY =
+  { GNU = gcc, Intel = intel, Nvidia = nvhpc, PGI = nvhpc, CCE = llvm, Cray = llvm, AMD = llvm, AOCC = llvm }
 
 ---@param ctx Context
 ---@param behind fun(ctx: Context): Compiler
@@ -184,7 +185,8 @@ local function cray(ctx, behind)
   local compiler = behind(ctx)
   compiler.c, compiler.cxx, compiler.fortran, compiler.is_cray = "cc", "CC", "ftn", true
   compiler.fortran_libs = {}
-  compiler.flags = tables.merged(compiler.flags, { shared = "", verbose = "-craype-verbose", ["mpich-mt"] = "-craympich-mt" })
+  compiler.flags =
+    tables.merged(compiler.flags, { shared = "", verbose = "-craype-verbose", ["mpich-mt"] = "-craympich-mt" })
   return compiler
 end
 

@@ -132,6 +132,10 @@ impl Resolver<'_> {
         }
     }
 
+    fn is_asked(&self, name: &str) -> bool {
+        self.root.requires.iter().any(|asked| asked.name.as_ref() == name)
+    }
+
     fn provided(&self, name: &str) -> Option<(Version, Provided)> {
         let mut all = self.provided.borrow_mut();
         let found = all.entry(name.to_owned()).or_insert_with(|| self.shelf.namesake(name)).clone();
@@ -148,7 +152,13 @@ impl Resolver<'_> {
             return Ok(known.clone());
         }
         let mut all = BTreeMap::<Version, Files>::new();
-        for link in self.index.python_files(name)? {
+        // Another version of what needs an absent project may do without it.
+        let is_absent = |error: &Error| !self.is_asked(name) && error.details.iter().any(|it| it.contains("HTTP 404"));
+        for link in self
+            .index
+            .python_files(name)
+            .or_else(|error| if is_absent(&error) { Ok(Vec::new()) } else { Err(error) })?
+        {
             let bound = link.requires_python.as_ref().and_then(|text| text.parse::<VersionSpecifiers>().ok());
             let stem = [".tar.gz", ".zip", ".tar.bz2"].iter().find_map(|ending| link.file.strip_suffix(ending));
             let version = match stem {
@@ -308,7 +318,7 @@ impl DependencyProvider for Resolver<'_> {
     type Err = Error;
 
     fn prioritize(&self, package: &String, _: &Self::VS, seen: &pubgrub::PackageResolutionStatistics) -> (bool, u32) {
-        (self.root.requires.iter().any(|asked| asked.name.as_ref() == package), seen.conflict_count())
+        (self.is_asked(package), seen.conflict_count())
     }
 
     fn choose_version(&self, package: &String, range: &Self::VS) -> Result<Option<Version>> {
@@ -328,8 +338,7 @@ impl DependencyProvider for Resolver<'_> {
         let pinned = || fitting().next().filter(|_| fitting().count() == 1 || !files.keys().any(|it| is_regular(&it)));
         let best = fitting().find(is_regular).or_else(pinned);
         // What the user asked for is not traded for an old version to please a build tool.
-        let is_asked = self.root.requires.iter().any(|asked| asked.name.as_ref() == name);
-        let most = if self.is_strict && is_asked { 1 } else { MOST_VERSIONS };
+        let most = if self.is_strict && self.is_asked(name) { 1 } else { MOST_VERSIONS };
         let downloads = self.downloads.borrow();
         let tried = downloads.keys().filter(|(other, _)| other == name);
         Ok(best.filter(|best| tried.filter(|(_, version)| version > best).count() < most).cloned())
