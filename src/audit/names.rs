@@ -8,7 +8,7 @@ const RUNTIME_PROBES: &str = "__cpu_indicator_init __cpu_indicator_init_local cp
 
 /// The names of the same in libstdc++ and in the run time of Intel's compilers start so.
 const RUNTIME_PROBE_STARTS: &str = "_ZNSt13random_device __intel_ _intel_ __svml_ __libirc_ __libm_ _ZL23__libirc_ \
-    _GLOBAL__sub_I_fast_mem_ops irc_ for__ for_rtl_";
+    _GLOBAL__sub_I_fast_mem_ops for__ for_rtl_ addq_abs subq_abs __divq __mulq";
 
 /// What libgcc fills in for `__builtin_cpu_supports`, and Intel's run time for `-ax`.
 pub const RUNTIME_ANSWERS: [&str; 5] = [
