@@ -32,10 +32,10 @@ class Cost:
         return f"{self.wall:.3f} s ({self.cpu:.3f} s CPU, {self.megabytes:.0f} MB)"
 
 
-def run_once(command: list[str], weigh: bool = True) -> Cost:
-    """Runs with an empty prefix and home, so that nothing is prepared."""
+def run_once(command: list[str], weigh: bool = True, keeps_prefix: bool = False) -> Cost:
+    """Runs with an empty home, and by default an empty prefix, so that nothing is prepared."""
     home, peak = SCRATCH / "home", SCRATCH / "peak"
-    for folder in (PREFIX, home):
+    for folder in (home,) if keeps_prefix else (PREFIX, home):
         shutil.rmtree(folder, ignore_errors=True)
     home.mkdir()
     passed = ("LMOD_CMD", "EB_PYTHON", "EASYBUILD_ALLOW_USE_AS_ROOT_AND_ACCEPT_CONSEQUENCES")
@@ -145,11 +145,32 @@ def scaling(bench: Bench) -> None:
     bench.expect(ratio <= 12, f"{ratio:.1f} times as long ({large.cpu / small.cpu:.1f} by CPU time); goal 12")
 
 
+def growth(bench: Bench) -> None:
+    installs, removals = [], []
+    for count in (50, 500):
+        folder = SCRATCH / f"long{count}"
+        for number in range(count):
+            write_recipe(folder, f"p{number}", [f"p{number - 1}"] if number else [], "easyblock = 'Bundle'")
+        installs.append(run_once([EBB, f"p{count - 1}-1.eb", "-r", f"--robot-paths={folder}", f"--prefix={PREFIX}"]))
+    for count in (200, 2000):
+        folder, names = SCRATCH / f"wide{count}", [f"p{number}" for number in range(count)]
+        for name in names:
+            write_recipe(folder, name, [], "easyblock = 'Bundle'")
+        run_once([EBB, *(f"{name}-1.eb" for name in names), f"--robot-paths={folder}", f"--prefix={PREFIX}"])
+        command = [EBB, "--uninstall", *(f"{name}/1" for name in names), f"--prefix={PREFIX}"]
+        removals.append(run_once(command, keeps_prefix=True))
+        bench.expect(not list(PREFIX.glob("software/p*")), f"{count} installs are gone")
+    for title, (small, large), goal in [("Installing a chain", installs, 15), ("Uninstalling", removals, 12)]:
+        print(f"{title}, and ten times as many\n  {small}\n  {large}")
+        bench.expect(large.cpu / small.cpu <= goal, f"{large.cpu / small.cpu:.1f} times the CPU time; goal {goal}")
+
+
 COMPARISONS: dict[str, Callable[[Bench], None]] = {
     "graphs": graphs,
     "all": read_all,
     "chain": chain,
     "scaling": scaling,
+    "growth": growth,
 }
 
 

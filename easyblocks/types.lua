@@ -141,6 +141,7 @@ NONE = nil
 ---@class Target
 ---@field name string
 ---@field family string
+---@field gpu string|false  Under --accel, such as cc80
 ---@field features table<string, boolean>
 
 ---@class Toolchain

@@ -44,7 +44,8 @@ local function add_dependencies(ctx, set)
   end
   if ctx.deps.CUDA then
     set.CMAKE_CUDA_ARCHITECTURES = table.concat(toolchain.gpus(ctx), ";"):gsub("%.", "")
-    set.CMAKE_CUDA_COMPILER = ctx:which("nvcc")
+    -- By its bare name it is the wrapper, which knows the GPU.
+    set.CMAKE_CUDA_COMPILER = ctx.target.gpu and "nvcc" or ctx:which("nvcc")
     set.CMAKE_CUDA_HOST_COMPILER = ctx.env.CXX
   end
 end

@@ -58,9 +58,10 @@ impl Gpu {
         }
     }
 
-    /// Whether all that was built for `other` runs on it.
+    /// Whether all that was built for `other` runs on it. From 9.0 on, that may be code for one GPU alone.
     pub fn covers(self, other: Self) -> bool {
-        self.runs(DeviceCode { is_ptx: false, gpu: other, variant: Variant::Plain })
+        let variant = if other.0 < 90 { Variant::Plain } else { Variant::Alone };
+        self.runs(DeviceCode { is_ptx: false, gpu: other, variant })
     }
 }
 
@@ -98,9 +99,10 @@ impl Target {
         Self { name, ..self.clone() }
     }
 
-    /// Whether its GPU runs what was built for that of the target `other`, if that has one.
+    /// Whether its GPU runs what was built for that of the target `other`, if that has one. A build for this
+    /// machine, with no target named, takes what `init.sh` has chosen.
     pub fn has_gpu_for(&self, other: &str) -> bool {
         let needed = split_target(other).1.and_then(|name| Gpu::named(name).ok());
-        needed.is_none_or(|needed| self.gpu().is_some_and(|own| own.covers(needed)))
+        needed.is_none_or(|needed| self.gpu().map_or(self.detected, |own| own.covers(needed)))
     }
 }

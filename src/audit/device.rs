@@ -1,6 +1,6 @@
 //! The device code in a file's fat binaries, and whether the wanted GPUs can run it.
 //!
-//! Each entry's header says which GPU it is for and is never compressed, so the code itself is not read.
+//! Each entry's header says which GPU it is for and is never compressed, so the code is never unpacked.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -16,8 +16,17 @@ const MACHINE_CODE: u64 = 2;
 const FOR_ONE_GPU: u64 = 1 << 20;
 const FOR_A_FAMILY: u64 = 1 << 21;
 
+const COMPRESSED: u64 = 1 << 13 | 1 << 15;
+/// Machine code with no function takes 0.9 to 1.5 KB, and with an empty one 1.9 KB or more.
+const LARGEST_STUB: u64 = 1600;
+
 /// The same kernels, for several GPUs. The driver loads the one that fits.
-pub type FatBinary = BTreeSet<DeviceCode>;
+#[derive(Debug)]
+pub struct FatBinary {
+    pub codes: BTreeSet<DeviceCode>,
+    /// nvcc adds one without any to each program that it links, for whichever GPU that call names.
+    has_kernels: bool,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -57,7 +66,7 @@ pub fn fat_binaries(bytes: &[u8]) -> Vec<FatBinary> {
         all.push(codes(entries));
         rest = after;
     }
-    all.retain(|codes: &FatBinary| !codes.is_empty());
+    all.retain(|one: &FatBinary| !one.codes.is_empty());
     all
 }
 
@@ -72,8 +81,8 @@ fn framed(bytes: &[u8], header_size: Option<u64>) -> Option<(&[u8], &[u8])> {
 }
 
 fn codes(mut entries: &[u8]) -> FatBinary {
-    let mut codes = FatBinary::new();
-    while let Some((_, after)) = framed(entries, number(entries, 4, 4)) {
+    let (mut codes, mut are_stubs) = (BTreeSet::new(), Vec::new());
+    while let Some((content, after)) = framed(entries, number(entries, 4, 4)) {
         let [kind, gpu, flags] = [(0, 2), (28, 4), (40, 8)].map(|(at, width)| number(entries, at, width).unwrap_or(0));
         let variant = match flags {
             _ if flags & FOR_ONE_GPU != 0 => Variant::Alone,
@@ -82,16 +91,21 @@ fn codes(mut entries: &[u8]) -> FatBinary {
         };
         let code = DeviceCode { is_ptx: kind == PTX, gpu: Gpu(gpu as u32), variant };
         codes.extend([PTX, MACHINE_CODE].contains(&kind).then_some(code));
+        are_stubs.extend((kind == MACHINE_CODE).then(|| match flags & COMPRESSED {
+            0 => content.len() < 1 << 16 && memchr::memmem::find(content, b".text.").is_none(),
+            _ => number(entries, 56, 8).is_some_and(|size| size <= LARGEST_STUB),
+        }));
         entries = after;
     }
-    codes
+    FatBinary { codes, has_kernels: are_stubs.is_empty() || are_stubs.contains(&false) }
 }
 
-/// `all` is not empty.
 pub fn judge(all: &[FatBinary], gpu: Gpu) -> Fit {
-    let has = |codes: &FatBinary, is_ptx: bool| codes.iter().any(|code| code.is_ptx == is_ptx && gpu.runs(*code));
+    let all = Vec::from_iter(all.iter().filter(|one| one.has_kernels));
+    let has = |one: &FatBinary, is_ptx: bool| one.codes.iter().any(|code| code.is_ptx == is_ptx && gpu.runs(*code));
     let served = all.iter().filter(|codes| has(codes, false) || has(codes, true)).count();
     match served {
+        _ if all.is_empty() => Fit::Runs,
         0 => Fit::Fails,
         _ if !all.iter().any(|codes| has(codes, false)) => Fit::OnlyPtx,
         _ if served < all.len() => Fit::Partly,
@@ -100,12 +114,15 @@ pub fn judge(all: &[FatBinary], gpu: Gpu) -> Fit {
     }
 }
 
-/// Whether a file's name says which GPUs it is for, as `libkernels_sm90.so` does.
-pub fn names_its_gpu(name: &str) -> bool {
-    name.to_lowercase().match_indices("sm").any(|(at, _)| {
-        let number = name.get(at + 2..).unwrap_or_default().trim_start_matches('_');
-        number.bytes().take_while(u8::is_ascii_digit).count() >= 2 && !name[..at].ends_with(char::is_alphabetic)
-    })
+/// Whether a file's name says that it is for another GPU, as that of `libkernels_sm90.so` does to `cc80`.
+pub fn is_named_for_another(name: &str, gpu: Gpu) -> bool {
+    let name = name.to_ascii_lowercase();
+    let named = name.match_indices("sm").filter(|(at, _)| !name[..*at].ends_with(char::is_alphabetic));
+    let mut named = named.filter_map(|(at, _)| {
+        let digits = name[at + 2..].trim_start_matches('_').split(|c: char| !c.is_ascii_digit()).next()?;
+        digits.parse().ok().filter(|number| *number >= 30).map(Gpu)
+    });
+    named.next().is_some_and(|other| other != gpu)
 }
 
 impl std::fmt::Display for DeviceFinding {

@@ -37,7 +37,7 @@ pub struct Survey<'a> {
     loads: HashMap<PathBuf, Vec<PathBuf>>,
     /// What the build linked, and what the sanity check names.
     in_use: Vec<PathBuf>,
-    /// What the module puts on `PATH`.
+    /// What the module puts on `PATH`, or else what lies near the top.
     programs: Vec<PathBuf>,
     unmet: Vec<(PathBuf, Need)>,
 }
@@ -63,7 +63,13 @@ impl<'a> Survey<'a> {
         let (built_for, near, unaudited, loads, unmet) = Default::default();
         let folders = install.env.paths("PATH").filter_map(|folder| Path::new(folder).canonicalize().ok());
         let on_path = Vec::from_iter(folders.filter(|folder| folder.starts_with(install.folder)));
-        let programs = on_path.iter().flat_map(|folder| list(folder)).filter(|file| crate::env::is_executable(file));
+        let mut programs =
+            Vec::from_iter(on_path.iter().flat_map(|folder| list(folder)).filter(|file| is_program(file)));
+        if programs.is_empty() {
+            let near_top = walkdir::WalkDir::new(install.folder).max_depth(2).into_iter().flatten();
+            programs.extend(near_top.map(walkdir::DirEntry::into_path).filter(|file| is_program(file)));
+        }
+        let programs = programs.into_iter();
         let places = || on_path.iter().map(PathBuf::as_path).chain([install.folder]);
         let named = install.checked.iter().flat_map(|word| places().map(move |folder| folder.join(word)));
         let real = |path: PathBuf| path.canonicalize().ok();
@@ -136,13 +142,25 @@ impl<'a> Survey<'a> {
             }
             reached
         };
+        // A launcher is as good as the programs that it names.
+        let started = |program: &PathBuf| {
+            let script = starts_with(program, b"#!")
+                .then(|| std::fs::read_to_string(program).ok())
+                .flatten()
+                .unwrap_or_default();
+            let words = Vec::from_iter(script.split(|c: char| c.is_whitespace() || "/\"'".contains(c)));
+            let files = self.loads.keys().chain(self.unmet.iter().map(|(file, _)| file));
+            let named = files
+                .filter(|file| words.iter().any(|word| file.file_name() == Some(word.as_ref())) && is_program(file));
+            reached_from(&Vec::from_iter(named.chain([program]).cloned()))
+        };
         let cannot_start = |program: &PathBuf| {
-            let reached = reached_from(std::slice::from_ref(program));
+            let reached = started(program);
             self.unmet.iter().any(|(file, _)| reached.contains(file))
         };
         let mut reached = reached_from(&self.in_use);
-        if self.programs.iter().all(cannot_start) {
-            reached.extend(reached_from(&self.programs));
+        if !self.unmet.is_empty() && self.programs.iter().all(cannot_start) {
+            reached.extend(self.programs.iter().flat_map(started));
         }
         for (file, need) in self.unmet {
             if reached.contains(&file) { &mut libraries.unresolved } else { &mut libraries.of_spare_files }.push(need);
@@ -192,6 +210,15 @@ impl<'a> Survey<'a> {
                 && real.file_name().is_some_and(|name| name != format!("{stem}.so").as_str())
         })
     }
+}
+
+fn starts_with(file: &Path, start: &[u8]) -> bool {
+    std::fs::File::open(file).and_then(|file| crate::elf::head(&file)).is_ok_and(|head| head.starts_with(start))
+}
+
+fn is_program(file: &Path) -> bool {
+    let is_library = file.file_name().is_some_and(|name| name.to_string_lossy().contains(".so"));
+    crate::env::is_executable(file) && !is_library && (starts_with(file, b"#!") || starts_with(file, b"\x7fELF"))
 }
 
 fn lies_below<'a>(library: &str, roots: impl Iterator<Item = &'a Path>) -> bool {

@@ -279,15 +279,15 @@ fn add(report: &mut Report, files: &[Scanned], install: &Install, base: &Path) -
         Some(finding)
     }));
     for file in files.iter().filter(|file| !file.device_code.is_empty() && file.path.starts_with(install.folder)) {
-        let has =
-            Vec::from_iter(BTreeSet::from_iter(file.device_code.iter().flatten()).iter().map(ToString::to_string));
+        let has = Vec::from_iter(
+            BTreeSet::from_iter(file.device_code.iter().flat_map(|one| &one.codes)).iter().map(ToString::to_string),
+        );
         let name = file.path.file_name().unwrap_or_default().to_string_lossy();
-        let is_one_of_several = is_declared(&file.path) || device::names_its_gpu(&name);
         report.device_code.extend(install.gpus.iter().map(|gpu| DeviceFinding {
             file: shown(&file.path),
             gpu: gpu.to_string(),
             fit: match device::judge(&file.device_code, *gpu) {
-                Fit::Fails if is_one_of_several => Fit::ForOthers,
+                Fit::Fails if is_declared(&file.path) || device::is_named_for_another(&name, *gpu) => Fit::ForOthers,
                 fit => fit,
             },
             has: has.clone(),

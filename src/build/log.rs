@@ -14,14 +14,15 @@ use crate::source::redact_bytes;
 
 /// What grows beyond this is written out, to keep memory small and a long build's log alive.
 const MOST_HELD: usize = 1 << 20;
-const BETWEEN_LINES: Duration = Duration::from_millis(100);
+/// The parent hears of the latest line no more often than this in a second.
+const MOST_TOLD: u32 = 50;
 
 pub struct Log {
     file: Arc<File>,
     secrets: Arc<Secrets>,
     is_section: bool,
-    /// When the parent was last told of a line. `None` if it is told of all.
-    told: Option<Arc<Mutex<Instant>>>,
+    /// How many lines the parent was told of, and since when. `None` if it is told of all.
+    told: Option<Arc<Mutex<(u32, Instant)>>>,
     /// What is not yet written. Even outside a section a line waits for its end, since a secret may come in pieces.
     held: Mutex<Vec<u8>>,
 }
@@ -29,7 +30,7 @@ pub struct Log {
 impl Log {
     pub fn open(path: &Path, secrets: Secrets, streams: bool) -> Result<Arc<Self>> {
         let file = File::options().create(true).append(true).open(path).on("write", path)?;
-        let told = (!streams).then(|| Arc::new(Mutex::new(Instant::now())));
+        let told = (!streams).then(|| Arc::new(Mutex::new((0, Instant::now()))));
         Ok(Arc::new(Self {
             file: file.into(),
             secrets: secrets.into(),
@@ -92,10 +93,13 @@ impl Log {
             None => Parent.report(Event::Output(text(lines))),
             Some(told) => {
                 let mut told = told.lock().unwrap_or_else(PoisonError::into_inner);
-                if told.elapsed() > BETWEEN_LINES {
+                if told.1.elapsed() > Duration::from_secs(1) {
+                    *told = (0, Instant::now());
+                }
+                if told.0 < MOST_TOLD {
                     let last = &lines[memchr::memrchr2(b'\n', b'\r', lines).map_or(0, |at| at + 1)..];
                     Parent.report(Event::Latest(text(&last[..last.len().min(400)])));
-                    *told = Instant::now();
+                    told.0 += 1;
                 }
             }
         }

@@ -77,7 +77,15 @@ pub fn environment(site: &Site, wanted: &Wanted) -> Result<String> {
 /// The recipes that were named, once for each target. No list is empty.
 fn by_target(plan: &Plan) -> Vec<Vec<&Node>> {
     let named: Vec<&Node> = plan.nodes().into_iter().filter(|node| node.requested).collect();
-    named.chunk_by(|a, b| a.target.name == b.target.name).map(<[_]>::to_vec).collect()
+    let groups: Vec<_> = named.chunk_by(|a, b| a.target.name == b.target.name).collect();
+    // What does not depend on CUDA goes into each GPU's image.
+    let is_below =
+        |cpus: &[&Node], gpus: &[&Node]| gpus[0].target.gpu().is_some() && cpus[0].target.name == gpus[0].target.cpu();
+    let own = groups.iter().filter(|group| !groups.iter().any(|other| is_below(group, other)));
+    own.map(|group| {
+        group.iter().chain(groups.iter().filter(|it| is_below(it, group)).copied().flatten()).copied().collect()
+    })
+    .collect()
 }
 
 fn name(request: &Containerize, named: &[&Node]) -> Result<String> {
@@ -91,7 +99,7 @@ fn name(request: &Containerize, named: &[&Node]) -> Result<String> {
             Error::bad_option(format!("'{name}' cannot be an image's name")).help("--containerpath chooses the folder")
         );
     }
-    Ok(if last.tree.shared_root.is_some() { format!("{name}-{}", last.target.name) } else { name })
+    Ok(if last.tree.shared_root.is_some() { format!("{name}-{}", named[0].target.name) } else { name })
 }
 
 fn stack(site: &Site, named: &[&Node]) -> Result<Stack> {

@@ -143,6 +143,10 @@ impl Site {
     pub fn fallbacks(&self) -> Result<Vec<Target>> {
         let mut all = self.fallback_arch.iter().map(|name| Target::named(name.trim())).collect::<Result<Vec<_>>>()?;
         all.sort_by_key(|target| std::cmp::Reverse(target.rank()));
+        if let Some(older) = all.iter().find(|older| older.gpu().is_some()) {
+            return Err(Error::bad_option(format!("--fallback-arch: {} names a GPU", older.name))
+                .help("name only the CPU; its tree for the same GPU counts too"));
+        }
         let targets = if all.is_empty() { Vec::new() } else { self.targets()? };
         match all.iter().find(|older| targets.iter().all(|target| older.runs_on(target).is_err())) {
             None => Ok(all),
@@ -158,9 +162,18 @@ impl Site {
     pub fn trees_present(&self) -> Result<Vec<(Target, Tree)>> {
         let with_tree = |target: Target| self.tree(&target).map(|tree| (target, tree));
         let mut trees = self.targets()?.into_iter().map(with_tree).collect::<Result<Vec<_>>>()?;
-        if self.arch.is_empty() {
-            let with_target = |tree: Tree| Some((Target::named(tree.cpu.as_ref()?).ok()?, tree));
-            trees.extend(self.trees_below_prefix().into_iter().filter_map(with_target));
+        let named = Vec::from_iter(trees.iter().map(|(target, _)| target.clone()));
+        for tree in self.trees_below_prefix() {
+            let Some(found) = tree.cpu.as_ref().and_then(|name| Target::named(name).ok()) else { continue };
+            // A CPU's tree and those of its GPUs hold one stack.
+            let beside = named.iter().find(|it| it.cpu() == found.cpu() && it.gpu().is_some() != found.gpu().is_some());
+            match beside {
+                _ if self.arch.is_empty() => trees.push((found, tree)),
+                Some(other) if named.iter().all(|it| it.name != found.name) => {
+                    trees.push(with_tree(other.with_gpu(found.gpu()))?)
+                }
+                _ => {}
+            }
         }
         Ok(trees)
     }

@@ -122,10 +122,12 @@ fn plan_named(site: &Site, wanted: &Wanted) -> Result<Plan> {
     let mut plan = Plan::new(folders, fingerprints(site)?);
     let (mut targets, fallbacks) = (site.targets()?, site.fallbacks()?);
     // A tree is planned before those that rest on it.
-    targets.sort_by_key(|target| std::cmp::Reverse(fallbacks.iter().position(|older| older.name == target.cpu())));
+    targets.sort_by_key(|target| {
+        (std::cmp::Reverse(fallbacks.iter().position(|older| older.name == target.cpu())), target.gpu().is_some())
+    });
     let mut cpus = HashSet::new();
     for target in targets {
-        let cpu = target.cpu().to_owned();
+        let is_new_cpu = cpus.insert(target.cpu().to_owned());
         let tree = Arc::new(site.tree(&target)?);
         let mut catalog = Catalog::new(&source, Arc::new(target), tree);
         let request = |(origin, (_, options)): (&Origin, &(&String, &RecipeOptions))| {
@@ -138,7 +140,7 @@ fn plan_named(site: &Site, wanted: &Wanted) -> Result<Plan> {
         if let Some(of_cpu) = catalog.without_gpu() {
             let shared =
                 requests.extract_if(.., |named| !catalog.depends_on_cuda(&named.recipe, &named.choices)).collect();
-            if cpus.insert(cpu) {
+            if is_new_cpu {
                 plan.add(of_cpu, shared)?;
             }
         }

@@ -113,7 +113,11 @@ impl<'a, 'b> Walk<'a, 'b> {
         if let Some(index) = self.plan.index_of(&folder, &name) {
             return index;
         }
-        let index = self.plan.graph.add_node(Node { section: self.plan.trees.len(), ..node });
+        // What a GPU's tree leaves to its CPU's is listed with that.
+        let is_cpus =
+            |(_, tree): &(_, Arc<Tree>)| self.catalogs[0].target.gpu().is_some() && tree.modules == node.tree.modules;
+        let section = self.plan.trees.iter().position(is_cpus).unwrap_or(self.plan.trees.len());
+        let index = self.plan.graph.add_node(Node { section, ..node });
         self.plan.graph[index].index = index;
         self.plan.by_module.entry(folder).or_default().insert(name, index);
         self.frontier.push(index);

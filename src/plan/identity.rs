@@ -156,7 +156,7 @@ impl Fingerprints {
             }
         }
         if !settings.cuda_compute_capabilities.is_empty() && self.uses_cuda(recipe, loads)? {
-            files.insert("setting cuda-compute-capabilities".into(), settings.cuda_compute_capabilities.join(","));
+            files.insert(Inputs::CAPABILITIES.into(), settings.cuda_compute_capabilities.join(","));
         }
         Ok(Identity { files: Inputs(files), environment: Inputs(environment), parts: Vec::new() })
     }

@@ -53,6 +53,9 @@ impl Plan {
         let of_recipe = |recipe: &Recipe| self.fingerprints.of_recipe(recipe, &|name| self.loads(node, name));
         let mut identity = node.recipe.as_deref().map(of_recipe).transpose()?.unwrap_or_default();
         identity.files.0.insert(Inputs::TARGET.into(), node.target.fingerprint());
+        if node.target.gpu().is_some() {
+            identity.files.0.remove(Inputs::CAPABILITIES);
+        }
         for (edge, needed) in self.needs(node) {
             let need = self.need(node, edge, needed)?;
             identity.files.0.insert(need.input_name(), need.fingerprint.unwrap_or_default());

@@ -12,7 +12,7 @@ use crate::easybuild::Names;
 use crate::error::{Error, Result};
 use crate::files::is_same_folder;
 use crate::recipe::{ModuleName, Package, Recipe};
-use crate::store::{Found, Layer, Tree};
+use crate::store::{Found, GPU_TREES, Layer, Tree};
 
 pub(super) enum Located {
     Known(NodeIndex),
@@ -108,10 +108,9 @@ impl Catalog<'_> {
         let mut found = self.tree.look_up_own(&node.module, install);
         let recorded = recorded.map(|folder| Layer { folder: folder.to_owned(), cpu: None, external_only: false });
         // What depends on CUDA and lies in a CPU's tree may have been built for any GPU.
-        let is_for_gpu =
-            |layer: &&Layer| layer.cpu.as_ref().is_some_and(|name| crate::arch::split_target(name).1.is_some());
         let is_gpus = self.tree.without_gpu().is_some();
-        for layer in recorded.iter().chain(self.tree.layers.iter().filter(|layer| !is_gpus || is_for_gpu(layer))) {
+        let suits = |layer: &&Layer| !is_gpus || layer.folder.ancestors().any(|folder| folder.ends_with(GPU_TREES));
+        for layer in recorded.iter().chain(&self.tree.layers).filter(suits) {
             if found.is_some() {
                 break;
             }

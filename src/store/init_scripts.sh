@@ -37,20 +37,24 @@ _ebb_consider() {
     _ebb_stack=$_ebb_stack$_ebb_folder:
 }
 
-# Whether every GPU here runs machine code for $1, such as 80. INIT_ACCEL=cc80 stands in for one on a login node.
+# Whether every GPU here runs what was built for $1, such as 80. Where there is none, INIT_ACCEL=cc80 stands in.
 _ebb_has_gpu() {
     if [ -z "$_ebb_gpus" ]; then
-        _ebb_gpus=${INIT_ACCEL-}
-        if [ -z "$_ebb_gpus" ] && command -v nvidia-smi >/dev/null; then
-            _ebb_gpus=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null) || _ebb_gpus=''
+        # A driver may hang, and one failed card makes the command fail although the others answer.
+        if command -v nvidia-smi >/dev/null; then
+            _ebb_gpus=$(timeout 20 nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null |
+                sed -n 's/^\([0-9]*\)\.\([0-9]\)$/\1\2/p' | tr '\n' ' ') || :
         fi
-        _ebb_gpus=$(printf '%s\n' "${_ebb_gpus:-0}" | tr -d c. | tr -cs 0-9 ' ')
+        case $_ebb_gpus:${INIT_ACCEL-} in
+        :cc[1-9][0-9] | :cc1[0-9][0-9]) _ebb_gpus="${INIT_ACCEL#cc} " ;;
+        :?*) _ebb_fail "INIT_ACCEL=$INIT_ACCEL is no GPU; write it like cc80" ;;
+        esac
+        _ebb_gpus=${_ebb_gpus:-0 }
     fi
-    _ebb_rest=${_ebb_gpus# }
-    [ -n "$_ebb_rest" ] || return 1
+    _ebb_rest=$_ebb_gpus
     while [ -n "$_ebb_rest" ]; do
         _ebb_word=${_ebb_rest%% *} _ebb_rest=${_ebb_rest#* }
-        [ "${_ebb_word%?}" = "${1%?}" ] && [ "$_ebb_word" -ge "$1" ] || return 1
+        [ "$_ebb_word" = "$1" ] || { [ "$1" -lt 90 ] && [ "${_ebb_word%?}" = "${1%?}" ] && [ "$_ebb_word" -gt "$1" ]; } || return 1
     done
 }
 

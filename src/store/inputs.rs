@@ -16,6 +16,7 @@ impl Inputs {
     pub const OUTLINE: &str = "recipe";
 
     pub const TARGET: &str = "target";
+    pub const CAPABILITIES: &str = "setting cuda-compute-capabilities";
     pub const INDIRECT: &str = "indirect dependency ";
     pub const HOOKS: &str = "hooks";
     /// The version of the EasyBuild that made the files.

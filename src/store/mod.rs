@@ -37,4 +37,6 @@ pub use permissions::{Permissions, is_mine, make_private};
 pub use receipt::{BuiltBy, ComponentRecord, Edge, Need, Receipt, Usage};
 pub use recovery::{moved_aside, recover, settle_leftover};
 pub use transaction::{PROGRESS, Transaction};
-pub use tree::{Layer, ModuleSyntax, Tree, USUAL_SUFFIX, folder_of_target, is_in_target_tree, targets_below};
+pub use tree::{
+    GPU_TREES, Layer, ModuleSyntax, Tree, USUAL_SUFFIX, folder_of_target, is_in_target_tree, targets_below,
+};

@@ -81,7 +81,8 @@ impl Wrappers {
         // icx takes its C++ library from beside the first gcc on PATH, which is a wrapper.
         let gcc = super::find_compiler("gcc", env.paths("PATH").map(Path::new));
         let gcc = gcc.filter(|_| compiler.family == CompilerFamily::IntelOneApi && !is_fortran);
-        let gcc = gcc.and_then(|gcc| Some(format!("--gcc-toolchain={}", gcc.parent()?.parent()?.display())));
+        let root = gcc.as_ref().and_then(|gcc| gcc.ancestors().nth(2));
+        let root = root.filter(|root| root.join("lib/gcc").is_dir() && !["/usr", "/"].map(Path::new).contains(root));
         Profile {
             takes_one_cpu: [CompilerFamily::IntelOneApi, CompilerFamily::IntelClassic].contains(&compiler.family),
             native: native.unwrap_or_else(|| accepted(options.target.nearest_flags(&compiler))),
@@ -89,7 +90,7 @@ impl Wrappers {
             flags,
             fixed: maps
                 .filter_map(|(from, to)| Some(format!("{}={}={to}", map_option?, from.display())))
-                .chain(gcc.filter(|flag| !flag.ends_with("=/usr") && !flag.ends_with("=/")))
+                .chain(root.map(|root| format!("--gcc-toolchain={}", root.display())))
                 .collect(),
         }
     }

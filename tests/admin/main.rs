@@ -8,6 +8,7 @@ mod new;
 mod porting;
 mod pruning;
 mod publishing;
+mod watching;
 
 use common::{Run, Site};
 

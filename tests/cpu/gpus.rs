@@ -3,13 +3,13 @@
 use crate::common::Site;
 use crate::{on_node, package};
 
-/// `nvcc -arch=sm_NN|compute_NN... FILE`: a library with one fat binary, whose entries have headers and no code.
+/// `nvcc -arch=sm_NN|compute_NN... FILE`: a library with one fat binary, whose entries have headers and only the name of a kernel.
 const NVCC: &str = r#"#!/usr/bin/python3
 import struct, subprocess, sys
 entries = b""
 for kind, gpu in (word[6:].split("_") for word in sys.argv[1:-1]):
     flags = {"a": 1 << 20, "f": 1 << 21}.get(gpu[-1], 0)
-    entries += struct.pack("<HHIQ12xI8xQ16x", 2 if kind == "sm" else 1, 1, 64, 0, int(gpu.rstrip("af")), flags)
+    entries += struct.pack("<HHIQ12xI8xQ16x", 2 if kind == "sm" else 1, 1, 64, 8, int(gpu.rstrip("af")), flags) + b".text.k\0"
 open("fat", "wb").write(struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entries)) + entries)
 open("fat.s", "w").write('.section .nv_fatbin,"a"\n.incbin "fat"\n.section .note.GNU-stack\n')
 sys.exit(subprocess.call(["gcc", "-shared", "fat.s", "-o", sys.argv[-1]]))
@@ -60,12 +60,19 @@ fn only_what_depends_on_cuda_is_built_for_each_gpu() {
             crate::common::LMOD_INIT
         );
         on_node(&site, "haswell", &script).ok().prints(seen);
+        let stood_in = on_node(&site, "haswell", &format!("export INIT_ACCEL=cc70; {script}")).ok();
+        stood_in.prints(if gpus.is_empty() { "cc70" } else { seen });
     }
 
     package(&site, "plain", &[], "", "configopts = 'changed'");
-    site.ebb(&["--rebuild-stale"]).ok();
-    site.ebb(&["--list-installed"]).ok().lacks("stale");
+    site.ebb(&["--rebuild-stale", "--arch=nehalem"]).ok();
+    site.ebb(&["--list-installed", "--cuda-compute-capabilities=9.0"]).ok().lacks("stale");
     assert_eq!(installs(&site), format!("{gpus}nehalem/CUDA nehalem/other nehalem/plain "));
+
+    // What comes to depend on CUDA moves to the GPUs' trees.
+    package(&site, "plain", &[], "", ON_CUDA);
+    site.ebb(&["--rebuild-stale"]).ok();
+    assert!(site.has("prefix/nehalem/accel/nvidia/cc70/software/plain/1"));
 }
 
 #[test]

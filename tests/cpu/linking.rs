@@ -67,6 +67,7 @@ fn a_folder_that_a_compiler_names_by_its_real_path_keeps_the_sites_spelling() {
     library(&site, "first", 1);
     package(&site, "app", &[CALLER], "gcc a.c -L$(realpath $EBROOTFIRST/bin) -lf -o $P/bin/app", NEEDS_FIRST);
     site.ebb(&["app-1"]).ok();
-    let paths = site.sh("readelf -d prefix/software/app/1/bin/app").ok().prints(&site.at("prefix/software/first/1/bin"));
+    let paths =
+        site.sh("readelf -d prefix/software/app/1/bin/app").ok().prints(&site.at("prefix/software/first/1/bin"));
     paths.lacks("/site/prefix");
 }

@@ -42,7 +42,7 @@ fn native_is_replaced_and_all_else_passes_unchanged() {
         format!("{NEHALEM}[-c][a.c]{NEHALEM}[-O2]"),
         format!("{NEHALEM}[-c][a.c][-mavx2][-march=haswell][-mtune=nehalem]"),
         format!("{NEHALEM}[-c][a.c][-mtune=nehalem]"),
-        "[-march=corei7][-mtune=corei7][-c][a.c][-march=corei7][-mtune=corei7]".into(),
+        "[-c][a.c][-march=corei7][-mtune=corei7]".into(),
         format!("{NEHALEM}[-c][][a b.c][-DX=\"$(y)\"][-o][-march=native][\u{fffd}]"),
         format!("{NEHALEM}[-c][a.c]{NEHALEM}[-mtune=nehalem]"),
         format!("{NEHALEM}[-c][a.c][-march=x86-64]"),

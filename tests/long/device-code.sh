@@ -3,7 +3,7 @@
 
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
-need_packages g++ unzip lmod
+need_packages g++ unzip cmake
 need_ebb
 need_scratch
 cuda=$CACHE/cuda-12.9
@@ -37,18 +37,26 @@ expect ptx.so "86 90 100 103 120" -shared -gencode arch=compute_86,code=compute_
 expect packed.a "80 86 90" -lib -Xfatbin=-compress-all -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90
 expect alone.o 90 -c -gencode 'arch=compute_90a,code=[sm_90a,compute_90a]'
 expect family.so "100 103" -shared -gencode 'arch=compute_100f,code=[sm_100f,compute_100f]'
+echo 'int main() {}' >main.cpp
+"$cuda/bin/nvcc" -c -gencode arch=compute_90,code=sm_90 kernel/k.cu -o for-90.o
+for packing in "" -Xfatbin=-compress-all; do
+    "$cuda/bin/nvcc" -arch=sm_80 $packing main.cpp for-90.o -o made/program
+    if "$EBB" --audit made/program --accel=cc80 >/dev/null; then fail "the stub of nvcc's link passes for a kernel"; fi
+done
 expect relocatable.o "80 86" -dc -gencode arch=compute_80,code=sm_80
 expect linked.so "80 86" -shared -rdc=true -gencode arch=compute_80,code=sm_80
 
 # A build with the real nvcc gets the GPU for `native`, and its host code gets the CPU.
 printf 'void add(int *__restrict a, int *__restrict b) { for (int i = 0; i < 64; i++) a[i] += b[i]; }\n' >>kernel/k.cu
+printf '%s\n' 'cmake_minimum_required(VERSION 3.18)' 'set(CMAKE_CUDA_ARCHITECTURES OFF)' 'project(k CXX CUDA)' \
+    'find_package(CUDAToolkit REQUIRED)' 'add_library(k SHARED k.cu)' 'install(TARGETS k DESTINATION .)' \
+    'target_compile_options(k PRIVATE -O3 -arch=native -Xcompiler=-march=native)' >kernel/CMakeLists.txt
 tar -czf recipes/kernel.tar.gz kernel
 head='homepage = "-" description = "-" toolchain = SYSTEM version = "1"'
-echo "$head name = 'CUDA' easyblock = 'Bundle' postinstallcmds = { 'mkdir %(installdir)s/bin',
-    'printf \"#!/bin/sh\\\\nexec $cuda/bin/nvcc \\\\\"\\\\\$@\\\\\"\" >%(installdir)s/bin/nvcc; chmod +x %(installdir)s/bin/nvcc' }" >recipes/CUDA-1.lua
-echo "$head name = 'kernel' easyblock = 'CmdCp' sources = { 'kernel.tar.gz' } dependencies = { { 'CUDA', '1' } }
-    cmds_map = { { '.*', 'nvcc -O3 -arch=native -shared -Xcompiler=-fPIC,-march=native k.cu -o libk.so' } }
-    files_to_copy = { 'libk.so' } sanity_check_paths = { files = { 'libk.so' }, dirs = {} }" >recipes/kernel-1.lua
+echo "$head name = 'CUDA' easyblock = 'Bundle' postinstallcmds = { 'cp -a $cuda/{nvvm,targets} %(installdir)s',
+    'mkdir %(installdir)s/bin; cp -a $cuda/bin/{nv*,crt,ptxas,cudafe++,fatbinary,bin2c} %(installdir)s/bin' } cpu_dispatch = true" >recipes/CUDA-1.lua
+echo "$head name = 'kernel' easyblock = 'CMakeMake' sources = { 'kernel.tar.gz' } dependencies = { { 'CUDA', '1' } }
+    sanity_check_paths = { files = { 'libk.so' }, dirs = {} }" >recipes/kernel-1.lua
 no_network "$EBB" recipes/kernel-1.lua -r --prefix=prefix --arch=nehalem,haswell --accel=cc70,cc90
 for cpu in nehalem haswell; do
     for gpu in 70 90; do

@@ -10,7 +10,7 @@ TEST_STACK=${TEST_STACK:-$CACHE/new-recipes}
 # shellcheck source=tests/stack/lib.sh
 source "$REPO/tests/stack/lib.sh"
 
-PARTS=(pypi cran sources)
+PARTS=(pypi venv cran sources)
 PYPI=(requests urllib3 six python-dateutil click jinja2 flask attrs pytest rich httpx tqdm tabulate humanize
     beautifulsoup4 psutil simplejson filelock platformdirs pygments sympy networkx joblib tomlkit pyparsing pytz docutils
     django virtualenv pyyaml)
@@ -44,8 +44,23 @@ count() {
     [ "$failures" -le "$1" ] || fail "too many failed"
 }
 
-check_pypi() {
+need_python() {
     UNOPTIMISED='toolchainopts = { pic = true, lowopt = true }' build_python
+}
+
+# What a user installs into a venv wins over the module's version, and the module gives the rest.
+check_venv() {
+    need_python
+    write_and_build pypi:six==1.17.0,pypi:tabulate==0.9.0
+    python3 -m pip download --quiet --dest "$SCRATCH/wheels" six==1.15.0
+    with_module nehalem six/1.17.0-GCC-system "python -m venv --system-site-packages own && . own/bin/activate &&
+        pip install --quiet --no-index --find-links '$SCRATCH/wheels' six==1.15.0 &&
+        python -c 'import six, tabulate; assert six.__version__ == \"1.15.0\"' &&
+        module help six 2>&1 | grep -e nehalem -e tabulate"
+}
+
+check_pypi() {
+    need_python
     MORE=()
     if [ -n "${TEST_PYPI:-}" ]; then
         read -ra PYPI <<<"$TEST_PYPI"

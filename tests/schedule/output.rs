@@ -61,12 +61,13 @@ fn json_has_every_package_and_its_error() {
 #[test]
 fn a_terminal_shows_each_step_and_what_remains() {
     let site = pair();
-    package(&site, "base", &[], "await seen", "");
+    package(&site, "base", &[], "echo so far so good; await seen", "");
     let command = format!("stty rows 24 cols 100; {} top-1 -r", common::EBB);
     let child = start(site.command("script").env("TERM", "xterm").args(["-qefc", &command, "screen"]));
     let screen =
         || console::strip_ansi_codes(&std::fs::read_to_string(site.path("screen")).unwrap_or_default()).into_owned();
-    let is_step = |line: &str| line.contains("  base/1  ") && line.contains("s  build ");
+    let is_step =
+        |line: &str| line.contains("  base/1  ") && line.contains("s  build ") && line.contains("so far so good");
     wait_until("the step is shown", || screen().lines().any(is_step));
     wait_until("the rest is shown", || screen().contains("0/2 done, 1 running, 1 waiting"));
     arrive(&site, "seen");

@@ -467,3 +467,19 @@ fn options_that_a_pod_could_not_follow_are_refused_by_name() {
         site.sh(&format!("$EBB a-1 --job --job-backend=Kubernetes {options}")).exits(2).says(cause);
     }
 }
+
+#[test]
+fn a_job_for_a_gpu_gets_its_constraint_and_easybuild_builds_in_a_job() {
+    let cluster = Cluster::new();
+    package(&cluster, "CUDA", &[], "", "");
+    package(&cluster, "app", &["CUDA"], "", "");
+    cluster.write("hooks.py", "def post_install_hook(self):\n    open(self.installdir + '/touched', 'w').close()\n");
+    cluster.recipe("theirs", "1", "easyblock = 'Bundle' dependencies = { { 'app', '1' } }");
+    let easybuild =
+        format!("--easybuild={} --hooks=hooks.py --hooks-for=theirs", std::env::var("TEST_EASYBUILD").unwrap());
+    let places = "--job-constraint='x86_64:nehalem|haswell' --job-constraint=cc80:haswell";
+    cluster.login(&format!("$EBB --job --job-wait theirs-1 -r --arch=x86_64 --accel=cc80 {places} {easybuild}")).ok();
+    assert!(cluster.has("prefix/x86_64/accel/nvidia/cc80/software/theirs/1/touched"));
+    let constraints = cluster.jobs("%f");
+    assert!(["nehalem|haswell", "(nehalem|haswell)&haswell"].iter().all(|it| constraints.contains(&it.to_string())));
+}

@@ -139,7 +139,7 @@ fn fields(scope: &Scope) -> serde_json::Value {
         "tmpdir": workspace.tmp,
         "download_cache": workspace.download_cache,
         "sources": part.sources.iter().enumerate().map(source).collect::<Vec<_>>(),
-        "target": { "name": target.cpu(), "family": target.family, "features": set(&mut target.features.iter()) },
+        "target": { "name": target.cpu(), "gpu": target.gpu().map(|gpu| gpu.to_string()).map_or(json!(false), |it| json!(it)), "family": target.family, "features": set(&mut target.features.iter()) },
         "toolchain": {
             "name": recipe.toolchain.name,
             "version": recipe.toolchain.version,

@@ -13,14 +13,19 @@ use crate::error::{OnPath, Result};
 pub fn run(build: &Build, checks: &Checks, env: &Env) -> Result<serde_json::Value> {
     let job = &build.task.job;
     // CUDA itself holds code for all the GPUs that it knows, and what does not load it is not built for any.
+    let loads_cuda = [env, &build.dependencies.for_building].iter().any(|env| env.get("EBROOTCUDA").is_some());
     let is_for_gpus =
-        job.target.gpu().is_some() || env.get("EBROOTCUDA").is_some() && !job.recipe.main.name.starts_with("CUDA");
+        job.target.gpu().is_some() || loads_cuda && !["CUDA", "CUDAcore"].contains(&&*job.recipe.main.name);
     let capabilities = if is_for_gpus { cuda_compute_capabilities(&build.task) } else { Vec::new() };
     let of_check = |sanity: &Sanity| {
         let lines = Vec::from_iter(sanity.commands.iter().map(|check| check.line.to_string()));
-        let commands =
-            lines.iter().flat_map(|check| check.split(|c: char| c.is_whitespace() || ";|&()'\"".contains(c)));
-        Vec::from_iter(sanity.files.iter().flatten().cloned().chain(commands.map(String::from)))
+        let programs = lines
+            .iter()
+            .flat_map(|line| line.split(|c| ";|&(\n".contains(c)))
+            .filter_map(|it| it.split_whitespace().next());
+        // Of several files, one will do.
+        let files = sanity.files.iter().filter(|files| files.len() == 1).flatten().cloned();
+        Vec::from_iter(files.chain(programs.map(|program| program.trim_matches(['\'', '"']).to_owned())))
     };
     let report = check_install(&Install {
         folder: &build.workspace.installdir,
