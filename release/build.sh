@@ -31,7 +31,7 @@ for family in $(printf '%s\n' "$host" "$@" | awk '!seen[$0]++'); do
     put <(cargo tree --locked --target "$family-unknown-linux-gnu" --edges normal --prefix none --format '{p}: {l} {r}' |
         sed '1d; s/ (\*)$//' | sort -u) share/doc/ebb/CRATES
     # Most of those licences ask that their text goes along with the binary.
-    while read -r crate version _; do
+    while IFS=": " read -r crate version _; do
         for file in "${CARGO_HOME:-$HOME/.cargo}"/registry/src/*/"$crate-${version#v}"/{LICEN[CS]E,COPYING,NOTICE}*; do
             [ ! -f "$file" ] || put "$file" "share/doc/ebb/licences/$crate-${version#v}/${file##*/}"
         done

@@ -48,6 +48,8 @@ pub struct Refusal {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Retry {
     Never,
+    /// Never, since the server says that it has no such file.
+    Absent,
     /// Each try costs a whole timeout.
     Stalled,
     Soon,
@@ -57,6 +59,12 @@ pub enum Retry {
 impl Refusal {
     pub fn lasting(answer: impl Into<String>) -> Self {
         Self { answer: answer.into(), retry: Retry::Never }
+    }
+}
+
+impl From<Refusal> for String {
+    fn from(refusal: Refusal) -> Self {
+        refusal.answer
     }
 }
 
@@ -172,7 +180,8 @@ fn open_http(client: &Client, url: &Url, resume: Resume) -> Result<Stream, Refus
         status => {
             let passing = status.is_server_error() || matches!(status.as_u16(), 408 | 429);
             let wait = text(header::RETRY_AFTER).and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs);
-            let retry = if passing { wait.map_or(Retry::Soon, Retry::After) } else { Retry::Never };
+            let lasting = if status == StatusCode::NOT_FOUND { Retry::Absent } else { Retry::Never };
+            let retry = if passing { wait.map_or(Retry::Soon, Retry::After) } else { lasting };
             return Err(Refusal { answer: format!("HTTP {status}"), retry });
         }
     };

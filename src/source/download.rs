@@ -151,12 +151,12 @@ impl Download<'_> {
 }
 
 /// Repeats a request while its failure may pass.
-pub fn retrying<T>(watch: &Watch, mut request: impl FnMut() -> Result<T, Refusal>) -> Result<T, String> {
+pub fn retrying<T>(watch: &Watch, mut request: impl FnMut() -> Result<T, Refusal>) -> Result<T, Refusal> {
     let mut patience = Patience::default();
     loop {
         match request() {
             Err(refusal) if patience.wait_to_retry(&refusal, watch) => {}
-            outcome => return outcome.map_err(|refusal| refusal.answer),
+            outcome => return outcome,
         }
     }
 }
@@ -171,7 +171,7 @@ impl Patience {
     fn wait_to_retry(&mut self, refusal: &Refusal, watch: &Watch) -> bool {
         let backoff = FIRST_PAUSE * (1 << self.failures);
         let (cost, pause) = match refusal.retry {
-            Retry::Never => return false,
+            Retry::Never | Retry::Absent => return false,
             Retry::Stalled => (MAX_FAILURES / 2, backoff),
             Retry::Soon => (1, backoff),
             Retry::After(pause) => (1, pause.min(LONGEST_PAUSE)),

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use super::connect::{Network, Resume};
+use super::connect::{Network, Resume, Retry};
 use super::credentials::redact;
 use super::download::retrying;
 use super::options::FetchOptions;
@@ -36,9 +36,14 @@ impl Index {
         self.registries.network_for("pypi://", &self.network)
     }
 
-    pub fn python_files(&self, project: &str) -> Result<Vec<Link>> {
-        let links = self.registries.links(project, self.pips(), &self.watch.anew());
-        links.map_err(|answer| failed(&format!("the Python project {project}"), [answer]).help("check its name"))
+    pub fn python_files(&self, project: &str, may_be_absent: bool) -> Result<Vec<Link>> {
+        match self.registries.links(project, self.pips(), &self.watch.anew()) {
+            Ok(links) => Ok(links),
+            Err(refusal) if may_be_absent && refusal.retry == Retry::Absent => Ok(Vec::new()),
+            Err(refusal) => {
+                Err(failed(&format!("the Python project {project}"), [refusal.answer]).help("check its name"))
+            }
+        }
     }
 
     pub fn python_file(&self, link: &Link) -> Result<Vec<u8>> {
@@ -59,6 +64,6 @@ impl Index {
             network.open(url, Resume::default(), &watch)?.data.take(LARGEST_FILE).read_to_end(&mut bytes)?;
             Ok(bytes)
         };
-        retrying(&watch, read).map_err(|answer| format!("{}: {answer}", redact(url)))
+        retrying(&watch, read).map_err(|refusal| format!("{}: {}", redact(url), refusal.answer))
     }
 }

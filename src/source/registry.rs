@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use regex::Regex;
 use url::Url;
 
-use super::connect::{Network, Resume, local_path};
+use super::connect::{Network, Refusal, Resume, local_path};
 use super::credentials::{decode, redact};
 use super::download::retrying;
 use super::http;
@@ -129,10 +129,10 @@ impl Registries {
     }
 
     /// The files that the Python indexes list for a project. Those of `find-links` may be of any project.
-    pub fn links(&self, project: &str, network: &Network, watch: &Watch) -> Result<Vec<Link>, String> {
+    pub fn links(&self, project: &str, network: &Network, watch: &Watch) -> Result<Vec<Link>, Refusal> {
         let bases = self.learnt[Registry::Pypi as usize].get_or_init(|| self.learn(Registry::Pypi, project));
         let (mut all, mut refusal) =
-            (Vec::new(), "pip is not installed or names no index; give one with --registry=pypi=URL".to_owned());
+            (Vec::new(), Refusal::lasting("pip is not installed or names no index; give one with --registry=pypi=URL"));
         for base in bases {
             let place = match base {
                 Base::Index(index) => format!("{index}/{}/", normalize(project)),
@@ -256,14 +256,14 @@ struct Web<'a> {
 
 impl Web<'_> {
     /// The page's text, and its URL after redirects.
-    fn page(&self, url: &str) -> Result<(String, String), String> {
+    fn page(&self, url: &str) -> Result<(String, String), Refusal> {
         let read = || {
             let stream = self.network.open(url, Resume::default(), self.watch)?;
             let mut text = Vec::new();
             stream.data.take(MAX_PAGE_BYTES).read_to_end(&mut text)?;
             Ok((String::from_utf8_lossy(&text).into_owned(), stream.url))
         };
-        retrying(self.watch, read).map_err(|answer| format!("{}: {answer}", redact(url)))
+        retrying(self.watch, read).map_err(|it| Refusal { answer: format!("{}: {}", redact(url), it.answer), ..it })
     }
 
     fn crate_template(&self, index: &str) -> Result<String, String> {
@@ -283,7 +283,7 @@ impl Web<'_> {
         similar.min_by_key(|link| link.file != file).ok_or_else(|| format!("{} does not list it", redact(place)))?.url
     }
 
-    fn links(&self, place: &str, pip: &Pip) -> Result<Vec<Link>, String> {
+    fn links(&self, place: &str, pip: &Pip) -> Result<Vec<Link>, Refusal> {
         let mut page_url = place.to_owned();
         if let Some(folder) = local_path(place).filter(|path| path.is_dir()) {
             if !folder.join("index.html").is_file() {
@@ -297,7 +297,7 @@ impl Web<'_> {
             page_url = format!("file://{}", folder.join("index.html").display());
         }
         let (page, final_url) = self.page(&pip.logged_in(&page_url))?;
-        let own = Url::parse(&final_url).map_err(|cause| format!("{}: {cause}", redact(place)))?;
+        let own = Url::parse(&final_url).map_err(|cause| Refusal::lasting(format!("{}: {cause}", redact(place))))?;
         let pattern = |text: &str| Regex::new(text).expect("the pattern is valid");
         let tag = pattern(r#"(?i)<(a|base)\s((?:"[^"]*"|'[^']*'|[^>])*)>"#);
         let pair = pattern(r#"([\w-]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+)))?"#);

@@ -153,12 +153,7 @@ impl Resolver<'_> {
         }
         let mut all = BTreeMap::<Version, Files>::new();
         // Another version of what needs an absent project may do without it.
-        let is_absent = |error: &Error| !self.is_asked(name) && error.details.iter().any(|it| it.contains("HTTP 404"));
-        for link in self
-            .index
-            .python_files(name)
-            .or_else(|error| if is_absent(&error) { Ok(Vec::new()) } else { Err(error) })?
-        {
+        for link in self.index.python_files(name, !self.is_asked(name))? {
             let bound = link.requires_python.as_ref().and_then(|text| text.parse::<VersionSpecifiers>().ok());
             let stem = [".tar.gz", ".zip", ".tar.bz2"].iter().find_map(|ending| link.file.strip_suffix(ending));
             let version = match stem {

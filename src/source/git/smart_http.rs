@@ -152,6 +152,7 @@ impl Session {
                 _ => Ok(response),
             }
         })
+        .map_err(String::from)
     }
 }
 
