@@ -159,7 +159,7 @@ NONE = nil
 
 ---@class RunOptions
 ---@field cwd? string  Default `ctx.srcdir`
----@field env? table<string, string|false>  Changes to `ctx.env` for this command; false unsets
+---@field env? table<string, string|false|nil>  Changes to `ctx.env` for this command; false unsets
 ---@field stdin? string
 ---@field check? boolean  With false, a failure is returned instead of raised
 --- Puts the run's shared cores into MAKEFLAGS. Only where `ctx.jobserver` is true, and in place of `-j`.

@@ -116,6 +116,13 @@ impl Wrappers {
         fs::write(&record, env.get("PATH").unwrap_or_default()).on("write", &record)
     }
 
+    /// Given a compiler by its bare name, CMake looks in these prefixes before it looks on `PATH`.
+    pub fn put_first_for_cmake(&self, env: &mut Env) {
+        if env.get("CMAKE_PREFIX_PATH").is_some() {
+            env.prepend("CMAKE_PREFIX_PATH", &self.folder);
+        }
+    }
+
     /// Whether one MPI's compiler drivers might call a compiler past its wrapper. Those that go by `PATH` are left
     /// alone, because makefiles find MPI's other folders from where `mpicc` is. In a system folder that does not
     /// matter, so we save the time to ask.

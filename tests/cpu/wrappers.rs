@@ -113,6 +113,17 @@ fn every_way_to_a_compiler_gets_the_target() {
 }
 
 #[test]
+fn cmake_finds_the_wrapper_and_not_the_compiler_in_a_dependency() {
+    let site = Site::new();
+    package(&site, "compiler", &[], "ln -s /usr/bin/gcc $P/bin/gcc", "");
+    let project = "cmake_minimum_required(VERSION 3.10)\nproject(sum C)\nadd_executable(sum loop.c main.c)\n";
+    let script = "cmake -DCMAKE_C_COMPILER=gcc '-DCMAKE_C_FLAGS=-O3 -march=native' -B b; make -C b; cp b/sum $P/bin";
+    package(&site, "sum", &[("CMakeLists.txt", project)], script, "dependencies = { { 'compiler', '1' } }");
+    site.ebb(&["sum-1", "-r", "--arch=nehalem"]).ok();
+    assert!(disassembly(&site, "prefix/nehalem/software/sum/1/bin/sum").contains("\tpaddd"));
+}
+
+#[test]
 fn r_and_python_extensions_get_the_target() {
     let site = Site::new();
     let description = "Package: rsum\nVersion: 1.0\nTitle: T\nDescription: D.\nLicense: MIT\nAuthor: A\nMaintainer: A <a@example.org>\n";

@@ -88,8 +88,9 @@ for file in sorted(file for folder in folders for file in pathlib.Path(folder).i
     run("ebb", ebb, "--audit", file, "--arch=aarch64", "--accel=cc80")
     report = json.loads(run("ebb with host code", ebb, "--audit", file, "--accel=cc80", "--json"))
     ours = {code for finding in report.get("device_code", []) for code in finding["has"]}
-    # cuobjdump's names for machine code leave the f out.
-    assert {re.sub(r"^(sm_\d+)f", r"\1", code) for code in ours} == {re.sub(r"^(sm_\d+)f", r"\1", code) for code in theirs}, (file, ours, theirs)
+    # cuobjdump's names for machine code leave the f out. It gives five of cuBLAS's an a, which no GPU before 9.0 has.
+    theirs = {re.sub(r"^(sm_[1-8]\d)a$", r"\1", code) for code in theirs}
+    assert {re.sub(r"^(sm_\d+)f", r"\1", code) for code in ours} == theirs, (file, ours, theirs)
     count += bool(ours)
 print(count, "files with device code agree;", ", ".join(f"{label} {value:.2f} s" for label, value in seconds.items()))
 END

@@ -118,6 +118,7 @@ fn run_with_options(scope: &Scope, ctx: &Table, line: CommandLine, options: Opti
     let has_usual_path = ctx.get::<Table>("env")?.get::<Option<String>>("PATH")?.as_deref() == cmd.env.get("PATH");
     if has_usual_path && !scope.build.is_rehearsal() {
         scope.build.wrappers.put_first(&mut cmd.env)?;
+        scope.build.wrappers.put_first_for_cmake(&mut cmd.env);
     }
     execute(scope, ctx, cmd, jobserver, check)
 }

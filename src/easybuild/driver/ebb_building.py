@@ -93,6 +93,11 @@ def keep_wrappers_first(folder: str) -> None:
         entries = [entry for entry in os.environ["PATH"].split(":") if entry != folder]
         own = [entry for entry in entries if "/rpath_wrappers/" in entry]
         os.environ["PATH"] = ":".join(own + wanted + [entry for entry in entries if entry not in own])
+        # Given a compiler by its bare name, CMake looks in these prefixes before it looks on PATH.
+        listed = os.environ.get("CMAKE_PREFIX_PATH", "").split(":")
+        prefixes = [entry for entry in listed if entry not in ["", folder, *own]]
+        if prefixes:
+            os.environ["CMAKE_PREFIX_PATH"] = ":".join(own + wanted + prefixes)
         return result
 
     def choose(real: Callable[..., Any], block: Any, *args: Any, **kwargs: Any) -> Any:
