@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Times the audit against objdump -d, a compile through a wrapper, and init.sh. Arguments: the files to audit.
+# Times the audit against objdump -d, a compile through a wrapper, init.sh and emulation. Arguments: the files to audit.
 # shellcheck source=tests/lib.sh
 source "$(dirname "$0")/../tests/lib.sh"
 need_ebb
-need_packages binutils gcc hyperfine jq tcsh
+need_packages binutils gcc hyperfine jq tcsh qemu-user
 need_scratch
 cd "$SCRATCH"
 
@@ -57,4 +57,9 @@ read -r bash sh tcsh csh < <(medians --warmup 5 "bash --norc -c :" "bash --norc 
     "tcsh -fc :" "tcsh -fc 'source prefix/init.csh'")
 verdict "init.sh takes %.1f ms (under 20)" "$sh - $bash" "v < 20"
 verdict "init.csh takes %.1f ms (under 20)" "$csh - $tcsh" "v < 20"
+
+read -r emulated plain < <(medians --runs 3 --prepare "rm -rf sample" --parameter-list option emulation,disable-emulation \
+    "$EBB -r --arch=nehalem,haswell --prefix=sample --{option} matmul-1.0-GCC-system")
+printf 'the sample takes %.0f ms, and without emulation %.0f ms\n' "$emulated" "$plain"
+verdict "emulation makes that %.1f times as long (at most 2)" "$emulated / $plain" "v <= 2"
 [ $missed = 0 ] || fail "a target was missed"

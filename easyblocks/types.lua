@@ -34,7 +34,7 @@ NONE = nil
 ---@field post_install? Step  Main package only, after all components and extensions
 
 --- Shell text, or an argument list; `stdin` goes beside the arguments, or beside `shell`.
----@alias Command string|string[]|{shell: string, stdin: string}
+---@alias Command string|string[]|{shell: string, stdin: string, only_reads?: boolean}
 
 --- Paths are relative to the install. An entry that is a list needs only one of its paths, and one that is nil or false
 --- is left out. The recipe's `sanity_check_paths` replace all paths. `super()` gives the first four among `files`.

@@ -96,6 +96,9 @@ pub struct CheckCommand {
     pub line: CommandLine,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stdin: Option<String>,
+    /// It only reads the install's files, so emulating it would show nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub only_reads: bool,
 }
 
 impl CheckCommand {

@@ -223,7 +223,7 @@ function python.sanity(ctx, super)
   if own_params(ctx).sanity_pip_check ~= false then
     ---@type table
     local check = tables.appended({ found.program, "-s", "-B", "-", ctx.installdir }, found.pip or nil)
-    check.stdin = CHECK_REQUIREMENTS
+    check.stdin, check.only_reads = CHECK_REQUIREMENTS, true
     sanity.always = tables.appended(sanity.always, { check })
   end
   return sanity

@@ -275,7 +275,7 @@ impl Part {
 /// A command may be an argument list with `stdin` beside it, which no value can hold; it becomes `{args, stdin}`.
 fn command_fields_as_table(value: &mlua::Value) -> mlua::Result<()> {
     let Some(table) = value.as_table() else { return Ok(()) };
-    if table.raw_len() > 0 && table.contains_key("stdin")? {
+    if table.raw_len() > 0 && (table.contains_key("stdin")? || table.contains_key("only_reads")?) {
         let args: Vec<String> = table.sequence_values().collect::<mlua::Result<_>>()?;
         (1..=args.len()).rev().try_for_each(|index| table.raw_set(index, mlua::Nil))?;
         return table.set("args", args);

@@ -153,3 +153,12 @@ fn an_install_without_machine_code_is_emulated_only_if_it_leads_to_some() {
         );
     }
 }
+
+#[test]
+fn pip_check_runs_none_of_the_install_and_is_not_emulated() {
+    let site = Site::new();
+    site.ebb(&["matmul-1.0-GCC-system", "-r", "--arch=nehalem"]).ok();
+    let checks = &receipt(&site, "prefix/nehalem/software/matmul/1.0-GCC-system")["checks"];
+    assert_eq!(checks["sanity"]["commands"].as_array().unwrap().len(), 3);
+    assert_eq!(checks["emulation"]["commands"], 2);
+}

@@ -23,11 +23,14 @@ expect_as_easybuild() {
     echo "$(wc -l <"$SCRATCH/ours") recipes in $1 are read as EasyBuild reads them"
 }
 
-# EasyBuild leaves a name with one of these two templates as it is until it builds.
-zcat "$SHARED/easybuild/expected.jsonl.gz" | jq -c '(.module | split("/")) as [$name, $version] |
+# EasyBuild leaves a name with one of these four templates as it is until it builds.
+zcat "$SHARED/easybuild/expected.jsonl.gz" | jq -c '(.module | split("/")) as [$name, $full] |
+    ($full | split("-CUDA-")) as [$version, $cuda] | ($cuda // "" | split(".")) as $cuda |
     (if $name == "code-server" then "amd64" else "x64" end) as $family |
-    { $name, $version, version_major: ($version | split(".")[0]), jdkarch: $family, mapped_arch: $family } as $values |
-    (.sources[] | select(test("jdkarch|mapped_arch"))) |= gsub("%\\((?<key>\\w+)\\)s"; $values[.key])' | comparable >"$SCRATCH/expected"
+    { $name, $version, version_major: ($version | split(".")[0]), jdkarch: $family, mapped_arch: $family,
+      namelower: ($name | ascii_downcase), cudaarch: "", cudnnarch: (if $version | test("^(7|8\\.[0-2])\\.") then "x64" else "x86_64" end),
+      cudamajver: $cuda[0], cudashortver: ($cuda[:2] | join(".")) } as $values |
+    (.sources[] | select(test("jdkarch|mapped_arch|cudaarch|cudnnarch"))) |= gsub("%\\((?<key>\\w+)\\)s"; $values[.key])' | comparable >"$SCRATCH/expected"
 expect_as_easybuild "$UPSTREAM"
 
 # --convert itself fails for a recipe whose Lua would load to anything else.

@@ -104,7 +104,11 @@ fn command(value: &Value) -> Result<CheckCommand> {
     let line = line.ok_or_else(|| {
         Error::new(format!("{} is not a command", json!(value))).help("give shell text, or a list of arguments")
     })?;
-    Ok(CheckCommand { line, stdin: field("stdin").and_then(word) })
+    Ok(CheckCommand {
+        line,
+        stdin: field("stdin").and_then(word),
+        only_reads: field("only_reads") == Some(&Value::Bool(true)),
+    })
 }
 
 fn cpu_dispatch(main: &Part) -> Result<Vec<String>> {

@@ -13,6 +13,9 @@ use crate::store::{Found, Need, Receipt};
 
 /// `env` is the environment with the module loaded. Gives what the receipt is to say.
 pub fn run(build: &Build, checks: &Sanity, env: &Env, audit: &serde_json::Value) -> Result<serde_json::Value> {
+    let mut checks = checks.clone();
+    checks.commands.retain(|command| !command.only_reads);
+    let checks = &checks;
     let emulator = match emulator(build, checks, env, audit) {
         Ok(emulator) => emulator,
         Err(reason) => {
