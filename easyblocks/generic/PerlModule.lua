@@ -80,7 +80,7 @@ return {
   module = function(ctx, super)
     local module = perl.module(ctx, super)
     -- Some packages put modules of their own at the top of the install.
-    if ctx.kind == "main" and module.paths.PERL5LIB then
+    if ctx.kind ~= "extension" and module.paths.PERL5LIB then
       table.insert(module.paths.PERL5LIB, 1, "")
     end
     return module

@@ -5,6 +5,7 @@
 # With a pattern, only the recipes in conformance/recipes.txt whose names match are taken.
 #
 # TEST_STAGES    some of: prepare easybuild ebb compare real-recipes
+# TEST_JOBS      how many recipes are built at once; by default, one for each core
 # TEST_EBB_TREE  a prefix for ebb's side that is kept although the binary changes
 
 # shellcheck source=tests/lib.sh
@@ -17,7 +18,9 @@ need_packages g++ gfortran cmake meson ninja-build autoconf automake libtool-bin
     libexpat1-dev libgmp-dev libpcre3-dev libhts-dev libmariadb-dev-compat libmodule-build-perl \
     libdbi-perl libdevel-checklib-perl libtest-deep-perl libtest-most-perl libdata-stag-perl libio-string-perl \
     libipc-run-perl liblist-moreutils-perl libregexp-common-perl libtree-dagnode-perl liburi-perl libxml-dom-perl \
-    libxml-libxml-perl libxml-twig-perl libyaml-perl libwww-perl libgraph-perl perl-doc libmodule-install-perl
+    libxml-libxml-perl libxml-twig-perl libyaml-perl libwww-perl libgraph-perl perl-doc libmodule-install-perl \
+    libpq-dev libidn2-dev jags r-bioc-genomicranges \
+    r-cran-{base64enc,coda,data.table,dbi,doparallel,gplots,pbdzmq,profmem,seurat,rcppeigen,rcppprogress,testthat}
 
 state=$CACHE/conformance
 ours=${TEST_EBB_TREE:-$state/by-ebb/$(sha256sum <"$EBB" | cut -c 1-12)}

@@ -14,13 +14,15 @@ local INTEL = {
   gfortran = "mpif90",
 }
 
---- `tells` starts the variables that name the real compilers to the MPI's wrappers.
+local MPICH = { F77 = "mpif77" }
+
+--- `tells` starts the variables that name the real compilers to the MPI's wrappers. `wrappers` are by compiler or role.
 local IMPLEMENTATIONS = {
   { module = "OpenMPI", tells = "OMPI_", library = "mpi" },
   { module = "impi", tells = "I_MPI_", library = "mpi", wrappers = INTEL },
-  { module = "MPICH", tells = "MPICH_", library = "mpich" },
-  { module = "MVAPICH2", tells = "MPICH_", library = "mpich" },
-  { module = "psmpi", tells = "MPICH_", library = "mpich" },
+  { module = "MPICH", tells = "MPICH_", library = "mpich", wrappers = MPICH },
+  { module = "MVAPICH2", tells = "MPICH_", library = "mpich", wrappers = MPICH },
+  { module = "psmpi", tells = "MPICH_", library = "mpich", wrappers = MPICH },
   { module = "NVHPC", tells = "OMPI_", library = "mpi", only_as_toolchain = true },
 }
 
@@ -46,7 +48,8 @@ function mpi.add_variables(ctx, set)
   end
   for name, usual in pairs(USUAL) do
     local compiler = set[name]
-    local wrapper = (implementation.wrappers or {})[compiler] or usual
+    local own = implementation.wrappers or {}
+    local wrapper = own[compiler] or own[name] or usual
     set["MPI" .. name] = wrapper
     set[implementation.tells .. name] = compiler
     if ctx.toolchain.options.usempi then

@@ -4,6 +4,7 @@ One stage of the conformance check, for the recipes in recipes.txt whose names m
 """
 
 import functools
+import graphlib
 import json
 import os
 import re
@@ -12,6 +13,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from pathlib import Path
 
 import compare
@@ -24,20 +26,27 @@ UPSTREAM, HERE = Path(os.environ["UPSTREAM"]), Path(__file__).parent
 FILTERED = (
     "binutils,CMake,Autotools,Autoconf,Automake,libtool,pkgconf,pkg-config,M4,make,Bison,flex,gettext,help2man,groff,"
     "makeinfo,texinfo,patchelf,git,UnZip,Zip,gzip,wget,zlib,bzip2,XZ,ncurses,libreadline,OpenSSL,cURL,expat,libxml2,"
-    "SQLite,libffi,libpng,libjpeg-turbo,GMP,PostgreSQL,MariaDB,HTSlib,PCRE,XML-LibXML,DB_File"
+    "SQLite,libffi,libpng,libjpeg-turbo,GMP,PostgreSQL,MariaDB,HTSlib,PCRE,libidn2,JAGS,XML-LibXML,DB_File"
 )
-SECONDS_FOR_ONE = 600
+SECONDS_FOR_ONE = 1800
+AT_ONCE = int(os.environ.get("TEST_JOBS", os.cpu_count()))
 
 
 class Entry:
-    """A line of recipes.txt: a recipe, and options for both tools. `only=A,B` keeps those parts of a large bundle."""
+    """A line of recipes.txt: a recipe, and options for both tools. That file explains the words of our own."""
 
     def __init__(self, line):
         self.file, *words = shlex.split(line)
-        self.options = [word for word in words if not word.startswith("only=")] + [f"--filter-deps={FILTERED}"]
+        own = dict(word.split("=", 1) for word in words if not word.startswith("-"))
+        self.options = [word for word in words if word.startswith("-")] + [f"--filter-deps={FILTERED}"]
         self.path = next(UPSTREAM.glob(f"{self.file[0].lower()}/*/{self.file}"))
-        for only in (word[5:].split(",") for word in words if word.startswith("only=")):
-            self.path = excerpt(self.path, only)
+        self.debian = own.get("debian")
+        if self.debian:
+            self.options.append("--ignore-checksums")
+        if "on" in own:
+            self.options += [f"--try-toolchain=GCC,{own['on']}", "--disable-map-toolchains"]
+        if "only" in own:
+            self.path = excerpt(self.path, own["only"].split(","))
 
     @functools.cached_property
     def facts(self):
@@ -60,11 +69,13 @@ def excerpt(path, names):
     """The same recipe with only some of its parts, and without the dependencies and checks that are for the others."""
     copy = STATE / "excerpts" / path.name
     copy.parent.mkdir(exist_ok=True)
-    key = "components" if Recipe(path).components else "exts_list"
+    recipe = Recipe(path)
+    key = "components" if recipe.components else "exts_list"
+    tools = [one for one in recipe.values.get("builddependencies", []) if one[0] in ("Meson", "Ninja")]
     copy.write_text(f"""{path.read_text()}
 {key} = [local_part for local_part in {key} if local_part[0] in {names!r}]
 dependencies = [local_one for local_one in dependencies if local_one[0] in ['R', 'Perl']]
-builddependencies = [local_one for local_one in builddependencies if local_one[0] in ['Meson', 'Ninja']]
+builddependencies = {tools!r}
 sanity_check_paths = {{'files': [], 'dirs': ['.']}}
 sanity_check_commands = []
 """)
@@ -90,7 +101,7 @@ def prepare(entries):
 
     stand_ins, listed = StandIns(STAND_INS, facts), {entry.facts["module"] for entry in ENTRIES}
     for entry in entries:
-        if missing := sources.fetch(Recipe(entry.path), SOURCES):
+        if missing := sources.fetch(Recipe(entry.path), SOURCES, entry.debian):
             print(f"{entry.file}: nobody serves {', '.join(missing)}", flush=True)
             continue
         for module in set(entry.needs()) - listed:
@@ -103,11 +114,12 @@ def build(entries, tree, command):
     env = passed | {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "HOME": str(STATE / "home"), "USER": "someone"}
     env["MODULEPATH"] = f"{tree}/modules/all:{STAND_INS}/modules"
     common = [f"--prefix={tree}", f"--sourcepath={SOURCES}", f"--robot-paths={UPSTREAM}", "--optarch=-march=nehalem", "--ignore-osdeps"]
-    for entry in entries:
+
+    def build_one(entry):
         log = tree / "logs" / f"{entry.file}.log"
         # EasyBuild's failures are remembered too; remove the log to try again.
         if entry.is_in(tree) or (log.exists() if tree == THEIRS else not entry.is_in(THEIRS)):
-            continue
+            return
         start, draft = time.monotonic(), log.with_suffix(".part")
         with draft.open("w") as output:
             arguments = [*command, entry.path, *common, *entry.options]
@@ -120,6 +132,24 @@ def build(entries, tree, command):
         draft.rename(log)
         outcome = "built" if entry.is_in(tree) else f"failed; see {log}"
         print(f"{entry.file}: {outcome} ({time.monotonic() - start:.0f} s)", flush=True)
+
+    each_after_its_needs(entries, build_one)
+
+
+def each_after_its_needs(entries, action):
+    by_module = {entry.facts["module"]: entry for entry in entries}
+    order = graphlib.TopologicalSorter({entry: [by_module[one] for one in entry.needs() if one in by_module] for entry in entries})
+    order.prepare()
+    ready, running = [], {}
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        while order.is_active():
+            ready = sorted([*ready, *order.get_ready()], key=entries.index)
+            while ready and len(running) < AT_ONCE:
+                entry = ready.pop(0)
+                running[pool.submit(action, entry)] = entry
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                future.result()
+                order.done(running.pop(future))
 
 
 def judge(entries):

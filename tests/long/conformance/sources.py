@@ -1,7 +1,9 @@
 """Gets the sources of upstream's recipes through apt, pip and cargo. The recipes' own URLs are never tried."""
 
 import functools
+import gzip
 import hashlib
+import lzma
 import os
 import re
 import shutil
@@ -25,15 +27,25 @@ def debian_sources():
     return found
 
 
+def tarballs_of(package):
+    with tempfile.TemporaryDirectory() as scratch:
+        # A missing packaging tarball makes apt fail although upstream's arrived.
+        command = ["apt-get", "source", "-qq", "--download-only", "--tar-only", "--only-source", package]
+        subprocess.run(command, cwd=scratch, capture_output=True)
+        return {path.name: path.read_bytes() for path in Path(scratch).glob("*.orig*") if path.suffix != ".asc"}
+
+
 def from_debian(file):
     package = next((debian_sources()[one] for one in file.checksums if one in debian_sources()), None)
-    with tempfile.TemporaryDirectory() as scratch:
-        if package:
-            # A missing packaging tarball makes apt fail although upstream's arrived.
-            command = ["apt-get", "source", "-qq", "--download-only", "--tar-only", "--only-source", package]
-            subprocess.run(command, cwd=scratch, capture_output=True)
-        contents = (path.read_bytes() for path in Path(scratch).iterdir())
-        return next((data for data in contents if hashlib.sha256(data).hexdigest() in file.checksums), None)
+    contents = tarballs_of(package).values() if package else []
+    return next((data for data in contents if hashlib.sha256(data).hexdigest() in file.checksums), None)
+
+
+def substitute(package):
+    """Debian's tarball, compressed as the recipes' file names say."""
+    for name, data in tarballs_of(package).items():
+        return gzip.compress(lzma.decompress(data), mtime=0) if name.endswith(".xz") else data
+    return None
 
 
 @functools.cache
@@ -65,7 +77,7 @@ def from_cargo(file):
     return next((path.read_bytes() for path in cache.glob(f"*/{name}-{version}.crate")), None)
 
 
-def fetch(recipe, sourcepath):
+def fetch(recipe, sourcepath, debian_package):
     """Gives the names of the files that nobody serves. Both tools also look at the top of a source folder."""
     missing = []
     for file in recipe.files():
@@ -73,6 +85,8 @@ def fetch(recipe, sourcepath):
         if place.exists():
             continue
         data = from_cargo(file) if file.crate else from_pip(file) or from_debian(file)
+        if not data and debian_package:
+            data = substitute(debian_package)
         if data:
             place.parent.mkdir(parents=True, exist_ok=True)
             place.with_name(f".{file.name}").write_bytes(data)

@@ -9,10 +9,12 @@ import random
 import sys
 from pathlib import Path
 
+from easybuild.tools.filetools import decode_class_name
+
 sys.path.append(str(Path(__file__).parents[1] / "conformance"))
 from recipes import CONSTANTS, Recipe
 
-OWN_EASYBLOCKS = {path.stem[3:].replace("_period_", ".") for path in Path(__file__).parents[3].glob("easyblocks/software/*")}
+OWN_EASYBLOCKS = {decode_class_name(path.stem) for path in Path(__file__).parents[3].glob("easyblocks/software/*")}
 
 
 def features(line):

@@ -47,15 +47,23 @@ KNOWN = {
     "Meson is always called as `meson setup`": [r"word: \+setup IN .*meson"],
     "CMake is told of a Python that is an indirect dependency too": [r"word: \+-DP(YTHON|ython3?)_EXECUTABLE="],
     "A variable that a step sets for its tool lasts only while that part is built": [
-        r"variable (CTEST_OUTPUT_ON_FAILURE|LDSHARED|Python3_ROOT_DIR): -.* FOR None OF "
+        r"variable (CTEST_OUTPUT_ON_FAILURE|LDSHARED|Python3_ROOT_DIR): -.* FOR None OF ",
+        r"variable (RUSTFLAGS|CARGO_NET_OFFLINE): -.* FOR None OF HERRO-",
     ],
-    "Intel MPI's wrappers are told of the compilers by I_MPI_ variables alone": [r"variable MPICH_\w+: -i"],
-    "Rehearsing: the flags for a CPU are asked of the compiler, and Intel's and NVIDIA's are not there": [
-        r"variable \w+FLAGS: --march=nehalem .* OF .*(intel|iimpi|iimkl|iom|NVHPC|nvidia|nvompi)",
+    "A Python package gets its variables also where the recipe skips the configure step": [r"variable (LDSHARED|Python3_ROOT_DIR): \+"],
+    "Intel MPI's wrappers are told of the compilers by I_MPI_ variables alone": [r"variable MPICH_\w+: -i", r"module: -pushenv\(MPICH_\w+, i"],
+    "MPICH's wrappers refuse to run with the former name of MPICH_FC": [r"variable MPICH_F90: -", r"module: -pushenv\(MPICH_F90, "],
+    "A limit on cores holds for Ninja's install too": [r"word: \+(-j|1) IN ninja install FOR "],
+    "Each gem is checked, also in a bundle that has no exts_filter": [r"check command: \+gem list --installed "],
+    "A gem is installed from where it lies": [r"word: [-+](BUILD|SOURCES)/\S+\.gem IN gem install"],
+    "A Python of the host's is left to find its own packages": [r"variable PYTHONPATH: -/usr/local/lib/python[\d.]+/site-packages "],
+    "Rehearsing: the flags for a CPU are asked of the compiler, and Intel's, AMD's and NVIDIA's are not there": [
+        r"variable \w+FLAGS: --march=nehalem .* OF .*(intel|iimpi|iimkl|iom|NVHPC|nvidia|nvompi|ROCm)",
         r"word: --DCMAKE_CUDA_COMPILER=nvcc ",
     ],
     "NVHPC's own BLAS and ScaLAPACK get no variables, and its builds get the usual LIBS": [
-        r"variable (LIB|BLAS|LAPACK|SCALAPACK)\w*: .* OF .*(NVHPC|nvidia|nvompi)"
+        r"variable (LIB|BLAS|LAPACK|SCALAPACK)\w*: .* OF .*(NVHPC|nvidia|nvompi)",
+        r"module: \+pushenv\(LIBS, .* OF buildenv-default-nvompi",
     ],
     "FFTW and BLAS get their variables as plain dependencies too": [
         r"variable (LIB|FFT|BLAS|LAPACK)\w*: \+.* IN None FOR .*(fftw3|blas)"
@@ -73,13 +81,12 @@ KNOWN = {
         r"module: [-+]setenv\((EBROOT(GCC|LLVMMINCOMPILERS)|XLA_FLAGS), ",
     ],
     "Rehearsing: `eb -x` runs without RPATH, and knows no installed module": [
-        r"word: (\+true;|-false;) IN if false; then",
+        r"word: (\+true;|-false;) IN .*if false; then",
         r"word: \+(-DBOOST_ROOT=|-DBoost_NO_SYSTEM_PATHS=)",
         r"(their error|module): .* OF (GCCcore-system|Java-8|STAR-CCM\+-2302-r8).eb",
         r"module: [-+]pushenv\(\w+_(DIR|SHARED|STATIC), |module: [-+]pushenv\((CPPFLAGS|LDFLAGS|\w+FLAGS), .* OF buildenv",
     ],
     "Rehearsing: `eb -x` neither unpacks nor stages": [
-        r"folder: BUILD for BUILD/",
         r"count: 0 commands for . IN  FOR perl Makefile.PL .* OF LCov",
         r"folder: BUILD/\S+ for BUILD/easybuild_vendor/",
         r"word: .* FOR .*BUILD/staged",
@@ -92,11 +99,13 @@ KNOWN = {
         r"|MANPATH, INSTALL/(share/)?man|XDG_DATA_DIRS, INSTALL/share|CPATH, INSTALL/include|CMAKE_PREFIX_PATH, INSTALL)\)",
     ],
     "Rehearsing: no file is there to find": [
-        r"their error: .*No files matching",
+        r"their error: .*(No files matching|Gem file not found)",
+        r"(their error|count): .* OF Transrate-",
         r"module: [-+]prepend_path\(PYTHONPATH, INSTALL/lib/python[\d.]+/site-packages\)",
         r"variable \w+_(INC|LIB)_DIR: \+\$EBROOT",
         r"(module|check dirs): .*(SITELIB|SITEARCH|perl/5|lib/perl5 )",
     ],
+    "Rehearsing: `eb -x` stops at a missing licence": [r"(their error|folder|module): .* OF IntelClusterChecker-"],
     "Rehearsing: `eb -x` shows no import check and no pip check": [r"check command: \+(python -s -B -|R --no-save|R -q|perl -e|perldoc -lm|python -c .?import)"],
-    "A wheel is not unpacked, so its commands start in an empty folder": [r"folder: \S+ for BUILD/\w+ IN .*SOURCES/"],
+    "A wheel or gem is not unpacked, so its commands start in an empty folder": [r"folder: \S+ for BUILD/\w+ IN .*SOURCES/"],
 }

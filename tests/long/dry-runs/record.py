@@ -23,6 +23,7 @@ from easybuild.tools.options import set_up_configuration
 PREFIX, FOLDER, *RECIPES = sys.argv[1:]
 OPTIONS = ["-x", f"--prefix={PREFIX}", f"--robot-paths={os.environ['UPSTREAM']}", "--optarch=-march=nehalem", "--parallel=2"]
 OPTIONS += ["--disable-rpath", "--ignore-osdeps", "--cuda-compute-capabilities=8.0", "--disable-trace", "--accept-eula-for=.*"]
+OPTIONS += ["--amdgcn-capabilities=gfx90a"]
 set_up_configuration(args=OPTIONS, silent=True)
 record = {"commands": [], "errors": []}
 now = {"part": None, "step": None, "block": None}
