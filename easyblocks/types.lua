@@ -34,7 +34,9 @@ NONE = nil
 ---@field post_install? Step  Main package only, after all components and extensions
 
 --- Shell text, or an argument list; `stdin` goes beside the arguments, or beside `shell`.
----@alias Command string|string[]|{shell: string, stdin: string, only_reads?: boolean}
+--- An `import_check` may also have a `batch`: an argument list that checks the same, and that checks several
+--- extensions when it is given the last word of each one's list.
+---@alias Command string|string[]|{shell: string, stdin: string, only_reads?: boolean, batch?: string[]}
 
 --- Paths are relative to the install. An entry that is a list needs only one of its paths, and one that is nil or false
 --- is left out. The recipe's `sanity_check_paths` replace all paths. `super()` gives the first four among `files`.
@@ -115,7 +117,8 @@ NONE = nil
 ---@field module? fun(ctx: Context, super: fun(): Module): Module  For extensions, asked once for each easyblock
 ---@field import_check? fun(ctx: Context, super: fun(): Command?): Command?  Shows that an extension can be used
 --- The extensions that this one needs, by its own unpacked metadata; names that the recipe lacks are passed over.
---- With a list, it is built beside others once those are done. With nil, it waits for all before it.
+--- With a list, it is built beside others once those are done. With nil, it waits for all before it, and is asked
+--- again when it is built: that answer tells a later rebuild whether it can be kept.
 ---@field requires? fun(ctx: Context, super: fun(): string[]?): string[]?
 --- The name that its own metadata gives this extension, by which later ones may require it.
 ---@field provides? fun(ctx: Context, super: fun(): string?): string?
@@ -260,6 +263,13 @@ function Context:probe(args) end
 ---@param work fun(cores: integer): T?
 ---@return T
 function Context:with_cores(work) end
+
+--- If the run builds this recipe for several targets, gives a folder that `work` has filled for one of them. The others
+--- get the same folder, unless `work` ran a compiler or left a trace of its target. With nil, `work` was not called.
+--- Each build of a part has one such folder.
+---@param work fun(folder: string)
+---@return string?
+function Context:once_for_all_targets(work) end
 
 --- Unpacks `sources` (default: all) into `into` (default: `ctx.builddir`) and sets each one's `dir`.
 --- The first source's also sets `ctx.srcdir`. A file that is no archive is copied.

@@ -99,6 +99,10 @@ pub struct CheckCommand {
     /// It only reads the install's files, so emulating it would show nothing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub only_reads: bool,
+    /// An argument list that does the same. Those that differ only in their last word can be run as one, with all
+    /// these words.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub batch: Vec<String>,
 }
 
 impl CheckCommand {

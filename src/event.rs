@@ -35,6 +35,8 @@ pub enum Event {
     },
     /// How many of the jobserver's tokens the builder itself now holds, for tools that cannot take their own.
     TokensHeld(usize),
+    /// The build has turned out to be for its own target alone, so no other need wait to share it.
+    Unshareable,
     /// Under `--trace`, lines of the build's log.
     Output(String),
     /// The last line of the log so far. It comes a few times a second at most.

@@ -73,6 +73,7 @@ return {
         pip.install_dummy(ctx)
       else
         pip.install(ctx, location(ctx))
+        ctx.state.is_built = true
       end
     end,
   },

@@ -33,10 +33,7 @@ return {
     return { r.library(ctx) .. "/" .. name, r.library(ctx) .. "/00LOCK-" .. name }
   end,
 
-  import_check = function(ctx, super)
-    local names = extension.module_names(ctx, ctx.name)
-    return names and (super() or r.load_command(names))
-  end,
+  import_check = r.import_check,
 
   sanity = function(ctx, super)
     local package = (extension.module_names(ctx, ctx.name) or { ctx.name })[1]

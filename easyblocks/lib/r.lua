@@ -18,6 +18,11 @@ local PRINT_SITE_LIBRARIES = {
   "writeLines(setdiff(.Library.site, normalizePath(.Library)))",
 }
 
+-- Each package is loaded in a copy of one R that has just started.
+local LOAD_EACH = "loads <- function(name) isTRUE(parallel::mccollect(parallel::mcparallel("
+  .. "library(name, character.only = TRUE, logical.return = TRUE)))[[1]]); "
+  .. "quit(status = as.integer(!all(sapply(commandArgs(TRUE), loads))))"
+
 local r = {}
 
 ---@type table<string, Parameter>
@@ -90,7 +95,10 @@ function r.install(ctx, folder)
     -- R would start twice more to load the package. The sanity check does that, and ebb does the staging.
     is_checked_later and "--no-test-load --no-staged-install",
     ctx.params.installopts
-  ))
+  ), {
+    -- R starts three times, and each time OpenBLAS would start a thread for each of the machine's cores.
+    env = { OPENBLAS_NUM_THREADS = ctx.env.OPENBLAS_NUM_THREADS or "1" },
+  })
 end
 
 --- The packages that DESCRIPTION names as needed to install this one; nil if there is no such file.
@@ -152,6 +160,26 @@ end
 ---@return Command
 function r.load_command(names)
   return r.command(("library(%s)"):format(table.concat(names, "); library(")))
+end
+
+--- The `import_check` of R easyblocks.
+---@param ctx Context
+---@param super fun(): Command?
+---@return Command?
+function r.import_check(ctx, super)
+  local names = extension.module_names(ctx, ctx.name)
+  if not names then
+    return nil
+  end
+  ---@type any
+  local filter = super()
+  ---@type any
+  local check = filter or r.load_command(names)
+  local is_usual = not filter or filter.shell == "R -q --no-save" and filter.stdin == ("library(%s)"):format(names[1])
+  if is_usual and #names == 1 then
+    check.batch = tables.appended(r.command(LOAD_EACH), { "--args", names[1] })
+  end
+  return check
 end
 
 return r

@@ -122,6 +122,10 @@ impl Target {
         (width, self.required_features().count(), lineage(self.cpu()).len(), self.gpu())
     }
 
+    pub fn is_older_than(&self, other: &Self) -> bool {
+        self.rank() < other.rank() && self.runs_on(other).is_ok()
+    }
+
     /// Everything about the target that changes what is built.
     pub fn fingerprint(&self) -> String {
         let named = Self::of(self.cpu());

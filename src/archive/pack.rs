@@ -126,10 +126,20 @@ impl<W: Write> Packer<W> {
     }
 }
 
-/// Writes `folder` as an uncompressed tar stream for `unpack_install`, with the paths below it that `takes`.
-pub fn pack_folder(folder: &Path, takes: impl Fn(&Path) -> bool, out: impl Write) -> Result<()> {
+/// Writes `folder` as an uncompressed tar stream for `unpack_install`, with the paths below it that `takes`, and
+/// one more file if that is `added`.
+pub fn pack_folder(
+    folder: &Path,
+    takes: impl Fn(&Path) -> bool,
+    added: Option<(PathBuf, Vec<u8>)>,
+    out: impl Write,
+) -> Result<()> {
     let mut packer = Packer::new(out);
     packer
         .tree(folder, b".", &mut |path, meta| (path == Path::new("") || takes(path)).then(|| meta.mode() & 0o7777))?;
+    if let Some((path, content)) = added {
+        let name = Path::new(".").join(path);
+        packer.file(name.as_os_str().as_bytes(), 0o644, content.len() as u64, &content[..]).on("pack", folder)?;
+    }
     packer.finish().map(drop).on("pack", folder)
 }

@@ -75,7 +75,7 @@ fn describe(root: &Path) -> BTreeMap<PathBuf, (u32, u64, Vec<u8>)> {
 
 fn packed(folder: &Path) -> Vec<u8> {
     let mut bytes = Vec::new();
-    super::pack_folder(folder, |_| true, &mut bytes).unwrap();
+    super::pack_folder(folder, |_| true, None, &mut bytes).unwrap();
     bytes
 }
 

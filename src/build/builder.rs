@@ -19,6 +19,7 @@ use super::resume::{Progress, Work};
 use super::rounds::Round;
 use super::sandbox::Isolation;
 use super::secrets::Secrets;
+use super::sharing::{self, Witness};
 use super::workspace::{FIXED_ROOT, FIXED_TMP, Workspace, empty};
 use super::{Goal, Step, Task, describe, environment, handover, install, restore, tail};
 use crate::description::Description;
@@ -79,6 +80,7 @@ pub struct Build {
     shortcuts: Arc<Mutex<BTreeSet<String>>>,
     /// The licence agreements that were accepted for it, each with its address.
     pub eulas: Arc<Mutex<std::collections::BTreeMap<String, String>>>,
+    pub witness: Arc<Witness>,
 }
 
 pub fn work(input: BuilderInput<Task>) -> Result<Answer> {
@@ -122,7 +124,7 @@ impl Build {
             && workspace.installdir.join(PROGRESS).exists()
             && let Err(reason) = progress.take_up(&task, &workspace, sandbox)
         {
-            Parent.note(format!("starting over, since the unfinished build cannot be resumed: {}", reason.message));
+            Parent.note(reason.message);
             empty(&workspace.installdir)?;
         }
         if !progress.is_resumed() {
@@ -161,6 +163,7 @@ impl Build {
             round,
             shortcuts,
             eulas: Arc::default(),
+            witness: Arc::default(),
         }))
     }
 
@@ -192,6 +195,7 @@ impl Build {
                 round: Some(round),
                 shortcuts: self.shortcuts.clone(),
                 eulas: self.eulas.clone(),
+                witness: self.witness.clone(),
                 task,
                 workspace,
                 dependencies,
@@ -227,15 +231,23 @@ impl Build {
             Goal::Prefetch => return install::prefetch(self).map(|()| Answer::Finished),
             Goal::Restore { archive } => self.finish_restored(restore::unpack(self, archive)?)?,
             _ if self.task.job.recipe.handover.is_some() => self.finish_easybuilds(handover::run(self)?)?,
+            Goal::Share(from) => {
+                let product = self.finish(&self.main_part()?, Made::Shared)?;
+                product.iter().try_for_each(|product| sharing::expect_alike(&self.task, from, &product.description))?;
+                product
+            }
             Goal::ModuleOnly | Goal::SanityCheckOnly => self.finish(&self.main_part()?, Made::Nothing)?,
             Goal::Install | Goal::Trial { .. } | Goal::Rehearse => {
                 let main = self.main_part()?;
                 let made = install::run(&main)?;
+                // What the checks compile is no part of the install.
+                let shareable = sharing::judge(self, &made);
                 self.progress.begin(Work::Checks, None)?;
-                let product = self.finish(&main, made)?;
+                let mut product = self.finish(&main, made)?;
+                product.iter_mut().zip(shareable).for_each(|(product, verdict)| verdict.record(product));
                 // `--stop` leaves no install, but must not cost an earlier run its progress.
                 if product.is_some() || !self.progress.is_resumed() {
-                    self.progress.finish()?;
+                    self.progress.finish(&self.task)?;
                 }
                 product
             }

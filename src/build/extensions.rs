@@ -33,7 +33,10 @@ pub fn install(main: &Part, adding: bool) -> Result<Vec<usize>> {
     if adding {
         wanted = lacking(main, exports, wanted)?;
     }
-    if progress.is_resumed() {
+    if progress.is_refreshing() {
+        let (count, all) = (wanted.len(), extensions.len());
+        Parent.note(format!("building {count} of {all} extensions and keeping the others; --rebuild builds all"));
+    } else if progress.is_resumed() {
         let at = |at: &usize| format!("at extension {} of {}, {}", at + 1, extensions.len(), extensions[*at].name);
         let place = wanted.first().map_or("after the extensions".to_owned(), at);
         Parent.note(format!("resuming {place}; --disable-resume starts over"));
@@ -145,10 +148,10 @@ fn run_all(
 ) -> Result<()> {
     let (build, extensions) = (main.shared(), &main.shared().task.job.recipe.extensions);
     let waits_for = order(extensions, requires);
-    let record = |at: usize| {
+    let record = |at: usize, used: Requires| {
         let index = 1 + build.task.job.recipe.components.len() + at;
         build.verifier.check_in_place(build.task.files.get(index..=index).unwrap_or_default())?;
-        build.progress.end(Work::Extension(at), requires[&at].clone(), build.shortcuts())
+        build.progress.end(Work::Extension(at), used, build.shortcuts())
     };
     let (mut done, mut running, mut failure) = (BTreeSet::new(), 0, None::<Error>);
     let (sender, results) = mpsc::channel();
@@ -170,14 +173,15 @@ fn run_all(
                         build.progress.begin(Work::Extension(at), owned_paths(&part)?)?;
                         let result = build_one(&part, &operations);
                         part.scope.log.flush();
-                        result
+                        // What it has used may be plain now, although it was not beforehand.
+                        result.and_then(|()| requires[&at].clone().map_or_else(|| metadata(&part), |it| Ok(Some(it))))
                     });
                     let _ = sender.send((at, result, core));
                 });
             } else if let Ok((at, result, _core)) = results.recv_timeout(CORE_POLL) {
                 running -= 1;
                 done.insert(at);
-                failure = failure.take().or(result.and_then(|()| record(at)).err());
+                failure = failure.take().or(result.and_then(|used| record(at, used)).err());
             }
         }
     });

@@ -314,6 +314,7 @@ fn repeatable(build: &Build, checked: Checked, env: &Env) -> Result<Option<Sanit
         line: CommandLine::Shell([&enter, text].concat()),
         stdin,
         only_reads: false,
+        batch: Vec::new(),
     };
     let passes = |check: &CheckCommand| {
         let finished = build.execute(&check.with_env(env).cwd(&build.workspace.tmp), None, &build.log.section());

@@ -15,6 +15,7 @@ pub fn record(task: &Task, old: Option<&Receipt>) -> Result<()> {
     let Some(new) = Receipt::read(&task.job.installdir())? else { return Ok(()) };
     let what = match old {
         _ if new.from_binary_cache => "restored from the binary cache",
+        _ if new.shared_from.is_some() => "shared with another target",
         Some(_) if task.options.only_missing_extensions => "added to",
         Some(_) => "rebuilt",
         None => "built",

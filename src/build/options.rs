@@ -71,6 +71,8 @@ pub struct SiteOptions {
     pub repository: Option<Repository>,
     pub sets_default_module: bool,
     pub optional_libraries: Vec<String>,
+    /// `--disable-share-builds`.
+    pub builds_apart: bool,
 }
 
 /// Where the recipe of each build is archived.

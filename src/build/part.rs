@@ -99,10 +99,15 @@ impl Scope {
 
     /// To be called before ebb changes `path` for this part, so that a resumed build can undo that.
     pub fn will_change(&self, path: &Path) -> Result<()> {
-        match self.index.checked_sub(1 + self.build.task.job.recipe.components.len()) {
-            Some(at) => self.build.progress.will_change(Work::Extension(at), path),
-            None => Ok(()),
-        }
+        self.as_work().map_or(Ok(()), |work| self.build.progress.will_change(work, path))
+    }
+
+    pub fn will_copy(&self, from: &Path, to: &Path) -> Result<()> {
+        self.as_work().map_or(Ok(()), |work| self.build.progress.will_copy(work, from, to))
+    }
+
+    fn as_work(&self) -> Option<Work> {
+        self.index.checked_sub(1 + self.build.task.job.recipe.components.len()).map(Work::Extension)
     }
 
     /// How progress and errors name a part other than the main package.
@@ -272,10 +277,10 @@ impl Part {
     }
 }
 
-/// A command may be an argument list with `stdin` beside it, which no value can hold; it becomes `{args, stdin}`.
+/// A command may be an argument list with fields beside it, which no value can hold; the list becomes its `args`.
 fn command_fields_as_table(value: &mlua::Value) -> mlua::Result<()> {
     let Some(table) = value.as_table() else { return Ok(()) };
-    if table.raw_len() > 0 && (table.contains_key("stdin")? || table.contains_key("only_reads")?) {
+    if table.raw_len() > 0 && table.pairs::<mlua::Value, mlua::Value>().flatten().any(|(key, _)| key.is_string()) {
         let args: Vec<String> = table.sequence_values().collect::<mlua::Result<_>>()?;
         (1..=args.len()).rev().try_for_each(|index| table.raw_set(index, mlua::Nil))?;
         return table.set("args", args);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::description::Description;
 
 /// What was checked and how, by kind of check: `sanity`, `audit`, `emulation`, `sandbox`, `compiled_for`,
-/// `dropped_flags`, `easybuild`, `eulas`.
+/// `dropped_flags`, `easybuild`, `eulas`, `sharing`.
 pub type Findings = BTreeMap<String, serde_json::Value>;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,6 +48,8 @@ pub enum Made {
     Extensions(Vec<usize>),
     /// The files came from the binary cache, with the records of their own build.
     Restored,
+    /// The files are another target's.
+    Shared,
     /// The install was only described and checked.
     Nothing,
 }

@@ -49,6 +49,16 @@ pub fn record_alone(task: &Task, product: &Product) -> Result<Option<ModuleRecor
     Ok(Receipt::read(&task.job.installdir())?.map(|install| receipt::of_module(task, product, &install)))
 }
 
+/// What `finish` gives, for a link to another target's install, with the change that writes its receipt.
+pub fn finish_link(task: &Task, link: &Path, product: &Product) -> Result<(ModuleRecord, Change)> {
+    let theirs = Receipt::read(link)?;
+    let manifest_size = theirs.as_ref().and_then(|theirs| theirs.manifest_size);
+    let receipt = Receipt { manifest_size, size: Some(0), ..receipt::of_files(task, product, false, theirs) };
+    let path = Receipt::path_for_link(&task.job.installdir());
+    let text = serde_json::to_string_pretty(&receipt).on("write", &path)? + "\n";
+    Ok((receipt::with_text(&receipt, product), Change::Write { path, text }))
+}
+
 /// Completes the new install in `folder`, which began as a copy of `started_from` if there is that.
 pub fn finish(
     task: &Task,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::product::{Made, Product};
-use super::task::Task;
+use super::task::{Goal, Task};
 use crate::checksum::sha256_file;
 use crate::env::Env;
 use crate::plan::Job;
@@ -15,12 +15,12 @@ use crate::store::{BuiltBy, ComponentRecord, Inputs, ModuleRecord, Receipt};
 /// An input that no recipe has, so that an install of unknown making is stale and has a cache key of its own.
 const UNKNOWN_FILES: &str = "files that ebb did not build";
 
-/// `old` is the receipt that lay among the files: that of a cached install, or of the one that the job added to.
+/// `old` is the receipt that lay among the files: that of a cached or shared install, or of the one that the job added to.
 pub fn of_files(task: &Task, product: &Product, started_from_old: bool, old: Option<Receipt>) -> Receipt {
     let job = &task.job;
     let mut new = of_whole_build(task, product);
     match (&product.made, old) {
-        (Made::Restored, Some(mut cached)) => {
+        (Made::Restored | Made::Shared, Some(mut cached)) => {
             cached.checks.append(&mut new.checks);
             let Receipt { components, checks, installed_at, built_by, platform, shortcuts, .. } = cached;
             // The entry's key holds the system, so an old one that does not name it was built on one like this.
@@ -137,6 +137,7 @@ fn of_whole_build(task: &Task, product: &Product) -> Receipt {
         built_by: Some(BuiltBy { user, host, command: task.options.command.clone() }),
         platform: Some(Platform::detect(&Env::current())),
         from_binary_cache: product.made == Made::Restored,
+        shared_from: if let Goal::Share(from) = &task.goal { Some(from.clone()) } else { None },
     }
 }
 

@@ -17,9 +17,7 @@ pub fn unpack(build: &Build, archive: &Path) -> Result<Description> {
     crate::archive::unpack_install(archive, installdir)?;
     let receipt = Receipt::read(installdir)?.filter(|receipt| build.task.job.gives(receipt));
     let receipt = receipt.ok_or_else(|| Error::new("the cached install was not made from these inputs"))?;
-    for (name, address) in receipt.checks.get("eulas").and_then(|all| all.as_object()).into_iter().flatten() {
-        build.task.expect_eula(name, address.as_str().unwrap_or_default())?;
-    }
+    build.task.expect_eulas_of(&receipt)?;
     if !receipt.has_todays_inputs() {
         remove_unlisted(installdir)?;
     }

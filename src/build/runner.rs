@@ -65,7 +65,8 @@ impl Build {
             .transpose()?;
         let child = command.spawn().map_err(|cause| cmd.cannot_start(&cause))?;
         drop(command);
-        let finished = collect(child, reader, log).on("read the output of", cmd.line.to_string())?;
+        let finished = collect(child, reader, log, || self.witness.watch(&self.wrappers))
+            .on("read the output of", cmd.line.to_string())?;
         if finished.output.last().is_some_and(|last| *last != b'\n') {
             log.line("");
         }
@@ -201,11 +202,12 @@ fn share_cores(command: &mut std::process::Command, cmd: &Cmd, kind: Jobserver, 
 }
 
 /// Reads until the command ends, not until its pipe closes: a server that it started may keep that open.
-fn collect(mut child: Child, mut pipe: PipeReader, log: &Log) -> std::io::Result<Finished> {
+fn collect(mut child: Child, mut pipe: PipeReader, log: &Log, meanwhile: impl Fn()) -> std::io::Result<Finished> {
     let (mut output, mut buffer) = (Vec::new(), vec![0; 1 << 16]);
     let mut early_cause = None;
     let status = loop {
         let ended = child.try_wait()?;
+        meanwhile();
         let patience = Timespec { tv_sec: 0, tv_nsec: if ended.is_some() { 0 } else { 100_000_000 } };
         if rustix::event::poll(&mut [PollFd::new(&pipe, PollFlags::IN)], Some(&patience)).is_ok_and(|ready| ready > 0) {
             let length = pipe.read(&mut buffer)?;

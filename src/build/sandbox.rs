@@ -65,7 +65,7 @@ impl Isolation {
         let (options, recipe) = (&task.options, &task.job.recipe);
         let (wants_network, mut writable) = super::part::access(&Library::new(&options.easyblock_paths)?, task)?;
         writable.extend([workspace.root.clone(), workspace.tmp.clone()]);
-        writable.extend(options.sandbox_writable.iter().chain(&options.ccache).cloned());
+        writable.extend(options.sandbox_writable.iter().chain(&options.ccache).chain(&task.sharing.common).cloned());
         writable.iter().try_for_each(|folder| fs::create_dir_all(folder).on("create", folder))?;
 
         let env = crate::env::Env::current();

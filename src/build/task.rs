@@ -8,7 +8,7 @@ use super::BuildOptions;
 use crate::error::{Error, Result};
 use crate::plan::Job;
 use crate::recipe::Fetched;
-use crate::store::{Permissions, Usage};
+use crate::store::{Permissions, Receipt, SharedFrom, Usage};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Task {
@@ -24,13 +24,26 @@ pub struct Task {
     /// Set by the worker for its second try at a package that chooses a newer CPU by itself.
     #[serde(default)]
     pub drops_cpu_flags: bool,
+    #[serde(default)]
+    pub sharing: Sharing,
+}
+
+/// What the run says about sharing this job's work between targets.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Sharing {
+    /// The run builds the same for an older target first.
+    pub follows: bool,
+    /// The install is to be pushed, so its files must not name another target's folder.
+    pub must_stand_alone: bool,
+    /// Where the run's builds of the same recipe leave pieces for each other.
+    pub common: Option<PathBuf>,
 }
 
 impl Task {
     /// With no files, and nothing allotted.
     pub fn new(job: Job, goal: Goal, options: BuildOptions) -> Self {
-        let allotment = Allotment::default();
-        Self { job, files: Vec::new(), goal, options, allotment, stand_ins: Vec::new(), drops_cpu_flags: false }
+        let (files, allotment, stand_ins, sharing) = Default::default();
+        Self { job, files, goal, options, allotment, stand_ins, drops_cpu_flags: false, sharing }
     }
 
     /// `address` is where the licence agreement can be read.
@@ -45,6 +58,12 @@ impl Task {
         Err(error.help(format!("read it, and if you agree, give --accept-eula-for={name}")).verdict())
     }
 
+    /// For files that another run has built.
+    pub fn expect_eulas_of(&self, receipt: &Receipt) -> Result<()> {
+        let mut eulas = receipt.checks.get("eulas").and_then(|all| all.as_object()).into_iter().flatten();
+        eulas.try_for_each(|(name, address)| self.expect_eula(name, address.as_str().unwrap_or_default()))
+    }
+
     pub fn permissions(&self) -> Permissions {
         Permissions { group: self.job.group.clone(), ..self.options.permissions.clone() }
     }
@@ -57,6 +76,8 @@ pub enum Goal {
     Restore {
         archive: PathBuf,
     },
+    /// Make the install a link to another target's. The worker turns to this by itself.
+    Share(Box<SharedFrom>),
     /// Build as for an install, but move the result to `into` and publish nothing.
     Trial {
         into: PathBuf,
@@ -99,6 +120,8 @@ pub struct Allotment {
 pub enum Done {
     Built,
     Restored,
+    /// It is a link to another target's install.
+    Shared,
     /// Its files were there: another run installed it while we waited, or it only lacked this module.
     Reused,
     /// `--stop` ended it early; there is no module.

@@ -43,6 +43,10 @@ enum Pushed {
 }
 
 impl Cache {
+    pub fn pushes(&self) -> bool {
+        self.pushes
+    }
+
     /// Pushes what the job has just installed. Without `--push` it does nothing. `push_all` tells of a failure again.
     pub fn push(&self, job: &Job, reporter: &dyn Reporter) {
         let offer = Offer { tree: &job.tree, module: &job.module, wanted: Wanted::AsDependency };
@@ -126,6 +130,10 @@ impl Cache {
         if let Some(why) = receipt.shortcuts.iter().find(|why| !shortcut::BY_OPTION.contains(&why.as_str())) {
             return unfit(why.clone());
         }
+        if let Some(from) = receipt.shared_from.as_ref().filter(|from| from.names_its_folder) {
+            let error = Error::new(format!("its files name the install for {}, which it shares", from.target));
+            return Ok(Pushed::Unfit(error.help("--rebuild it with --push, which gives it files of its own")));
+        }
         let Some(platform) = &receipt.platform else {
             let is_there = self.has(&Key::new(&receipt.inputs, &self.platform, tree, &receipt.install), reporter)?;
             return if is_there {
@@ -166,9 +174,13 @@ impl Cache {
         let (installdir, mut packed) = (tree.installdir(&receipt.install), self.scratch.unnamed()?);
         let readers = receipt.readers()?;
         // A signature says that these inputs gave these files, and no others.
-        let paths = store::Manifest::verified_paths(&installdir)?;
+        let mut paths = store::Manifest::verified_paths(&installdir)?;
+        let (name, of_link) = (Receipt::path("".as_ref()), Receipt::path_for_link(&installdir));
+        let instead =
+            Receipt::is_for_link(&installdir).then(|| std::fs::read(&of_link).on("read", &of_link)).transpose()?;
+        paths.retain(|path| instead.is_none() || *path != name);
         let mut encoder = Encoder::new(Compression::Zstd, &packed).on("pack", &installdir)?;
-        archive::pack_folder(&installdir, |path| paths.contains(path), &mut encoder)?;
+        archive::pack_folder(&installdir, |path| paths.contains(path), instead.map(|text| (name, text)), &mut encoder)?;
         encoder.finish().on("pack", &installdir)?;
         if Receipt::read(&installdir)?.as_ref() != Some(receipt) {
             return Err(Error::new("another run rebuilt it meanwhile"));

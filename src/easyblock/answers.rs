@@ -142,7 +142,7 @@ fn command(field: &str, value: &Value) -> Checked<()> {
         other => return Err(Slip::new(field, format!("`{field}` has a {} for a command", other.type_name()))),
     };
     // `args` is the form that an argument list with `stdin` takes once the build has read it.
-    let known = ["shell", "stdin", "args", "only_reads"];
+    let known = ["shell", "stdin", "args", "only_reads", "batch"];
     names(table)?.iter().try_for_each(|name| expect_one_of(name, "a field of a command", &known))?;
     if (table.raw_len() > 0 || table.contains_key("args")?) == table.contains_key("shell")? {
         return Err(Slip::new(field, format!("a command in `{field}` needs either arguments or `shell`")));

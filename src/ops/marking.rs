@@ -7,7 +7,7 @@ use super::selection::{Reach, Selection, expect_names, select, select_modules, s
 use crate::error::{Error, Result};
 use crate::recipe::InstallId;
 use crate::store::previous::{self, Previous};
-use crate::store::{self, Change, Claim, Edge, Found, Lease, Receipt, Tree, history, marks};
+use crate::store::{self, Change, Claim, Edge, Found, Lease, Receipt, Tree, history, marks, shared};
 
 #[derive(Clone, Debug)]
 pub enum Mark {
@@ -42,7 +42,10 @@ fn hold(site: &Site, names: &[String], reach: Reach, dry_run: bool) -> Result<(V
     for Selection { tree, items, .. } in &selections {
         claims.extend(items.iter().map(|item| Claim::for_aliases(tree, item.module())));
         let modules = items.iter().filter_map(|item| item.found());
-        claims.extend(modules.filter_map(|found| install_of(tree, found)).flat_map(|id| Claim::for_install(tree, &id)));
+        for install in modules.filter_map(|found| install_of(tree, found)) {
+            claims.extend(Claim::for_install(tree, &install));
+            claims.extend(shared::claims(&shared::sharers(tree, &install), &install));
+        }
     }
     let lease = Lease::wait(&claims, modes, site.reporter, &site.cancel)?;
     for Selection { tree, items, .. } in &selections {
@@ -167,6 +170,7 @@ pub fn roll_back(site: &Site, names: &[String], dry_run: bool) -> Result<Deeds> 
             format!("to the install built at {}", earlier.installed_at)
         });
         if let Some(lease) = &lease {
+            shared::separate(tree, &install, modes, site.reporter)?;
             previous.restore(tree, found, modes, || lease.prove(), site.reporter)?;
             if let Some(earlier) = &earlier {
                 let event = crate::build::history::event("rolled back", &site.building.command, earlier);

@@ -12,7 +12,7 @@ use crate::build::Goal;
 use crate::error::{Error, Exit, OnPath, Result};
 use crate::files;
 use crate::plan::{Job, Plan, Select, Work};
-use crate::store::Manifest;
+use crate::store::{Manifest, Receipt};
 
 pub struct Comparison {
     /// One for each recipe that was built twice.
@@ -66,6 +66,9 @@ fn trials(plan: &Plan) -> Result<Work> {
             let refuse =
                 |why: &str| Error::new(format!("{module} {why}")).help("add --rebuild, or use an empty --prefix");
             let previous = job.previous.as_ref().ok_or_else(|| refuse("was not installed here by ebb"))?;
+            if let Some(from) = Receipt::read(&job.installdir())?.and_then(|receipt| receipt.shared_from) {
+                return Err(refuse(&format!("for {} shares the build for {}", job.target.name, from.target)));
+            }
             if previous.inputs != job.inputs {
                 return Err(refuse("is stale").details(job.inputs.changes_since(&previous.inputs)));
             }

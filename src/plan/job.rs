@@ -1,5 +1,6 @@
 //! What a worker is told of one node.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -108,4 +109,21 @@ pub struct Work {
     pub jobs: Vec<Job>,
     /// For each job, the indices of the jobs that must be done first.
     pub waits_for: Vec<Vec<usize>>,
+}
+
+impl Work {
+    /// For each job, the one that builds the same for the oldest target whose code its own runs.
+    pub fn for_oldest_targets(&self) -> Vec<Option<usize>> {
+        let mut by_install: HashMap<&InstallId, Vec<usize>> = HashMap::new();
+        let is_for_a_cpu = |job: &Job| job.tree.cpu.is_some() && job.target.gpu().is_none();
+        for (number, job) in self.jobs.iter().enumerate().filter(|(_, job)| is_for_a_cpu(job)) {
+            by_install.entry(&job.install).or_default().push(number);
+        }
+        let oldest = |job: &Job| {
+            let alike = by_install.get(&job.install).filter(|_| is_for_a_cpu(job))?.iter().copied();
+            let older = alike.filter(|other| self.jobs[*other].target.is_older_than(&job.target));
+            older.min_by_key(|other| self.jobs[*other].target.rank())
+        };
+        self.jobs.iter().map(oldest).collect()
+    }
 }

@@ -36,6 +36,9 @@ pub trait Builder: Sync {
     /// Gets what the job needs from the network. It may run long before the job's dependencies are there.
     fn supply(&self, job: &Job, reporter: &dyn Reporter, cancel: &Cancel) -> Result<Self::Supply>;
 
+    /// The job whose result this one may share. This one waits until that has ended, or says that it cannot be shared.
+    fn leader(&self, job: usize) -> Option<usize>;
+
     fn build(&self, job: &Job, supply: Self::Supply, allotment: Allotment, reporter: &dyn Reporter) -> Outcome;
 }
 
@@ -52,6 +55,7 @@ pub struct Local<'a, B> {
 
 enum Message<S> {
     Supplied(usize, Result<S>),
+    Unshareable(usize),
     Built(usize, Outcome),
 }
 
@@ -87,11 +91,12 @@ impl<B: Builder> Local<'_, B> {
         let folder =
             tempfile::Builder::new().prefix("ebb-").tempdir().on("create a folder in", std::env::temp_dir())?;
         let budget = Room { cores: self.budget.cores, memory: self.budget.memory, gpus: self.budget.gpus.len() };
-        let policy = Policy::new(budget, self.sizes.iter().map(|size| size.demand).collect(), &self.work.waits_for);
+        let mut policy = Policy::new(budget, self.sizes.iter().map(|size| size.demand).collect(), &self.work.waits_for);
         let (bell, ear) = UnixStream::pair().on("create", "a socket")?;
         bell.set_nonblocking(true).and_then(|()| ear.set_nonblocking(true)).on("set up", "a socket")?;
         let (mail, inbox) = mpsc::channel();
         let jobs = || 0..self.work.jobs.len();
+        jobs().filter_map(|job| Some((job, self.builder.leader(job)?))).for_each(|(job, its)| policy.follow(job, its));
         let shared = Shared {
             mail,
             bell,
@@ -242,6 +247,7 @@ impl<'a, B: Builder> State<'a, B> {
             let _gpus = gpus::hold(&gpu_locks);
             let reporter = |event: Event| match event {
                 Event::TokensHeld(count) => shared.tokens_held[job].store(count, Ordering::SeqCst),
+                Event::Unshareable => shared.send(Message::Unshareable(job)),
                 other => local.reporter(shared, job).report(other),
             };
             let outcome = local.builder.build(&local.work.jobs[job], supply, allotment, &reporter);
@@ -296,6 +302,7 @@ impl<'a, B: Builder> State<'a, B> {
                 self.policy.supplied(job);
             }
             Message::Supplied(job, Err(error)) => self.end(job, End::Failed(error)),
+            Message::Unshareable(job) => self.policy.release_followers(job),
             Message::Built(job, Outcome { result, usage }) => {
                 self.running -= 1;
                 // Kept in hand, so that a waiting job need not race the running builds for these cores.

@@ -47,9 +47,11 @@ pub struct Policy {
     free: Room,
     demands: Vec<Demand>,
     dependents: Vec<Vec<usize>>,
+    /// Unlike its dependents, a job's followers go ahead however it ends.
+    followers: Vec<Vec<usize>>,
     /// For each job, the seconds from its start to the end of the longest chain that waits for it.
     path: Vec<f64>,
-    /// For each job, its unfinished dependencies, plus one until its sources are there.
+    /// For each job, its unfinished dependencies, plus one until its sources are there, and one for its leader.
     obstacles: Vec<usize>,
     /// Ordered by `rank`.
     ready: BTreeSet<(Reverse<u64>, usize)>,
@@ -72,6 +74,7 @@ impl Policy {
         Self {
             free: budget,
             dependents,
+            followers: vec![Vec::new(); demands.len()],
             path,
             obstacles: waits_for.iter().map(|dependencies| dependencies.len() + 1).collect(),
             ready: BTreeSet::new(),
@@ -100,6 +103,16 @@ impl Policy {
     /// The cores that no running job holds. They are idle or borrowed.
     pub fn free_cores(&self) -> usize {
         self.free.cores
+    }
+
+    /// To be called before anything is supplied.
+    pub fn follow(&mut self, job: usize, leader: usize) {
+        self.obstacles[job] += 1;
+        self.followers[leader].push(job);
+    }
+
+    pub fn release_followers(&mut self, leader: usize) {
+        std::mem::take(&mut self.followers[leader]).into_iter().for_each(|job| self.clear_obstacle(job));
     }
 
     /// The job's sources have arrived.
@@ -180,6 +193,7 @@ impl Policy {
 
     fn close(&mut self, job: usize) {
         self.over[job] = true;
+        self.release_followers(job);
         self.ready.remove(&self.rank(job));
         if self.running.remove(&job).is_some() {
             self.free = self.free.plus(self.holds(job));

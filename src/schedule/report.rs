@@ -46,6 +46,7 @@ impl End {
         match self {
             Self::Done(Done::Built) => "built",
             Self::Done(Done::Restored) => "from cache",
+            Self::Done(Done::Shared) => "shared",
             Self::Done(Done::Reused) => "installed",
             Self::Done(Done::Stopped) => "stopped",
             Self::Done(Done::Finished) => "done",

@@ -27,6 +27,11 @@ impl Inputs {
         name == Self::TARGET || name.starts_with(Self::HOOKS) || name.starts_with("setting ")
     }
 
+    /// Whether a site's easyblock or hook takes part.
+    pub fn has_sites_code(&self) -> bool {
+        self.0.keys().any(|name| name.starts_with("site ") || name.starts_with(Self::HOOKS))
+    }
+
     pub fn digest(&self) -> String {
         sha256(self.0.iter().flat_map(|(name, value)| [name, "\0", value, "\0"]).collect::<String>())
     }

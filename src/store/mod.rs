@@ -19,6 +19,7 @@ mod publication;
 mod receipt;
 mod recovery;
 pub mod removal;
+pub mod shared;
 pub mod shortcut;
 mod transaction;
 mod tree;
@@ -34,7 +35,7 @@ pub use lookup::{Found, Installed, State};
 pub use manifest::{Differences, Manifest};
 pub use module_record::ModuleRecord;
 pub use permissions::{Permissions, is_mine, make_private};
-pub use receipt::{BuiltBy, ComponentRecord, Edge, Need, Receipt, Usage};
+pub use receipt::{BuiltBy, ComponentRecord, Edge, Need, Receipt, SharedFrom, Usage};
 pub use recovery::{moved_aside, recover, settle_leftover};
 pub use transaction::{PROGRESS, Transaction};
 pub use tree::{

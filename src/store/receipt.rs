@@ -13,8 +13,8 @@ use crate::arch::Target;
 use crate::checksum::sha256_file;
 use crate::description::{Checks, Description, ModuleDetails};
 use crate::env::EnvOp;
-use crate::error::Result;
-use crate::files::{Stored, read_stored};
+use crate::error::{Error, OnPath, Result};
+use crate::files::{Stored, is_present, read_stored};
 use crate::migration;
 use crate::platform::Platform;
 use crate::recipe::{Fetched, InstallId, ModuleName, Origin};
@@ -92,6 +92,21 @@ pub struct Receipt {
     pub from_binary_cache: bool,
     /// When it was put here. So no two receipts are the same, and a transaction can tell the new install by it.
     pub published_at: Option<String>,
+    /// The files were built for another target. The install is a link to that one's, or was until either changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shared_from: Option<Box<SharedFrom>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SharedFrom {
+    pub target: String,
+    pub installdir: PathBuf,
+    /// Its module, which must outlast this install.
+    pub module: Need,
+    /// The hash of its receipt's file.
+    pub receipt: String,
+    /// Some of the files name `installdir`, so they work only while it is there.
+    pub names_its_folder: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -165,8 +180,35 @@ impl Receipt {
         installdir.join("easybuild/ebb-receipt.json")
     }
 
+    /// Where the receipt of a link to another target's install lies, since the one behind the link is that target's.
+    pub fn path_for_link(installdir: &Path) -> PathBuf {
+        let name = |folder: Option<&Path>| folder.and_then(Path::file_name).unwrap_or_default().to_owned();
+        let mut file = name(installdir.parent());
+        file.extend(["@".into(), name(Some(installdir)), ".json".into()]);
+        installdir.ancestors().nth(2).unwrap_or(installdir).join(".ebb/shared").join(file)
+    }
+
+    pub fn is_for_link(installdir: &Path) -> bool {
+        installdir.is_symlink() && is_present(&Self::path_for_link(installdir))
+    }
+
     pub(super) fn load(installdir: &Path) -> Result<Stored<Self>> {
-        read_stored(&Self::path(installdir), Self::FORMAT, migration::receipt)
+        if !Self::is_for_link(installdir) {
+            return read_stored(&Self::path(installdir), Self::FORMAT, migration::receipt);
+        }
+        let stored: Stored<Self> = read_stored(&Self::path_for_link(installdir), Self::FORMAT, migration::receipt)?;
+        let Stored::Whole(Self { shared_from: Some(from), .. }) = &stored else { return Ok(stored) };
+        let behind = Self::path(installdir);
+        if behind.try_exists().on("read", &behind)? && sha256_file(&behind)? == from.receipt {
+            return Ok(stored);
+        }
+        let place = from.installdir.display();
+        Ok(Stored::Damaged(Error::new(format!("the install that it shares, {place}, is gone or was replaced"))))
+    }
+
+    /// Its dependencies, and the install that it shares.
+    pub fn needs(&self) -> impl Iterator<Item = &Need> {
+        self.dependencies.iter().chain(self.shared_from.iter().map(|from| &from.module))
     }
 
     pub fn read(installdir: &Path) -> Result<Option<Self>> {

@@ -114,7 +114,7 @@ impl Surroundings {
             };
             let own = with_id(found.install().as_ref()).find(points_at);
             own.into_iter().for_each(|node| graph[node].modules.push(found));
-            let of_files = found.ours().into_iter().flat_map(|ours| &ours.receipt.dependencies);
+            let of_files = found.ours().into_iter().flat_map(|ours| ours.receipt.needs());
             let leant_on = found.ours().map(|ours| ours.receipt.leans_on()).unwrap_or_default();
             let needs = found.record().into_iter().flat_map(|one| &one.dependencies).chain(of_files);
             let is_linked = |need: &Need| need.install.as_ref().is_some_and(|install| leant_on.contains(install));
@@ -130,7 +130,7 @@ impl Surroundings {
                 own,
                 software,
                 None,
-                receipt.dependencies.iter().filter(|need| need.is_loaded_at_run_time()).collect(),
+                receipt.needs().filter(|need| need.is_loaded_at_run_time()).collect(),
             ));
         }
 
@@ -253,7 +253,9 @@ impl Leaving<'_> {
         super::previous::remove(self.tree, &self.install, reporter)?;
         rename_if_present(&installdir, &old)?;
         retire(&old, &installdir, reporter)?;
-        [link, beside(&installdir, "unfinished")].iter().try_for_each(|path| discard(path, reporter))?;
+        [Receipt::path_for_link(&link), link, beside(&installdir, "unfinished")]
+            .iter()
+            .try_for_each(|path| discard(path, reporter))?;
         remove_empty_parent(&self.tree.installdir(&self.install));
         rewrites.iter().try_for_each(|change| change.make(modes))?;
         let mut own = self.modules.iter().filter(|found| found.is_own);

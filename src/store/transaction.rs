@@ -266,7 +266,7 @@ impl Tree {
     /// Where an install is that someone moved, to a larger disk perhaps, and left a link to. A link to any other
     /// folder, such as another version or another tree's install, is only a name, and nothing is changed through it.
     pub fn moved_to(&self, install: &InstallId) -> Option<PathBuf> {
-        let link = Some(self.installdir(install)).filter(|link| link.is_symlink())?;
+        let link = Some(self.installdir(install)).filter(|link| link.is_symlink() && !Receipt::is_for_link(link))?;
         let receipt = Receipt::load(&link).ok()?.whole()?;
         let was_made_here = receipt.installdir.parent().zip(link.parent()).is_some_and(|(a, b)| is_same_folder(a, b));
         link.canonicalize().ok().filter(|_| receipt.install == *install && was_made_here)

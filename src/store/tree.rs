@@ -105,6 +105,18 @@ impl Tree {
 }
 
 impl Tree {
+    /// The trees of the other CPUs below the same root, whether this one was reached by `--arch` or by its path.
+    pub fn other_cpus(&self) -> Vec<Self> {
+        let Some(cpu) = self.cpu.clone().or_else(|| target_of_tree(&self.software)) else { return Vec::new() };
+        let root = self.software.ancestors().find(|folder| folder.ends_with(&cpu)).and_then(Path::parent);
+        let others = root.into_iter().flat_map(targets_below);
+        let named = Self { cpu: Some(cpu.clone()), ..self.clone() };
+        others
+            .filter(|other| *other != cpu && split_target(other).1.is_none())
+            .filter_map(|it| named.sibling(&it))
+            .collect()
+    }
+
     /// For a GPU's tree: that of its CPU, which holds all that does not depend on CUDA.
     pub fn without_gpu(&self) -> Option<Self> {
         let has_gpu = |name: &Option<String>| name.as_ref().is_some_and(|name| split_target(name).1.is_some());

@@ -26,7 +26,7 @@ impl Surroundings {
         };
         let needs_of = |(own, user): (usize, &Found)| {
             let (mut needs, is_beside) = (Vec::new(), |other: &Found| other.folder == user.folder);
-            let of_files = user.ours().into_iter().flat_map(|ours| &ours.receipt.dependencies);
+            let of_files = user.ours().into_iter().flat_map(|ours| ours.receipt.needs());
             for need in user.record().into_iter().flat_map(|record| &record.dependencies).chain(of_files) {
                 let name = need.install.as_ref().map_or(need.module.short.clone(), |install| install.flat());
                 let folder = need.elsewhere.as_ref().unwrap_or(&user.folder);

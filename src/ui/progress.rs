@@ -121,7 +121,7 @@ impl Watcher for Progress {
                 lock(&self.board).downloads.entry(file).and_modify(|(so_far, _)| *so_far = bytes);
             }
             Event::DownloadEnded { file, .. } => drop(lock(&self.board).downloads.remove(&file)),
-            Event::TokensHeld(_) => {}
+            Event::TokensHeld(_) | Event::Unshareable => {}
             Event::Waiting { holder } => doing(format!("waiting for {holder}"), true),
             Event::Log(path) => self.plain(format!("== {label}: started; log in {}", path.display())),
             Event::Step { step, detail } => {

@@ -10,7 +10,10 @@ use std::process::ExitCode;
 
 use super::arguments::{Intent, retarget};
 use super::names::{self, Kind};
-use super::{CPU_FLAGS, LINKED, SEARCH_PATH, SETTINGS, Wrappers, find_compiler, linker, response, rpath};
+use super::{
+    COMPILED, COMPILED_VARIABLE, CPU_FLAGS, LINKED, SEARCH_PATH, SETTINGS, Wrappers, find_compiler, linker, response,
+    rpath,
+};
 use crate::env::Env;
 use crate::error::{Error, OnPath, Result};
 use crate::heap::allow_huge_pages;
@@ -50,6 +53,10 @@ fn pass_on(link: &Path) -> Result<std::convert::Infallible> {
     let kind = names::kind(&name, &options.target.family);
     let intent =
         if kind == Some(Kind::Linker) { linker::read(&words) } else { Intent::read(&words, &options.target.family) };
+    if intent.concerns_target || intent.links || kind == Some(Kind::Nvcc) {
+        let marks = std::env::var_os(COMPILED_VARIABLE).map(PathBuf::from);
+        marks.into_iter().chain([wrappers.folder.join(COMPILED)]).for_each(|mark| append(&mark, ""));
+    }
     let mut command = match (&wrappers.settings.ccache_program, &options.ccache, kind) {
         (Some(ccache), Some(folder), Some(Kind::C(_))) if intent.makes_object => {
             let mut command = inheriting(ccache);

@@ -33,6 +33,10 @@ const SEARCH_PATH: &str = ".path";
 const LINKED: &str = ".linked";
 /// Holds the `-m` options that the build gave a compiler, one a line.
 const CPU_FLAGS: &str = ".cpu-flags";
+/// Made by the first call that compiles or links.
+const COMPILED: &str = ".compiled";
+/// Names one more file that such a call makes, so that one command's calls can be told from the others'.
+pub const COMPILED_VARIABLE: &str = "EBB_INTERNAL_COMPILED";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WrapperOptions {
@@ -146,6 +150,10 @@ impl Wrappers {
     /// The names of the programs and shared libraries that were linked through the wrappers.
     pub fn linked(&self) -> Vec<String> {
         fs::read_to_string(self.folder.join(LINKED)).unwrap_or_default().lines().map(String::from).collect()
+    }
+
+    pub fn have_compiled(&self) -> bool {
+        self.folder.join(COMPILED).exists()
     }
 
     /// The flags that the build gave a compiler, and that let it use more than the target has.

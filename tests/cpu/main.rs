@@ -12,6 +12,7 @@ mod gpus;
 mod libraries;
 mod linking;
 mod packed;
+mod sharing;
 mod targets;
 mod wrappers;
 

@@ -257,3 +257,97 @@ fn setup_py_sees_the_folder_that_it_installs_to_and_copied_scripts_find_a_python
         site.at("prefix/software/pkg/1")
     ));
 }
+
+#[test]
+fn the_files_are_those_that_pip_itself_would_install() {
+    let site = Site::new();
+    project(&site, "plain", "", "", "python_requires='>=3.6'");
+    project(&site, "compiled", "", "", "ext_modules=[Extension('native', ['native.c'])]");
+    project(&site, "command", "", "", "entry_points={'console_scripts': ['go=command:main']}");
+    project(&site, "data", "", "", "data_files=[('share', ['native.c'])]");
+    let file = wheel(&site, "ready", "", "");
+    site.sh(&format!(
+        "cd wheel-ready; rm */entry_points.txt; chmod +x ready.py; python3 -m zipfile -c ../recipes/{file} *"
+    ))
+    .ok();
+    let list = "{ 'plain', '1' }, { 'compiled', '1' }, { 'command', '1' }, { 'data', '1' }";
+    let body = format!(
+        "easyblock = 'PythonBundle'\nexts_list = {{ {list}, {{ 'ready', '1', {{ source_tmpl = '{file}' }} }} }}"
+    );
+    let files = |more: &str| {
+        site.recipe("bundle", "1", &format!("{body}\n{more}"));
+        site.ebb(&["--offline", "--rebuild", "bundle-1"]).ok();
+        let listing =
+            "cd prefix/software/bundle/1; find bin lib share -type f -printf '%m ' -exec sha256sum {} ';' | sort -k3";
+        (site.sh(listing).ok().stdout, site.read("prefix/software/bundle/1/easybuild/ebb-build.log"))
+    };
+    let ((quickly, log), (by_pip, pips_log)) =
+        (files(""), files("exts_default_options = { installopts = '--no-input' }"));
+    assert_eq!((log.matches("\nunpacked ").count(), pips_log.contains("quick_pip")), (3, false), "{log}");
+    assert_eq!(quickly, by_pip);
+}
+
+#[test]
+fn a_package_for_another_python_or_with_a_wrong_requirement_is_refused() {
+    let site = Site::new();
+    project(&site, "future", "", "", "python_requires='>=4'");
+    python_package(&site, "future", "");
+    build(&site, "future").exits(18).says("requires a different Python");
+    project(&site, "first", "", "", "");
+    project(&site, "second", "", "", "install_requires=['first>=2', 'absent; python_version < \"3\"']");
+    site.recipe("bundle", "1", "easyblock = 'PythonBundle'\nexts_list = { { 'first', '1' }, { 'second', '1' } }");
+    build(&site, "bundle").exits(45).says("second 1 has requirement first>=2").lacks("absent");
+}
+
+/// Each build of the project writes another number into its module.
+fn stamped_project(site: &Site, name: &str, arguments: &str) {
+    project(site, name, "", &format!("import time; open('{name}.py', 'w').write(str(time.time_ns()))"), arguments);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_mixed_bundle_builds_its_pure_wheels_once_for_all_targets() {
+    let site = Site::new();
+    stamped_project(&site, "pure", "");
+    stamped_project(&site, "mixed", "ext_modules=[Extension('native', ['native.c'])]");
+    project(&site, "placed", "", "import os; open('placed.py', 'w').write(repr(os.environ['PYTHONPATH']))", "");
+    let list = "{ 'mixed', '1' }, { 'pure', '1' }, { 'placed', '1' }";
+    site.recipe("bundle", "1", &format!("easyblock = 'PythonBundle'\nexts_list = {{ {list} }}"));
+    site.ebb(&["--offline", "--disable-emulation", "--arch=nehalem,haswell", "bundle-1"]).ok();
+    let versions =
+        |name: &str| site.sh(&format!("sort -u prefix/*/software/bundle/1/lib/*/*/{name}.py | wc -l")).ok().stdout;
+    assert_eq!(["pure", "mixed", "placed"].map(versions), ["1\n", "2\n", "2\n"]);
+}
+
+#[test]
+fn a_changed_extension_is_rebuilt_with_those_that_need_it_and_no_others() {
+    let site = Site::new();
+    stamped_project(&site, "early", "");
+    project(&site, "changed", "", "open('dropped.py', 'w')", "py_modules=['changed', 'dropped']");
+    stamped_project(&site, "user", "install_requires=['changed']");
+    stamped_project(&site, "other", "");
+    stamped_project(&site, "gone", "");
+    let bundle = |last: &str| {
+        let list = format!("{{ 'early', '1' }}, {{ 'changed', '1' }}, {{ 'user', '1' }}, {{ 'other', '1' }}, {last}");
+        site.recipe("bundle", "1", &format!("easyblock = 'PythonBundle'\nexts_list = {{ {list} }}"));
+    };
+    let stamps = || {
+        ["early", "user", "other"]
+            .map(|name| site.sh(&format!("cat prefix/software/bundle/1/lib/*/*/{name}.py")).ok().stdout)
+    };
+    bundle("{ 'gone', '1' }");
+    build(&site, "bundle").ok();
+    let before = stamps();
+    project(&site, "changed", "NEW = 1", "", "");
+    bundle("");
+    site.write("prefix/software/bundle/1/by-hand", "");
+    site.ebb(&["--offline", "--rebuild-stale"]).ok().says("building 2 of 4 extensions");
+    let after = stamps();
+    assert_eq!([0, 1, 2].map(|at| before[at] == after[at]), [true, false, true]);
+    using(&site, "bundle", "python3 -c 'import changed; changed.NEW'");
+
+    let kept = installed(&site, "bundle");
+    site.ebb(&["--offline", "--rebuild", "bundle-1"]).ok();
+    assert_eq!(kept, installed(&site, "bundle"));
+    assert!(stamps().iter().all(|stamp| !after.contains(stamp)));
+}

@@ -103,3 +103,22 @@ fn one_install_holds_a_library_and_its_bindings_for_both_languages() {
         "module load answer; python3 -c 'import pyanswer; print(pyanswer.ask())'; Rscript -e 'ranswer::generated'";
     site.with_modules("prefix/nehalem", script).ok().prints("42\n[1] 43\n");
 }
+
+#[test]
+fn packages_are_loaded_in_batches_and_yet_each_alone() {
+    let site = Site::new();
+    project(&site, "helper", "", ".onAttach <- function(...) options(helped = TRUE)");
+    project(&site, "sound", "", "");
+    project(&site, "leaning", "", ".onAttach <- function(...) stopifnot(isTRUE(getOption('helped')))");
+    let bundle = |last: &str| {
+        let filter = "exts_filter = { 'R -q --no-save', 'library(%(ext_name)s)' }";
+        let list = format!("exts_list = {{ {{ 'helper', '1' }}, {{ 'sound', '1' }}, {last} }}");
+        site.recipe("bundle", "1", &format!("easyblock = 'Bundle'\nexts_defaultclass = 'RPackage'\n{filter}\n{list}"));
+    };
+    bundle("");
+    build(&site, "bundle").ok();
+    assert!(!site.read("prefix/software/bundle/1/easybuild/ebb-build.log").contains("R -q --no-save"));
+    bundle("{ 'leaning', '1' }");
+    let refused = site.ebb(&["--offline", "--rebuild-stale"]).exits(45);
+    refused.says("building 1 of 3 extensions").says("cannot import leaning").lacks("these failed too");
+}

@@ -8,6 +8,7 @@ local shell = require("lib.shell")
 local tables = require("lib.tables")
 
 local INSTALL_WITHOUT_PIP = ebb.resource("lib/python/install_without_pip.py")
+local QUICK_PIP = ebb.resource("lib/python/quick_pip.py")
 
 local pip = {}
 
@@ -50,6 +51,42 @@ local function pip_options(params)
   )
 end
 
+--- The shell text that starts our quicker stand-in for pip, unless the recipe or a hook may rely on pip's own ways.
+---@param ctx Context
+---@param found Python
+---@param stage string
+---@return string?
+local function quick_pip(ctx, found, stage)
+  local params = extension.params(ctx, tables.merged(pip.parameters, pip.own_parameters))
+  local has_options = shell.join(params.installopts) ~= "" or params.use_pip_requirement or params.use_pip_extras
+  local is_recent = ebb.compare_versions(found.short_version, "3.8") >= 0
+  if has_options or not is_recent or found.pip[1] ~= "-m" or rawget(_G, "pre_run_shell_cmd_hook") then
+    return nil
+  end
+  local script = stage .. "/quick_pip.py"
+  if not ctx.rehearsal then
+    ctx:write(script, QUICK_PIP)
+  end
+  return shell.quoted({ found.program, script })
+end
+
+--- The project's wheel, if this run builds the recipe for several targets and one wheel may serve them all.
+---@param ctx Context
+---@param quick string
+---@return string?
+local function common_wheel(ctx, quick)
+  local params = extension.params(ctx, pip.parameters)
+  -- The recipe's own commands must run for each target.
+  if shell.join(ctx.params.preinstallopts) ~= "" then
+    return nil
+  end
+  local folder = ctx:once_for_all_targets(function(into)
+    ctx:sh(shell.join(quick, "wheel", "--wheel-dir=" .. ebb.quote(into), pip_options(params), "."))
+  end)
+  local wheel = folder and ctx:glob("*.whl", folder)[1]
+  return wheel and ebb.quote(wheel)
+end
+
 ---@param ctx Context
 ---@param found Python
 ---@param what string
@@ -61,10 +98,10 @@ local function install_command(ctx, found, what, prefix, stage)
   local program = ebb.quote(found.program)
   local where = ("--prefix=%s --root=%s"):format(ebb.quote(prefix), ebb.quote(stage))
   if found.pip then
+    local quick = quick_pip(ctx, found, stage)
+    what = quick and what == "." and common_wheel(ctx, quick) or what
     return shell.join(
-      program,
-      ebb.quote(found.pip[1]),
-      found.pip[2],
+      quick or shell.join(program, shell.quoted(found.pip)),
       "install",
       where,
       params.installopts,

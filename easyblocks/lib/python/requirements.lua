@@ -69,6 +69,24 @@ local function of_project(ctx)
   return to_build and to_run and tables.appended(to_build, to_run)
 end
 
+--- Once a project whose setup.py compiles nothing is built: the extensions that its files for setuptools mention.
+---@param ctx Context
+---@return string[]?
+local function mentioned_by_project(ctx)
+  if not ctx.state.is_built or not ctx:stat("setup.py") or #ctx:glob("build/temp*") > 0 then
+    return nil
+  end
+  local files, texts, names = { "setup.py", "setup.cfg", "pyproject.toml" }, {}, {}
+  for index, file in ipairs(tables.appended(files, ctx:glob("**/*.egg-info/requires.txt"))) do
+    texts[index] = python.canonical(ctx:read(file) or "")
+  end
+  for _, other in ipairs(ctx.recipe.extensions) do
+    local name = python.canonical(other.name)
+    names[#names + 1] = table.concat(texts):find(name, 1, true) and name or nil
+  end
+  return names
+end
+
 ---@param ctx Context
 ---@param wheel string
 ---@return string?
@@ -92,7 +110,7 @@ function requirements.of(ctx, wheel)
     local metadata = metadata_of_wheel(ctx, wheel)
     needed = metadata and declared_in_metadata(metadata)
   else
-    needed = of_project(ctx)
+    needed = of_project(ctx) or mentioned_by_project(ctx)
   end
   if not needed then
     return nil

@@ -57,7 +57,7 @@ local function gcc(ctx)
       defaultprec = "-fno-math-errno",
       loose = "-fno-math-errno",
       veryloose = "-fno-math-errno -freciprocal-math",
-    }, ctx.target.family == "x86_64" and GCC_X86 or {}),
+    }, ctx:expand("%(arch)s") == "x86_64" and GCC_X86 or {}),
   }
 end
 

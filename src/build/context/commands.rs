@@ -8,8 +8,11 @@ use mlua::{Function, IntoLuaMulti, Lua, MultiValue, Table};
 use super::{Methods, change_env, env, resolve, slip, strict};
 use crate::build::part::Scope;
 use crate::build::runner::Jobserver;
+use crate::build::sharing;
+use crate::easyblock::slips::called_by_site;
 use crate::error::{Error, Result};
 use crate::process::{Cmd, CommandLine};
+use crate::wrapper::COMPILED_VARIABLE;
 
 pub(super) fn add(methods: &Methods) -> Result<()> {
     let lua = methods.lua.weak();
@@ -30,7 +33,18 @@ pub(super) fn add(methods: &Methods) -> Result<()> {
     methods.add("which", |scope, ctx, program: String| Ok(scope.build.wrappers.which(&program, &env(ctx)?)))?;
     methods.add("target_flags", |scope, ctx, compiler: String| {
         let (build, env) = (&scope.build, env(ctx)?);
+        // Our own easyblocks hand the flags only to compilers.
+        if called_by_site(&ctx.weak_lua().upgrade()) {
+            build.witness.note_look_at_target();
+        }
         Ok(build.wrappers.flags(&compiler, &env).or_else(|error| build.stand_in_flags().ok_or(error))?.join(" "))
+    })?;
+    methods.add("once_for_all_targets", |scope, ctx, work: Function| {
+        let variables: Table = ctx.get("env")?;
+        sharing::once(scope, |folder, mark| {
+            variables.set(COMPILED_VARIABLE, mark)?;
+            Ok(work.call::<()>(folder).and(variables.set(COMPILED_VARIABLE, mlua::Nil))?)
+        })
     })?;
     methods.add("with_cores", |scope, ctx, work: Function| {
         let most: usize = ctx.get("parallel")?;
@@ -61,6 +75,7 @@ fn execute(
     if scope.build.rehearses_command(&cmd) {
         return Ok((0, Vec::new()));
     }
+    scope.build.witness.note_command();
     let finished = scope.build.execute(&cmd, jobserver, &scope.log).map_err(Error::verdict)?;
     if scope.build.task.options.hooks.is_some() {
         let told = (ctx, cmd.line.to_string(), finished.code(), lua.create_string(&finished.output)?);

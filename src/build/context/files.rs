@@ -59,7 +59,8 @@ fn add_writers(methods: &Methods) -> Result<()> {
     methods.add("copy", |scope, ctx, (from, to, options): (PathBuf, PathBuf, Option<Table>)| {
         let (from, to) = (resolve(ctx, from)?, resolve(ctx, to)?);
         let [follow_links] = switches(ctx, options, ["follow_links"])?;
-        change(scope, &[&to], format!("copy {} to {}", from.display(), to.display()), || {
+        if follow_links { scope.will_change(&to) } else { scope.will_copy(&from, &to) }?;
+        change(scope, &[], format!("copy {} to {}", from.display(), to.display()), || {
             copy_all(&from, &to, follow_links)
         })
     })?;

@@ -22,15 +22,9 @@ pub(super) fn add(lua: &Lua, ctx: &Table, scope: &Arc<Scope>) -> Result<()> {
         expect_key(lua, &declared, name, "an option of the toolchain")
     })?;
     on_access(lua, &ctx.get("settings")?, |lua, settings, name| expect_key(lua, settings, name, "a setting"))?;
-    on_access(
-        lua,
-        ctx,
-        |lua, ctx, name| {
-            if OPTIONAL.contains(&name) { Ok(()) } else { expect_key(lua, ctx, name, "a field of ctx") }
-        },
-    )?;
 
     let target: Table = ctx.get("target")?;
+    hold_back_target(lua, ctx, target.clone(), scope)?;
     on_access(lua, &target.get("features")?, |lua, _, name| {
         crate::arch::expect_feature(name).map_err(|error| at_caller(lua, error))
     })?;
@@ -48,6 +42,28 @@ pub(super) fn add(lua: &Lua, ctx: &Table, scope: &Arc<Scope>) -> Result<()> {
         params.raw_set(name, value)
     })?;
     Ok(params.metatable().map_or(Ok(()), |metatable| metatable.set("__newindex", assign))?)
+}
+
+/// A build that reads `ctx.target` is not shared with other targets, so the field is given only when it is asked for.
+fn hold_back_target(lua: &Lua, ctx: &Table, target: Table, scope: &Scope) -> Result<()> {
+    let witness = scope.build.witness.clone();
+    let index = lua.create_function(move |lua, (ctx, name): (Table, Value)| {
+        let name = name.as_string().map(|name| name.to_string_lossy());
+        match name.as_deref() {
+            Some("target") => {
+                witness.note_look_at_target();
+                Ok(Some(target.clone()))
+            }
+            Some(name) if called_by_easyblock(lua) && !OPTIONAL.contains(&name) => {
+                let fields = ctx.pairs::<String, Value>().flatten().map(|(field, _)| field);
+                let fields = Vec::from_iter(fields.chain(["target".to_owned()]));
+                Err(at_caller(lua, unknown(name, "a field of ctx", fields.iter().map(String::as_str))).into())
+            }
+            _ => Ok(None),
+        }
+    })?;
+    ctx.raw_set("target", mlua::Nil)?;
+    Ok(ctx.set_metatable(Some(lua.create_table_from([("__index", index)])?))?)
 }
 
 pub(super) fn expect_parameter(lua: &Lua, scope: &Scope, name: &str) -> Result<()> {

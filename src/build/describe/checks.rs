@@ -108,6 +108,7 @@ fn command(value: &Value) -> Result<CheckCommand> {
         line,
         stdin: field("stdin").and_then(word),
         only_reads: field("only_reads") == Some(&Value::Bool(true)),
+        batch: field("batch").map_or(&[][..], Value::items).iter().filter_map(word).collect(),
     })
 }
 

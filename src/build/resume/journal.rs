@@ -23,7 +23,7 @@ const WORK_FOR_EACH_LISTING: u32 = 20;
 /// A line of the journal, after its header.
 #[derive(Serialize, Deserialize)]
 pub enum Entry {
-    /// Work has begun that writes only at or below these paths, none of which was there.
+    /// Work has begun that writes only at or below these paths, and those of its earlier entries. None of them was there.
     Owns { work: String, paths: Vec<Name> },
     /// Such work has ended.
     Ended(Layer),
@@ -96,8 +96,14 @@ impl Journal {
     }
 
     pub fn own(&mut self, work: &str, paths: Vec<Name>) -> Result<()> {
-        self.owning.insert(work.to_owned(), paths.clone());
+        self.owning.entry(work.to_owned()).or_default().extend(paths.iter().cloned());
         self.append(&Entry::Owns { work: work.to_owned(), paths })
+    }
+
+    /// Whether `work` has written only to paths of its own so far, and no work beside it is about to write to these.
+    pub fn may_own_more(&self, work: &str, paths: &[Name]) -> bool {
+        let taken = BTreeSet::from_iter(self.owning.values().flatten());
+        self.owning.contains_key(work) && !self.roaming.contains(work) && !paths.iter().any(|path| taken.contains(path))
     }
 
     pub fn owns(&self, work: &str, relative: &Path) -> bool {

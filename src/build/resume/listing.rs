@@ -1,6 +1,6 @@
 //! What an unfinished install holds, in enough detail to tell what has changed since.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::MetadataExt;
@@ -51,10 +51,10 @@ impl Stamp {
 
 /// Lists the install, less the journal and all at or below `except`. It follows no link.
 pub fn scan(installdir: &Path, except: &[&Name]) -> Listing {
-    let except: Vec<PathBuf> =
+    let except: HashSet<PathBuf> =
         except.iter().map(|name| name.path()).chain([PROGRESS.into()]).map(|path| installdir.join(path)).collect();
     let walk = walkdir::WalkDir::new(installdir).min_depth(1).into_iter();
-    let entries = walk.filter_entry(|entry| !except.iter().any(|path| path == entry.path())).flatten();
+    let entries = walk.filter_entry(|entry| !except.contains(entry.path())).flatten();
     let listed = |path: &Path| Some((Name::of(path.strip_prefix(installdir).ok()?), Stamp::of(path)?));
     entries.filter_map(|entry| listed(entry.path())).collect()
 }

@@ -1,6 +1,7 @@
-//! Lets a failed build of a recipe with extensions go on from the state that its finished extensions left.
+//! Lets the build of a recipe with extensions keep those that an earlier build finished, whether or not that one failed.
 
 mod fingerprints;
+mod finished;
 mod journal;
 mod listing;
 mod undo;
@@ -11,6 +12,7 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
+pub use finished::start_from;
 pub use journal::Relations;
 
 use super::dependencies::Dependencies;
@@ -56,6 +58,9 @@ struct Header {
     shortcuts: BTreeSet<String>,
     /// The weakest of all runs.
     sandbox: Confined,
+    /// The build that it tells of came to its end.
+    #[serde(default)]
+    was_finished: bool,
 }
 
 /// It does nothing for a job that cannot be resumed.
@@ -78,10 +83,24 @@ impl Progress {
         Ok(Self { fingerprints, installdir: workspace.installdir.clone(), ..Self::default() })
     }
 
-    /// Goes on from the unfinished install, less what no longer holds. The error says why that cannot be done.
+    /// Goes on from the install as it is, less what no longer holds. The error says why that cannot be done.
     pub fn take_up(&mut self, task: &Task, workspace: &Workspace, sandbox: Confined) -> Result<()> {
         let read = Past::read::<Header>(&self.installdir).filter(|(header, _)| header.format == FORMAT);
-        let (mut header, mut past) = read.ok_or_else(|| Error::new("its record is damaged, or from another ebb"))?;
+        let context = match read.as_ref().is_some_and(|(header, _)| header.was_finished) {
+            true => "building all of it, since the other extensions cannot be kept",
+            false => "starting over, since the unfinished build cannot be resumed",
+        };
+        let read = read.ok_or_else(|| Error::new("its record is damaged, or from another ebb"));
+        read.and_then(|past| self.go_on_from(past, task, workspace, sandbox)).map_err(|error| error.within(context))
+    }
+
+    fn go_on_from(
+        &mut self,
+        (mut header, mut past): (Header, Past),
+        task: &Task,
+        workspace: &Workspace,
+        sandbox: Confined,
+    ) -> Result<()> {
         let recipe = &task.job.recipe;
         let same_parameters = header.assigned.iter().all(|(name, given, _)| recipe.param(name) == given);
         let fingerprints = self.fingerprints.as_ref().filter(|now| now.base == header.base && same_parameters);
@@ -101,7 +120,9 @@ impl Progress {
         let layers = past.roll_back(&self.installdir)?;
         header.sandbox = header.sandbox.or_weaker(sandbox);
         let shortcuts: Vec<String> = layers.iter().flat_map(|layer| &layer.shortcuts).cloned().collect();
+        let was_finished = std::mem::take(&mut header.was_finished);
         self.journal = Mutex::new(Some(Journal::create(&self.installdir, &header, layers)?));
+        header.was_finished = was_finished;
         header.shortcuts.extend(shortcuts);
         (self.resumed, self.done) = (Some(header), done);
         Ok(())
@@ -109,6 +130,11 @@ impl Progress {
 
     pub fn is_resumed(&self) -> bool {
         self.resumed.is_some()
+    }
+
+    /// Whether it goes on from a copy of the install that it is to replace.
+    pub fn is_refreshing(&self) -> bool {
+        self.resumed.as_ref().is_some_and(|header| header.was_finished)
     }
 
     /// The shortcuts and the sandbox of the work that is kept.
@@ -144,6 +170,7 @@ impl Progress {
             state,
             shortcuts: main.shared().shortcuts(),
             sandbox: main.shared().sandbox,
+            was_finished: false,
         };
         let journal = Journal::create(&self.installdir, &header, Vec::new())?;
         *self.journal.lock().unwrap_or_else(PoisonError::into_inner) = Some(journal);
@@ -179,6 +206,25 @@ impl Progress {
         self.record(work, |journal, id| if journal.owns(id, &relative) { Ok(()) } else { journal.roam(id) })
     }
 
+    /// The same before it copies a file or folder. Where that replaces nothing, the work owns each of the files.
+    pub fn will_copy(&self, work: Work, from: &Path, to: &Path) -> Result<()> {
+        let Some(relative) = self.below(to) else { return Ok(()) };
+        let new_name = |file: Result<walkdir::DirEntry, walkdir::Error>| {
+            let inner = relative.join(file.ok()?.path().strip_prefix(from).ok()?);
+            let path = self.inside(&self.installdir.join(inner))?;
+            (!is_present(&self.installdir.join(&path))).then(|| Name::of(&path))
+        };
+        self.record(work, |journal, id| {
+            let entries = walkdir::WalkDir::new(from).follow_root_links(false).into_iter();
+            let files = entries.filter(|entry| !entry.as_ref().is_ok_and(|entry| entry.file_type().is_dir()));
+            match files.map(new_name).collect::<Option<Vec<_>>>() {
+                _ if journal.owns(id, &relative) => Ok(()),
+                Some(names) if journal.may_own_more(id, &names) => journal.own(id, names),
+                _ => journal.roam(id),
+            }
+        })
+    }
+
     /// Runs `rewrite`, whose change to a file does no harm if the current work is undone and done again.
     pub fn excuse(&self, path: &Path, rewrite: impl FnOnce() -> Result<()>) -> Result<()> {
         match (&mut *self.journal.lock().unwrap_or_else(PoisonError::into_inner), self.inside(path)) {
@@ -200,11 +246,15 @@ impl Progress {
         self.journal.lock().unwrap_or_else(PoisonError::into_inner).as_mut().map_or(Ok(()), Journal::settle)
     }
 
-    /// There is nothing left to resume.
-    pub fn finish(&self) -> Result<()> {
+    /// There is nothing left to resume. The install keeps the record of which files are whose.
+    pub fn finish(&self, task: &Task) -> Result<()> {
         let journal = self.journal.lock().unwrap_or_else(PoisonError::into_inner).take();
         // On NFS, a file that is removed while it is open leaves another in its place.
-        journal.map(drop).map_or(Ok(()), |()| Journal::remove(&self.installdir))
+        let Some(()) = journal.map(drop) else { return Ok(()) };
+        let past = Past::read::<Header>(&self.installdir).filter(|_| !task.options.only_missing_extensions);
+        Journal::remove(&self.installdir)?;
+        let record = past.map(|(header, past)| (Header { was_finished: true, ..header }, past.into_layers()));
+        finished::keep(&self.installdir, record)
     }
 
     fn record(&self, work: Work, write: impl FnOnce(&mut Journal, &str) -> Result<()>) -> Result<()> {

@@ -37,7 +37,7 @@ impl Past {
 
     fn replay(&mut self, entry: Entry) {
         match entry {
-            Entry::Owns { work, paths } => _ = self.abandoned.insert(work, paths),
+            Entry::Owns { work, paths } => self.abandoned.entry(work).or_default().extend(paths),
             Entry::Ended(layer) => self.add(layer),
             Entry::Opened => self.is_open = true,
             Entry::Listed { changes, layer } => {
@@ -56,6 +56,10 @@ impl Past {
     fn add(&mut self, layer: Layer) {
         self.abandoned.retain(|work, _| !layer.work.contains(work));
         self.layers.push(layer);
+    }
+
+    pub fn into_layers(self) -> Vec<Layer> {
+        self.layers
     }
 
     /// The work that is to be kept.
@@ -96,6 +100,9 @@ impl Past {
             let path = installdir.join(name.path());
             if path.parent().is_some_and(|folder| lies_within(folder, installdir)) {
                 remove_all(&path)?;
+                // An empty folder would still be a package to Python.
+                let mut folders = path.ancestors().skip(1).take_while(|folder| *folder != installdir);
+                let _ = folders.try_for_each(std::fs::remove_dir);
             }
         }
         Ok(self.layers)

@@ -1,18 +1,23 @@
 //! The sanity check: paths that must exist, commands and imports that must succeed, and the recipe's test scripts.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexMap;
 use serde_json::json;
 
 use crate::build::builder::Build;
 use crate::build::diagnosis;
-use crate::description::{CheckCommand, Sanity};
+use crate::description::{CheckCommand, Import, Sanity};
 use crate::env::Env;
 use crate::error::{Error, OnPath, Result};
 use crate::files::{self, list};
-use crate::process::Cmd;
+use crate::process::{Cmd, CommandLine};
 use crate::recipe::Origin;
 use crate::rehearsal::Shown;
+
+/// The most imports that one process checks.
+const BATCH: usize = 16;
 
 pub fn check_paths(sanity: &Sanity, installdir: &Path) -> Result<()> {
     let is_file: fn(&Path) -> bool = |path| path.exists() && !path.is_dir();
@@ -55,14 +60,37 @@ pub fn run_all(
     files::remove_all(&scratch)?;
     std::fs::create_dir_all(&scratch).on("create", &scratch)?;
     let run = |command: &CheckCommand| run(&command.with_env(env).cwd(&scratch));
-    let results = build.cores.map(&sanity.imports, |import| run(&import.command));
-    let mut failures = sanity.imports.iter().zip(results).filter_map(|(import, result)| Some((import, result.err()?)));
+    let imports = left_after_batches(build, &sanity.imports, |batch| run(batch).is_ok());
+    let results = build.cores.map(&imports, |import| run(&import.command));
+    let mut failures = imports.into_iter().zip(results).filter_map(|(import, result)| Some((import, result.err()?)));
     if let Some((import, error)) = failures.next() {
         let others: Vec<&str> = failures.map(|(other, _)| other.name.as_str()).collect();
         let also = (!others.is_empty()).then(|| format!("these failed too: {}", others.join(", ")));
         return Err(error.within(format!("cannot import {}", import.name)).details(also));
     }
     sanity.commands.iter().try_for_each(run)
+}
+
+/// Starting an interpreter can take far longer than an import. The members of a batch that fails are run alone, so that
+/// only their own commands ever refuse an install.
+fn left_after_batches<'a>(
+    build: &Build,
+    imports: &'a [Import],
+    passes: impl Fn(&CheckCommand) -> bool + Sync,
+) -> Vec<&'a Import> {
+    let mut by_start: IndexMap<&[String], Vec<&String>> = IndexMap::new();
+    for (word, start) in imports.iter().filter_map(|import| import.command.batch.split_last()) {
+        by_start.entry(start).or_default().push(word);
+    }
+    let batches = by_start.iter().flat_map(|(start, words)| words.chunks(BATCH).map(move |words| (*start, words)));
+    let batches = Vec::from_iter(batches.filter(|(_, words)| words.len() > 1));
+    let results = build.cores.map(&batches, |(start, words)| {
+        let line = CommandLine::Args(start.iter().chain(words.iter().copied()).cloned().collect());
+        passes(&CheckCommand { line, stdin: None, only_reads: false, batch: Vec::new() })
+    });
+    let passed = batches.iter().zip(results).filter(|(_, passed)| *passed);
+    let passed: HashSet<_> = passed.flat_map(|((start, words), _)| words.iter().map(|word| (*word, *start))).collect();
+    imports.iter().filter(|import| import.command.batch.split_last().is_none_or(|it| !passed.contains(&it))).collect()
 }
 
 /// For `-x`.

@@ -131,13 +131,17 @@ pub struct BuildingArgs {
     #[arg(long, value_name = "MODE", value_parser = ["auto", "files"], hide = true)]
     pub locking: Option<String>,
 
-    /// Go on from the extension that failed last time (on; --disable-resume)
+    /// Keep the extensions that an earlier build finished, where they are unchanged (on; --disable-resume)
     #[arg(long, default_value_t = true)]
     pub resume: bool,
 
     /// Build extensions side by side where their metadata allows it (on; --disable-parallel-extensions-install)
     #[arg(long, default_value_t = true)]
     pub parallel_extensions_install: bool,
+
+    /// Build once for all targets what does not depend on the CPU (on; --disable-share-builds)
+    #[arg(long, default_value_t = true)]
+    pub share_builds: bool,
 
     /// Remove the build folder after a good build (on; --disable-cleanup-builddir)
     #[arg(long, default_value_t = true)]
@@ -265,6 +269,7 @@ impl BuildingArgs {
                 sysroot: sysroot.map(|folder| folder.display().to_string()),
                 tmpdir: paths::optional(&self.tmpdir, env)?,
                 skip_sanity_check: self.skip_sanity_check,
+                builds_apart: !self.share_builds,
                 ..SiteOptions::default()
             },
         })

@@ -97,6 +97,8 @@ impl Args {
         // Downloads may be licensed to the caller alone, so they obey that umask unless the site sets one.
         let download_umask = self.building.umask.unwrap_or(callers_umask & (0o057 | umask));
         let mut building = self.building.options(&folders, offline, umask, &env)?;
+        // Each target's second build is compared with its own first.
+        building.site.builds_apart |= self.caching.check_reproducible;
         let (modes, folder) = (building.permissions.modes(), folders.sources[0].join(".ebb/contributions-1"));
         let store = reads_recipes.then(|| Contributions { folder, offline, modes, env: env.clone() });
 

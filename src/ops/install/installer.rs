@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::build::{self, Allotment, BuildOptions, Done, Goal, Outcome, PlannedLua, Task};
+use tempfile::TempDir;
+
+use crate::build::{self, Allotment, BuildOptions, Done, Goal, Outcome, PlannedLua, Sharing, Task};
 use crate::cache::{Cache, Entry};
 use crate::error::{Error, Exit, Result};
 use crate::event::{Cancel, Reporter};
@@ -25,6 +27,12 @@ pub struct Installer<'a> {
     pub(in crate::ops) hooks: RunHooks,
     /// The installs that other jobs need, which `--stop` and `--skip` must not cut short.
     needed: BTreeSet<PathBuf>,
+    /// For each job, the one for an older target whose result it may share.
+    leaders: Vec<Option<usize>>,
+    /// The installs of the jobs that have a leader, and of those that are one.
+    following: BTreeSet<PathBuf>,
+    leading: BTreeSet<PathBuf>,
+    common: Option<TempDir>,
 }
 
 enum Sources {
@@ -44,10 +52,23 @@ pub enum Supply {
 
 impl<'a> Installer<'a> {
     pub fn new(site: &'a Site, work: &Work, goal: impl Fn(&Job) -> Goal + Sync + 'a) -> Result<Self> {
+        let (options, mut leaders) = (site.build_options()?, work.for_oldest_targets());
+        let is_whole = options.stop.is_none() && !options.only_missing_extensions;
+        for (job, leader) in work.jobs.iter().zip(&mut leaders) {
+            let may_share = is_whole && goal(job) == Goal::Install && job.recipe.handover.is_none();
+            leader.take_if(|_| options.site.builds_apart || !may_share);
+        }
+        let pairs = work.jobs.iter().zip(&leaders).filter_map(|(job, leader)| Some((job, &work.jobs[(*leader)?])));
+        let (following, leading): (BTreeSet<_>, _) =
+            pairs.map(|(job, its)| (job.installdir(), its.installdir())).unzip();
         Ok(Self {
             site,
             goal: Box::new(goal),
-            options: site.build_options()?,
+            options,
+            common: following.first().and_then(|_| tempfile::Builder::new().prefix("ebb-").tempdir().ok()),
+            leaders,
+            following,
+            leading,
             sources: Sources::Fetcher(Box::new(site.fetcher()?)),
             cache: site.cache()?,
             hooks: RunHooks::new(site)?,
@@ -65,6 +86,10 @@ impl<'a> Installer<'a> {
             cache: cache.open(&site.env, &site.cancel, site.reporter)?,
             hooks: RunHooks::default(),
             needed: BTreeSet::new(),
+            leaders: Vec::new(),
+            following: BTreeSet::new(),
+            leading: BTreeSet::new(),
+            common: None,
         })
     }
 
@@ -78,7 +103,9 @@ impl<'a> Installer<'a> {
             options.stop = None;
             options.only_missing_extensions &= job.is_installed();
         }
-        Task { files, allotment, ..Task::new(job.clone(), (self.goal)(job), options) }
+        let must_stand_alone = self.cache.as_ref().is_some_and(Cache::pushes);
+        let sharing = Sharing { must_stand_alone, ..Sharing::default() };
+        Task { files, allotment, sharing, ..Task::new(job.clone(), (self.goal)(job), options) }
     }
 
     /// Refuses what this machine cannot build, with all reasons of one kind at once.
@@ -206,8 +233,15 @@ impl Builder for Installer<'_> {
         }
     }
 
+    fn leader(&self, job: usize) -> Option<usize> {
+        self.leaders.get(job).copied().flatten()
+    }
+
     fn build(&self, job: &Job, supply: Supply, allotment: Allotment, reporter: &dyn Reporter) -> Outcome {
-        let task = self.task(job, Vec::new(), allotment);
+        let mut task = self.task(job, Vec::new(), allotment);
+        task.sharing.follows = self.following.contains(&job.installdir());
+        let has_peers = task.sharing.follows || self.leading.contains(&job.installdir());
+        task.sharing.common = self.common.as_ref().filter(|_| has_peers).map(|folder| folder.path().to_owned());
         let files = match supply {
             Supply::Files(files) => Ok(files),
             Supply::Cached(entry) => match self.restore(&task, &entry, reporter) {

@@ -24,6 +24,10 @@ KNOWN = {
         r"word: \+--(root=\S+|no-compile|no-warn-script-location|verbose|no-index) IN .*pip install",
         r"word: ---no-build-isolation IN .*--no-build-isolation.*--no-build-isolation.* FOR",
     ],
+    "A script of ebb's stands before pip, and starts it only where it is needed": [
+        r"word: (--m|-pip|\+\S+/quick_pip\.py) IN .*-m pip install .* FOR .*quick_pip\.py install"
+    ],
+    "R's installer gets one thread of OpenBLAS": [r"variable OPENBLAS_NUM_THREADS: \+1 "],
     "A trial install lies in the build folder, and its paths are in the environment": [
         r"word: .* IN export PYTHONPATH=TEMP",
         r"variable (EB_PYTHONPACKAGE_TEST_INSTALLDIR|PYTHONPATH): .*(TEMP|trial-install)",

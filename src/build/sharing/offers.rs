@@ -1,0 +1,71 @@
+//! Finding the install of an older target that a job can share.
+
+use super::key;
+use super::verdict::Verdict;
+use crate::arch::Target;
+use crate::build::{Goal, Task};
+use crate::checksum::sha256_file;
+use crate::description::Description;
+use crate::error::{Error, Result};
+use crate::store::{Edge, Manifest, Need, Receipt, SharedFrom, Tree};
+
+/// The trees of older targets whose install of this name may be shared, the oldest first.
+pub fn offers(task: &Task) -> Vec<Tree> {
+    let Task { job, goal, options, .. } = task;
+    let is_whole_build = *goal == Goal::Install && options.stop.is_none() && !options.only_missing_extensions;
+    let starts_empty = !job.recipe.param("keeppreviousinstall").is_true();
+    let is_for_a_cpu = job.tree.cpu.is_some() && job.target.gpu().is_none();
+    if options.site.builds_apart || !is_whole_build || !starts_empty || !is_for_a_cpu {
+        return Vec::new();
+    }
+    let ranked = |tree: Tree| {
+        let cpu = Target::named(tree.cpu.as_ref()?).ok().filter(|cpu| cpu.is_older_than(&job.target))?;
+        offer(task, &tree).map(|_| (cpu.rank(), tree))
+    };
+    let mut offers = Vec::from_iter(job.tree.other_cpus().into_iter().filter_map(ranked));
+    offers.sort_by_key(|(rank, _)| *rank);
+    offers.into_iter().map(|(_, tree)| tree).collect()
+}
+
+/// With its key, and whether its files name its folder.
+fn offer(task: &Task, tree: &Tree) -> Option<(Receipt, String, bool)> {
+    let installdir = tree.installdir(&task.job.install);
+    let receipt = Receipt::read(&installdir).ok()??;
+    let Verdict::Shareable { key, names_its_folder } = Verdict::of(&receipt)? else { return None };
+    let is_original = receipt.shared_from.is_none() && receipt.installdir == installdir;
+    (is_original && receipt.shortcuts.is_empty()).then_some((receipt, key, names_its_folder))
+}
+
+/// The first of `offers` that is just what the job would build. The caller's lease holds them still.
+pub fn choose(task: &Task, offers: &[Tree]) -> Option<SharedFrom> {
+    let (job, own_key) = (&task.job, offers.first().map(|_| key::of(task))?);
+    let replaced = Receipt::read(&job.installdir()).ok().flatten().and_then(|old| old.published_at);
+    let must_be_new = job.must_compile();
+    offers.iter().find_map(|tree| {
+        let (receipt, _, names_its_folder) = offer(task, tree).filter(|(_, key, _)| *key == own_key)?;
+        // Whoever asks for a rebuild wants one, if not for this target then for the older.
+        let is_new_enough = !must_be_new || task.sharing.follows && receipt.published_at > replaced;
+        let fits = is_new_enough && !(names_its_folder && task.sharing.must_stand_alone);
+        let Receipt { target, installdir, name, version, module, install, .. } = receipt;
+        Manifest::verify(&installdir).ok().filter(|files| fits && files.is_whole())?;
+        let (install, elsewhere) = (Some(install), Some(tree.all_modules()));
+        let module = Need { edge: Edge::Run, name, version, module, install, fingerprint: None, elsewhere };
+        let receipt = sha256_file(&Receipt::path(&installdir)).ok()?;
+        Some(SharedFrom { target, installdir, module, receipt, names_its_folder })
+    })
+}
+
+/// The steps of a build may add to its module. Where they did, the easyblocks now say something else than they did then.
+pub fn expect_alike(task: &Task, from: &SharedFrom, own: &Description) -> Result<()> {
+    let theirs = Receipt::read(&from.installdir)?.ok_or_else(|| Error::new("the install to be shared is gone"))?;
+    task.expect_eulas_of(&theirs)?;
+    let software = from.installdir.ancestors().nth(2).unwrap_or(&from.installdir);
+    let plain = |Description { environment, alias_of, module, .. }: &Description| {
+        let text = serde_json::json!((environment, alias_of, &module.lua_footer, &module.tcl_footer)).to_string();
+        key::without_folder(&key::without_folder(&text, software), &task.job.tree.software)
+    };
+    match plain(own) == plain(&theirs.description()) {
+        true => Ok(()),
+        false => Err(Error::new(format!("its module would differ from that for {}", from.target))),
+    }
+}

@@ -1,0 +1,117 @@
+//! Searches files for what would tie them to one target's tree.
+
+use std::io::{Cursor, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use regex::bytes::Regex;
+
+use crate::archive::{Compression, decompress};
+use crate::build::builder::Build;
+use crate::elf;
+use crate::store::is_in_target_tree;
+
+/// Packed content is searched up to this size, and this many levels deep.
+const MOST_UNPACKED: u64 = 256 << 20;
+const DEEPEST: usize = 3;
+/// How zlib starts a stream at its usual level, as in R's databases and in HDF5.
+const ZLIB: [u8; 2] = [0x78, 0x9c];
+
+#[derive(Clone, Copy, Default)]
+pub struct Traces {
+    pub names_own_folder: bool,
+    pub has_machine_code: bool,
+}
+
+impl Traces {
+    fn or(self, other: Self) -> Self {
+        Self {
+            names_own_folder: self.names_own_folder || other.names_own_folder,
+            has_machine_code: self.has_machine_code || other.has_machine_code,
+        }
+    }
+}
+
+/// Its groups are the install's own folder, a folder of installs, and a flag for the target.
+struct Search(Regex);
+
+/// The error says which file ties `folder` to the target, and how. With `unpacks`, packed content is searched too.
+pub fn search(build: &Build, folder: &Path, unpacks: bool) -> Result<Traces, String> {
+    let search = Search::new(build).map_err(|cause| cause.to_string())?;
+    let entries: Result<Vec<_>, _> = walkdir::WalkDir::new(folder).into_iter().collect();
+    let in_file = |entry: &walkdir::DirEntry| {
+        let (path, unread) = (entry.path(), |cause| format!("cannot be read: {cause}"));
+        let found = if entry.path_is_symlink() {
+            path.read_link().map_err(unread).and_then(|target| search.within(target.as_os_str().as_bytes(), None))
+        } else {
+            let content = std::fs::File::open(path).and_then(|file| elf::map(&file)).map_err(unread);
+            content.and_then(|content| search.within(&content, unpacks.then_some(DEEPEST)))
+        };
+        let found = found.map_err(|why| format!("{} {why}", path.strip_prefix(folder).unwrap_or(path).display()))?;
+        // Python puts the real folder in place of the one that its bytecode names.
+        let is_bytecode = path.extension().is_some_and(|ending| ending == "pyc");
+        Ok(Traces { names_own_folder: found.names_own_folder && !is_bytecode, ..found })
+    };
+    let records = folder.join("easybuild");
+    let has_content = |entry: &&walkdir::DirEntry| {
+        (entry.file_type().is_file() || entry.path_is_symlink()) && !entry.path().starts_with(&records)
+    };
+    let entries = entries.map_err(|cause| cause.to_string())?;
+    entries.par_iter().filter(has_content).map(in_file).try_reduce(Traces::default, |one, other| Ok(one.or(other)))
+}
+
+impl Search {
+    fn new(build: &Build) -> Result<Self, regex::Error> {
+        let job = &build.task.job;
+        let spellings = |folder: PathBuf| folder.canonicalize().into_iter().chain([folder]);
+        let any = |texts: Vec<String>| Vec::from_iter(texts.iter().map(|text| regex::escape(text))).join("|");
+        let of_folders = |folders: Vec<PathBuf>| {
+            any(folders.into_iter().flat_map(spellings).map(|folder| folder.display().to_string()).collect())
+        };
+        let roots = build.dependencies.by_name.values().map(|loaded| Path::new(&loaded.root));
+        let others = roots.filter(|root| is_in_target_tree(root)).map(Path::to_owned);
+        let mut flags = build.wrappers.flags("gcc", &build.dependencies.for_building).unwrap_or_default();
+        flags.push(format!("-march={}", job.target.name));
+        // Libraries' manuals name such flags as `-mavx2`, but hardly this very CPU.
+        flags.retain(|flag| flag.contains('='));
+        let own = of_folders(vec![job.installdir()]);
+        let trees = of_folders(others.chain([job.tree.software.clone()]).collect());
+        Regex::new(&format!(r"({own})(?-u:[^\w.+-]|$)|({trees})|({})", any(flags))).map(Self)
+    }
+
+    /// `levels` is how much deeper packed content is followed, if at all.
+    fn within(&self, bytes: &[u8], levels: Option<usize>) -> Result<Traces, String> {
+        let mut traces = Traces { has_machine_code: elf::is_elf(bytes) || elf::is_archive(bytes), ..Traces::default() };
+        for found in self.0.captures_iter(bytes) {
+            match (found.get(2), found.get(3)) {
+                (Some(_), _) => return Err("names another install".to_owned()),
+                (_, Some(flag)) => return Err(format!("holds {}", String::from_utf8_lossy(flag.as_bytes()))),
+                _ => traces.names_own_folder = true,
+            }
+        }
+        let Some(levels) = levels else { return Ok(traces) };
+        let mut room = MOST_UNPACKED;
+        let mut unpack = |packed: &mut dyn Read| {
+            let mut content = Vec::new();
+            // What only looks packed gives little or nothing.
+            let _ = packed.take(room).read_to_end(&mut content);
+            room -= content.len() as u64;
+            match levels.checked_sub(1).filter(|_| room > 0) {
+                _ if content.is_empty() && room > 0 => Ok(()),
+                Some(left) => self.within(&content, Some(left)).map(|inner| traces = traces.or(inner)),
+                None => Err("is packed too deeply or too tightly to be searched".to_owned()),
+            }
+        };
+        if let Some(Ok(mut zip)) = bytes.starts_with(b"PK").then(|| zip::ZipArchive::new(Cursor::new(bytes))) {
+            (0..zip.len()).try_for_each(|at| zip.by_index(at).map_or(Ok(()), |mut entry| unpack(&mut entry)))?;
+        } else if Compression::of_content(bytes) != Compression::None {
+            decompress(bytes.into()).map_or(Ok(()), |mut content| unpack(&mut content))?;
+        } else {
+            for start in memchr::memmem::find_iter(bytes, &ZLIB) {
+                unpack(&mut flate2::bufread::ZlibDecoder::new(&bytes[start..]))?;
+            }
+        }
+        Ok(traces)
+    }
+}

@@ -1,0 +1,87 @@
+//! Whether other targets may share what a build has made.
+
+use serde::{Deserialize, Serialize};
+
+use super::{key, traces};
+use crate::build::Goal;
+use crate::build::builder::Build;
+use crate::build::product::{Made, Product};
+use crate::files::list;
+use crate::store::Receipt;
+
+const FINDING: &str = "sharing";
+/// A recipe whose commands hold one of these may act on the CPU without running a compiler.
+const TELLTALES: [&str; 4] = ["FLAGS", "cpuinfo", "lscpu", "archspec cpu"];
+
+/// As the receipt has it.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Verdict {
+    Shareable { key: String, names_its_folder: bool },
+    ForItsTarget { reason: String },
+}
+
+impl Verdict {
+    pub fn of(receipt: &Receipt) -> Option<Self> {
+        Self::deserialize(receipt.checks.get(FINDING)?).ok()
+    }
+
+    pub fn record(self, product: &mut Product) {
+        let leads_out = product.findings.get("audit").is_some_and(|audit| audit["links_out"] == true);
+        let verdict = match self {
+            Self::Shareable { .. } if leads_out => {
+                Self::ForItsTarget { reason: "it has links that lead out of it".into() }
+            }
+            other => other,
+        };
+        product.findings.insert(FINDING.to_owned(), serde_json::json!(verdict));
+    }
+}
+
+/// `None` where there are no other targets to ask.
+pub fn judge(build: &Build, made: &Made) -> Option<Verdict> {
+    let task = &build.task;
+    let has_siblings = task.job.tree.cpu.is_some() && task.job.target.gpu().is_none();
+    if task.goal != Goal::Install || task.options.site.builds_apart || task.options.stop.is_some() || !has_siblings {
+        return None;
+    }
+    Some(match names_its_folder(build, made) {
+        Ok(names_its_folder) => Verdict::Shareable { key: key::of(task), names_its_folder },
+        Err(reason) => {
+            build.witness.note_tie(&reason);
+            build.log.line(format_args!("other targets build their own, since {reason}"));
+            Verdict::ForItsTarget { reason }
+        }
+    })
+}
+
+pub fn recipe_may_look(build: &Build) -> bool {
+    let parameters = build.task.job.recipe.parts().flat_map(|part| &part.params);
+    let is_command = |name: &str| (name.ends_with("opts") || name.contains("cmd")) && name != "toolchainopts";
+    let commands = Vec::from_iter(parameters.filter(|(name, _)| is_command(name)).map(|(_, value)| value));
+    let commands = serde_json::json!(commands).to_string();
+    TELLTALES.iter().any(|word| commands.contains(word))
+}
+
+/// The error says why the files are for this target alone.
+fn names_its_folder(build: &Build, made: &Made) -> Result<bool, String> {
+    let (witness, installdir) = (&build.witness, &build.workspace.installdir);
+    witness.watch(&build.wrappers);
+    let reason = match witness.tie() {
+        Some(reason) => reason,
+        None if *made != Made::Everything || build.progress.is_resumed() => "another run built a part of it",
+        None if recipe_may_look(build) => "its recipe's commands may read the flags or the CPU",
+        None if list(installdir).iter().all(|path| path.ends_with("easybuild")) => "it has no files",
+        None => {
+            // Without a command, and without Lua that ebb does not know, the files are those of the sources.
+            let has_sites_lua = build.task.job.inputs.has_sites_code();
+            let is_ready_made = !witness.has_run_commands() && !has_sites_lua;
+            let found = traces::search(build, installdir, !is_ready_made)?;
+            if is_ready_made || !found.has_machine_code {
+                return Ok(found.names_own_folder);
+            }
+            "it holds machine code that the build may have made"
+        }
+    };
+    Err(reason.to_owned())
+}
