@@ -65,6 +65,6 @@ ours=$(measure ebb "$EBB" --offline)
 theirs=$(measure easybuild "$EB")
 awk "BEGIN {
     printf \"$COUNT R extensions on $(nproc) cores: ebb %.1f s, EasyBuild %.1f s\n\", $ours, $theirs
-    printf \"EasyBuild / ebb: %.2f (target: at least 2)\n\", $theirs / $ours
-    exit $theirs < 2 * $ours
+    printf \"EasyBuild / ebb: %.2f (target: at least 4)\n\", $theirs / $ours
+    exit $theirs < 4 * $ours
 }" || fail "the target was missed"

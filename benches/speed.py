@@ -124,7 +124,7 @@ def chain(bench: Bench) -> None:
             archive.add(SCRATCH / "note", f"link{number}-1/note")
     args = [f"link{length - 1}-1.eb", "-r", f"--robot-paths={folder}", f"--prefix={PREFIX}"]
     theirs, ours = in_turns([EB, *args], [EBB, *args], 3, 3)
-    bench.compare(f"A chain of {length} one-file Tarball installs", ours, theirs, 20)
+    bench.compare(f"A chain of {length} one-file Tarball installs", ours, theirs, 40)
     installed = len(list(PREFIX.glob("software/*/1/note"))), len(list(PREFIX.glob("modules/all/*/1.lua")))
     bench.expect(installed == (length, length), f"{length} installs and modules")
 
@@ -158,6 +158,8 @@ def growth(bench: Bench) -> None:
             write_recipe(folder, name, [], "easyblock = 'Bundle'")
         run_once([EBB, *(f"{name}-1.eb" for name in names), f"--robot-paths={folder}", f"--prefix={PREFIX}"])
         command = [EBB, "--uninstall", *(f"{name}/1" for name in names), f"--prefix={PREFIX}"]
+        # Files that have not reached the disk yet are cheaper to remove, and more of a small tree's have not.
+        os.sync()
         removals.append(run_once(command, keeps_prefix=True))
         bench.expect(not list(PREFIX.glob("software/p*")), f"{count} installs are gone")
     for title, (small, large), goal in [("Installing a chain", installs, 15), ("Uninstalling", removals, 12)]:

@@ -204,7 +204,10 @@ pub fn read_stored<T: serde::de::DeserializeOwned>(
         }
         other => other.on("read", path)?,
     };
-    let parsed = match serde_json::from_slice(&bytes) {
+    // ebb writes the number first, which spares most files a second reading.
+    let is_todays = bytes.starts_with(format!("{{\n  \"format\": {known},").as_bytes());
+    let head = if is_todays { Ok(Head { format: known }) } else { serde_json::from_slice(&bytes) };
+    let parsed = match head {
         Ok(Head { format }) if format > known => {
             let error = format!("{} has format {format}, and this ebb reads up to {known}", path.display());
             return Err(Error::new(error).help("upgrade ebb"));

@@ -1,5 +1,7 @@
 //! What an install takes from the machine that built it.
 
+use std::sync::OnceLock;
+
 use etc_os_release::OsRelease;
 use serde::{Deserialize, Serialize};
 
@@ -16,10 +18,21 @@ pub struct Platform {
     pub compiler: String,
 }
 
+static HERE: OnceLock<Platform> = OnceLock::new();
+
 impl Platform {
-    /// `env` is the caller's environment, with none of the job's dependencies loaded.
-    pub fn detect(env: &Env) -> Self {
-        let mut env = env.clone();
+    /// This machine's, in the environment that the user started ebb in.
+    pub fn here() -> &'static Self {
+        HERE.get_or_init(Self::detect)
+    }
+
+    /// For a process whose parent has found out already.
+    pub fn set_as_here(self) {
+        let _ = HERE.set(self);
+    }
+
+    fn detect() -> Self {
+        let mut env = Env::current();
         env.set("LC_ALL", "C");
         let first_line = |commands: &[[&str; 2]]| {
             let answer = commands.iter().find_map(|command| Cmd::args(*command, &env).text().ok());

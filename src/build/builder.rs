@@ -220,7 +220,7 @@ impl Build {
 
     /// Lets the goal's producer make the files, and hands them to the tail.
     fn reach_goal(self: &Arc<Self>) -> Result<Answer> {
-        if self.task.goal == Goal::Install {
+        if self.task.goal == Goal::Install && !self.task.job.recipe.toolchain.is_system() {
             // The prepare step will want the usual compiler's flags, and it is slow to tell its version.
             let build = self.clone();
             let _ = std::thread::Builder::new()
@@ -262,8 +262,9 @@ impl Build {
             let finding = serde_json::json!({ "version": handover.version, "for": reasons });
             product.findings.insert("easybuild".to_owned(), finding);
         }
-        if let Some(nearest) =
-            self.wrappers.nearest_instead("gcc", &self.dependencies.for_building).filter(|_| is_built)
+        if is_built
+            && self.wrappers.have_compiled()
+            && let Some(nearest) = self.wrappers.nearest_instead("gcc", &self.dependencies.for_building)
         {
             self.log.line(format_args!("gcc is too old for {}, and built for {nearest}", self.task.job.target.name));
             product.findings.insert("compiled_for".to_owned(), nearest.into());

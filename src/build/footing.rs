@@ -8,10 +8,12 @@ use crate::error::{Error, Exit, Result};
 use crate::files::Modes;
 use crate::plan::{Job, Previous};
 use crate::recipe::InstallId;
-use crate::store::{Edge, Found, Inputs, Need, Receipt, Tree, removal};
+use crate::store::{Edge, Found, Inputs, ModuleRecord, Need, Receipt, Tree, removal};
+
+pub type Closure = Vec<(Need, Option<Found>)>;
 
 /// Every module that the job loads, as far as records tell. What a build dependency loads is a build dependency.
-pub fn closure(job: &Job) -> Vec<(Need, Option<Found>)> {
+pub fn closure(job: &Job) -> Closure {
     let (mut all, mut seen) = (Vec::new(), HashSet::new());
     let mut pending = job.dependencies.clone();
     // Those for run time are met first, and so keep their edge.
@@ -28,12 +30,24 @@ pub fn closure(job: &Job) -> Vec<(Need, Option<Found>)> {
 }
 
 /// The installs of the closure, each with the `software` folder that it lies in.
-pub fn installs_used(job: &Job) -> BTreeSet<(PathBuf, InstallId)> {
-    let place = |(need, found): (Need, Option<Found>)| match found.as_ref().and_then(Found::record) {
+pub fn installs_of(job: &Job, closure: &Closure) -> BTreeSet<(PathBuf, InstallId)> {
+    let place = |(need, found): &(Need, Option<Found>)| match found.as_ref().and_then(Found::record) {
         Some(record) => Some((record.software().to_owned(), record.install.clone())),
-        None => Some((job.tree.software.clone(), need.install?)),
+        None => Some((job.tree.software.clone(), need.install.clone()?)),
     };
-    closure(job).into_iter().filter_map(place).collect()
+    closure.iter().filter_map(place).collect()
+}
+
+/// A quick guess at the same, from the records of the modules in the job's own tree.
+pub fn installs_on_record(job: &Job) -> BTreeSet<(PathBuf, InstallId)> {
+    let (mut all, mut pending, folder) = (BTreeSet::new(), job.dependencies.clone(), job.tree.all_modules());
+    while let Some(need) = pending.pop() {
+        let install = need.install.filter(|_| need.elsewhere.is_none());
+        if install.is_some_and(|install| all.insert((job.tree.software.clone(), install))) {
+            pending.extend(ModuleRecord::needs(&folder, &need.module).into_iter().filter(Need::is_loaded_at_run_time));
+        }
+    }
+    all
 }
 
 pub fn not_installed(job: &Job, need: &Need, edge: Edge, found: Option<&Found>) -> Error {
@@ -46,9 +60,9 @@ pub fn not_installed(job: &Job, need: &Need, edge: Edge, found: Option<&Found>) 
 }
 
 /// Makes the job say what is really there: the dependencies that it will be built on, and the install that it replaces.
-pub fn settle_on(task: &mut Task) -> Result<()> {
+pub fn settle_on(task: &mut Task, closure: &Closure) -> Result<()> {
     if task.goal != Goal::ModuleOnly {
-        refuse_newer_cpus(&task.job)?;
+        refuse_newer_cpus(&task.job, closure)?;
     }
     let job = &mut task.job;
     for need in &mut job.dependencies {
@@ -64,7 +78,7 @@ pub fn settle_on(task: &mut Task) -> Result<()> {
         job.inputs.0.insert(name, now.clone());
         *planned = now;
     }
-    let unexpected = unexpected_dependencies(job);
+    let unexpected = unexpected_dependencies(job, closure);
     job.earlier_inputs.take_if(|_| !unexpected.is_empty());
     job.inputs.0.extend(unexpected);
     let receipt = Receipt::read(&job.installdir()).ok().flatten().filter(|receipt| receipt.install == job.install);
@@ -80,9 +94,9 @@ pub fn settle_on(task: &mut Task) -> Result<()> {
 
 /// A dependency's fingerprint stands for all that it was built with. Where it now loads something else, as when it is
 /// stale, that is an input of its own.
-fn unexpected_dependencies(job: &Job) -> BTreeMap<String, String> {
+fn unexpected_dependencies(job: &Job, closure: &Closure) -> BTreeMap<String, String> {
     let loaded: HashMap<_, _> =
-        closure(job).into_iter().filter_map(|(need, found)| Some((need.module, found?))).collect();
+        closure.iter().filter_map(|(need, found)| Some((&need.module, found.as_ref()?))).collect();
     let mut unexpected = BTreeMap::new();
     for (user, installed) in loaded.values().filter_map(|found| Some((found, found.ours()?))) {
         let its_tree = Tree::around(installed.record.software(), &user.folder);
@@ -103,10 +117,9 @@ fn unexpected_dependencies(job: &Job) -> BTreeMap<String, String> {
 }
 
 /// A program dies of its library's instructions as surely as of its own.
-fn refuse_newer_cpus(job: &Job) -> Result<()> {
-    let loaded =
-        closure(job).into_iter().filter(|(need, _)| need.is_loaded_at_run_time()).filter_map(|(_, found)| found);
-    let too_new = |found: Found| {
+fn refuse_newer_cpus(job: &Job, closure: &Closure) -> Result<()> {
+    let loaded = closure.iter().filter(|(need, _)| need.is_loaded_at_run_time()).flat_map(|(_, found)| found);
+    let too_new = |found: &Found| {
         let receipt = &found.ours()?.receipt;
         let is_too_new = !receipt.suits(&job.target) && receipt.may_hold_code();
         is_too_new.then(|| format!("{} was built for {}", found.module, receipt.target))
@@ -122,7 +135,7 @@ fn refuse_newer_cpus(job: &Job) -> Result<()> {
 }
 
 /// A lease holds the dependencies still, but not those in a tree that this user cannot write to.
-pub fn check_unchanged(job: &Job) -> Result<()> {
+pub fn check_unchanged(job: &Job, loads_from_afar: bool) -> Result<()> {
     for need in job.dependencies.iter().filter(|need| need.install.is_some()) {
         let found = job.tree.look_up_need(need, &job.target);
         let Some(usable) = found.as_ref().filter(|found| found.is_usable()) else {
@@ -134,7 +147,8 @@ pub fn check_unchanged(job: &Job) -> Result<()> {
                 .help("run the command again"));
         }
     }
-    match unexpected_dependencies(job).into_iter().find(|(name, now)| job.inputs.0.get(name) != Some(now)) {
+    let unheld = if loads_from_afar { closure(job) } else { Vec::new() };
+    match unexpected_dependencies(job, &unheld).into_iter().find(|(name, now)| job.inputs.0.get(name) != Some(now)) {
         Some((name, _)) => Err(Error::new(format!("its {name} changed during the build"))
             .exit(Exit::MissingDependency)
             .help("run the command again")),

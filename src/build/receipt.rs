@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use super::product::{Made, Product};
 use super::task::{Goal, Task};
 use crate::checksum::sha256_file;
-use crate::env::Env;
 use crate::plan::Job;
 use crate::platform::{Platform, user_and_host};
 use crate::recipe::Component;
@@ -135,7 +134,7 @@ fn of_whole_build(task: &Task, product: &Product) -> Receipt {
         installed_at: now.clone(),
         published_at: Some(now),
         built_by: Some(BuiltBy { user, host, command: task.options.command.clone() }),
-        platform: Some(Platform::detect(&Env::current())),
+        platform: Some(Platform::here().clone()),
         from_binary_cache: product.made == Made::Restored,
         shared_from: if let Goal::Share(from) = &task.goal { Some(from.clone()) } else { None },
     }

@@ -11,7 +11,6 @@ use super::keys::Keys;
 use super::scratch::Scratch;
 use super::shared::Cache;
 use super::store::{Server, Store};
-use crate::env::Env;
 use crate::error::{Error, Result};
 use crate::event::{Cancel, Reporter};
 use crate::platform::Platform;
@@ -35,7 +34,7 @@ pub struct CacheOptions {
 }
 
 impl CacheOptions {
-    pub fn open(&self, env: &Env, cancel: &Cancel, reporter: &dyn Reporter) -> Result<Option<Cache>> {
+    pub fn open(&self, cancel: &Cancel, reporter: &dyn Reporter) -> Result<Option<Cache>> {
         let Some(place) = &self.place else {
             return if self.push { Err(Error::bad_option("--push needs --binary-cache=DIR_OR_URL")) } else { Ok(None) };
         };
@@ -62,7 +61,7 @@ impl CacheOptions {
         Ok(Some(Cache {
             store,
             keys,
-            platform: Platform::detect(env),
+            platform: Platform::here().clone(),
             shortcuts: self.shortcuts.clone(),
             pushes: self.push,
             scratch: Scratch::new(self.scratch.clone()),

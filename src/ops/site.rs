@@ -260,7 +260,7 @@ impl Site {
     }
 
     pub fn cache(&self) -> Result<Option<Cache>> {
-        self.caching.open(&self.env, &self.cancel, self.reporter)
+        self.caching.open(&self.cancel, self.reporter)
     }
 
     pub fn budget(&self) -> Budget {

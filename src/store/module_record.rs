@@ -56,6 +56,16 @@ impl ModuleRecord {
         read_stored(&Self::path(folder, module), Self::FORMAT, |same| same)
     }
 
+    /// Its dependencies alone, or none if it cannot be read.
+    pub fn needs(folder: &Path, module: &ModuleName) -> Vec<Need> {
+        #[derive(Deserialize)]
+        struct Needs {
+            dependencies: Vec<Need>,
+        }
+        let text = std::fs::read_to_string(Self::path(folder, module)).unwrap_or_default();
+        serde_json::from_str(&text).map_or(Vec::new(), |Needs { dependencies }| dependencies)
+    }
+
     /// The record of the module that `receipt` was published with.
     pub fn of(receipt: &Receipt) -> Self {
         let settings =

@@ -115,7 +115,7 @@ check_hpcc() {
     cd "$SCRATCH"
     stack_ebb --arch=nehalem -C --container-image-format=sif --containerpath="$SCRATCH" \
         --container-image-name=hpcc --container-base="$(base libgfortran5 libgomp1 libstdc++6 zlib1g libhwloc15 \
-            libevent-core-2.1-7 libevent-pthreads-2.1-7 libpmix2 libnl-3-200 libnl-route-3-200 openssh-client)" \
+            libevent-core-2.1-7 libevent-pthreads-2.1-7 libpmix2 libnl-3-200 libnl-route-3-200 openssh-client perl-base)" \
         HPCC-1.5.0-foss-system
     # One row of two processes.
     sed '11s/^[0-9]*/1/; 12s/^[0-9]*/2/' "$(find "$STACK/nehalem/software/HPCC" -name '*hpccinf.txt' -print -quit)" >hpccinf.txt

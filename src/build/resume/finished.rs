@@ -6,7 +6,6 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::build::Task;
-use crate::env::Env;
 use crate::error::{OnPath, Result};
 use crate::files::{copy_all, list, remove_all, write_atomically};
 use crate::platform::Platform;
@@ -44,7 +43,7 @@ pub fn start_from(task: &Task, old: &Path, folder: &Path) -> Result<bool> {
         receipt.shortcuts.is_empty()
             && receipt.installdir == job.installdir()
             && receipt.shared_from.is_none()
-            && receipt.platform == Some(Platform::detect(&Env::current()))
+            && receipt.platform.as_ref() == Some(Platform::here())
     });
     let Some(paths) = is_sound.then(|| Manifest::verified_paths(old).ok()).flatten() else { return Ok(false) };
     for path in paths.iter().filter(|path| !path.starts_with("easybuild")) {

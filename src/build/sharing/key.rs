@@ -8,7 +8,6 @@ use serde_json::json;
 use crate::build::Task;
 use crate::build::footing::closure;
 use crate::checksum::sha256;
-use crate::env::Env;
 use crate::platform::Platform;
 use crate::store::{Found, Inputs, Need};
 
@@ -24,7 +23,7 @@ pub fn of(task: &Task) -> String {
     let loaded = BTreeSet::from_iter(closure(&task.job).into_iter().map(of_module));
     let permissions = task.permissions();
     let access = (&permissions.group, permissions.umask, permissions.group_writable, permissions.read_only);
-    let system = (Platform::detect(&Env::current()), &task.job.target.family);
+    let system = (Platform::here(), &task.job.target.family);
     sha256(json!((without_cpu(&task.job.inputs), loaded, access, system)).to_string())
 }
 

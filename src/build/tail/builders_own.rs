@@ -1,5 +1,6 @@
 //! An install must work for more people than the one who built it.
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use crate::audit::{Report, abridged, dependency_roots};
@@ -25,8 +26,7 @@ pub struct BuildersOwn<'a> {
     build: &'a Build,
     /// As given and without links. It is empty for an install in the home, which is the builder's own too.
     home: Vec<PathBuf>,
-    /// The install and its dependencies. The module leads to these, wherever they are.
-    declared: Vec<PathBuf>,
+    declared: OnceCell<Vec<PathBuf>>,
 }
 
 impl<'a> BuildersOwn<'a> {
@@ -39,8 +39,13 @@ impl<'a> BuildersOwn<'a> {
         if lies_in(installdir, &home) {
             home.clear();
         }
-        let declared = dependency_roots(&build.dependencies.for_running).chain([installdir.as_path()]);
-        Self { build, home, declared: declared.flat_map(spellings).collect() }
+        Self { build, home, declared: OnceCell::new() }
+    }
+
+    /// The install and its dependencies. The module leads to these, wherever they are.
+    fn declared(&self) -> &[PathBuf] {
+        let roots = || dependency_roots(&self.build.dependencies.for_running).chain([&*self.build.workspace.installdir]);
+        self.declared.get_or_init(|| roots().flat_map(spellings).collect())
     }
 
     /// Takes the builder's own folders off the search paths that `env` has from the builder, and gives those folders.
@@ -52,7 +57,7 @@ impl<'a> BuildersOwn<'a> {
             for entry in env.paths(name) {
                 let path = Path::new(entry);
                 let is_inherited = self.build.caller.paths(name).any(|inherited| inherited == entry);
-                let base = base_of_venv(path).filter(|_| !lies_in(path, &self.declared));
+                let base = base_of_venv(path).filter(|_| !lies_in(path, self.declared()));
                 if !is_inherited || (base.is_none() && !self.is_private(path)) {
                     kept.push(entry.to_owned());
                     continue;
@@ -102,7 +107,7 @@ impl<'a> BuildersOwn<'a> {
     fn is_private(&self, path: &Path) -> bool {
         let is_private = |path: &PathBuf| {
             let is_below = |folders: &[PathBuf]| folders.iter().any(|folder| path.starts_with(folder));
-            is_below(&self.home) && !is_below(&self.declared)
+            is_below(&self.home) && !is_below(self.declared())
         };
         spellings(path).iter().any(is_private)
     }

@@ -186,7 +186,7 @@ impl Worker {
         if let Some(previous) = self.previous.as_ref().filter(|_| placement != Placement::Existing) {
             changes.push(previous.keep(&task.job.tree, transaction)?);
         }
-        let may_commit = || lease.prove().and_then(|()| footing::check_unchanged(&task.job));
+        let may_commit = || lease.prove().and_then(|()| footing::check_unchanged(&task.job, self.loads_from_afar));
         transaction.commit(changes, may_commit).map_err(|error| error.or_exit(Step::Module.exit()))?;
         Ok(match product.made {
             Made::Restored => Done::Restored,

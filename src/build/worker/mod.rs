@@ -19,6 +19,7 @@ use crate::error::{Error, Result};
 use crate::event::{Cancel, Reporter};
 use crate::files::Modes;
 use crate::plan::Job;
+use crate::platform::Platform;
 use crate::store::previous::Previous;
 use crate::store::{self, Claim, Found, Lease, Manifest, Placement, Receipt, Usage, shared};
 
@@ -30,6 +31,8 @@ pub struct WorkerInput<T> {
     /// The process that the user started.
     run: u32,
     binary: PathBuf,
+    /// A rehearsal has no need of it.
+    platform: Option<Platform>,
 }
 
 /// Does the task in a worker process, and returns when that has ended.
@@ -42,7 +45,8 @@ pub fn run(task: &Task, reporter: &dyn Reporter, cancel: &Cancel) -> Outcome {
     let secrets = Secrets::of(task, &crate::env::Env::current());
     let reporter = |event| reporter.report(secrets.hide_in_event(event));
     let outcome = crate::process::own_binary().and_then(|binary| {
-        let request = WorkerInput { task, run: std::process::id(), binary };
+        let platform = (task.goal != Goal::Rehearse).then(|| Platform::here().clone());
+        let request = WorkerInput { task, run: std::process::id(), binary, platform };
         relay::call(ROLE, &request, Signal::TERM, &reporter, stop_if_asked)
     });
     let outcome = outcome.unwrap_or_else(|error| {
@@ -54,7 +58,8 @@ pub fn run(task: &Task, reporter: &dyn Reporter, cancel: &Cancel) -> Outcome {
 }
 
 pub fn work(input: WorkerInput<Task>) -> Outcome {
-    let WorkerInput { task, run, binary } = input;
+    let WorkerInput { task, run, binary, platform } = input;
+    platform.into_iter().for_each(Platform::set_as_here);
     let cancel = Cancel::default();
     for signal in [libc::SIGTERM, libc::SIGINT, libc::SIGHUP] {
         let _ = signal_hook::flag::register(signal, cancel.0.clone());
@@ -70,6 +75,7 @@ pub fn work(input: WorkerInput<Task>) -> Outcome {
         previous: None,
         alias_lease: None,
         blamed_flags: BTreeSet::new(),
+        loads_from_afar: false,
     };
     Outcome { result: worker.work(), usage: worker.supervisor.usage }
 }
@@ -87,6 +93,8 @@ struct Worker {
     alias_lease: Option<Lease>,
     /// The compiler flags that made the last build too new for its target.
     blamed_flags: BTreeSet<String>,
+    /// Some of what the job loads lies in another tree.
+    loads_from_afar: bool,
 }
 
 impl Worker {
@@ -100,8 +108,9 @@ impl Worker {
             return self.prefetch();
         }
         let offers = sharing::offers(&self.task);
-        let Some(lease) = self.take_turn(&offers)? else { return Ok(Done::Reused) };
-        footing::settle_on(&mut self.task)?;
+        let Some((lease, loaded)) = self.take_turn(&offers)? else { return Ok(Done::Reused) };
+        footing::settle_on(&mut self.task, &loaded)?;
+        self.loads_from_afar = loaded.iter().flat_map(|(_, found)| found).any(|found| !found.is_own);
         publish::keep_as_it_was(&mut self.task);
         self.module_by_hand = self.task.job.look_up().iter().flat_map(Found::files_by_hand).collect();
         if self.has_the_files() {

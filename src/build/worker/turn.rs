@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Worker;
+use crate::build::footing::Closure;
 use crate::build::relay::Parent;
 use crate::build::{Goal, Task, footing};
 use crate::error::Result;
@@ -11,8 +12,8 @@ use crate::store::{self, Claim, Lease, Placement, Receipt, Tree, shared};
 
 impl Worker {
     /// Waits for the lease on the install, on all that it is built with, on the installs in `offers` that it may share,
-    /// and on those that share it. Gives `None` if another run did the job.
-    pub(super) fn take_turn(&self, offers: &[Tree]) -> Result<Option<Lease>> {
+    /// and on those that share it. Also gives what the job loads. `None` if another run did the job.
+    pub(super) fn take_turn(&self, offers: &[Tree]) -> Result<Option<(Lease, Closure)>> {
         let Task { job, goal, options, .. } = &self.task;
         let built_at = || Receipt::read(&job.installdir()).ok().flatten().map(|one| (one.installed_at, one.hash));
         let before = built_at();
@@ -36,19 +37,22 @@ impl Worker {
             Placement::Existing => Vec::new(),
             _ => shared::sharers(&job.tree, &job.install),
         };
+        used.extend(footing::installs_on_record(job));
         loop {
             let sharers_before = sharers();
-            used.extend(footing::installs_used(job));
             let others =
                 used.iter().filter(|(software, install)| (software, install) != (&job.tree.software, &job.install));
             let claims = others.map(|(software, install)| Claim::using(software, install)).chain(own.clone());
             let claims = Vec::from_iter(claims.chain(shared::claims(&sharers_before, &job.install)));
             let Some(lease) = self.wait_for(&claims, done_by_another)? else { return Ok(None) };
             // A dependency that was rebuilt meanwhile may load more than it did.
-            if footing::installs_used(job).is_subset(&used) && sharers() == sharers_before {
+            let loaded = footing::closure(job);
+            let now = footing::installs_of(job, &loaded);
+            if now.is_subset(&used) && sharers() == sharers_before {
                 store::settle_leftover(&job.tree, &job.install, self.modes, &Parent)?;
-                return Ok((!done_by_another()).then_some(lease));
+                return Ok((!done_by_another()).then_some((lease, loaded)));
             }
+            used.extend(now);
         }
     }
 

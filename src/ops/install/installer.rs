@@ -83,7 +83,7 @@ impl<'a> Installer<'a> {
             goal: Box::new(|_| task.goal.clone()),
             options: task.options.clone(),
             sources: Sources::Given { files: task.files.clone(), prefetch: *prefetch },
-            cache: cache.open(&site.env, &site.cancel, site.reporter)?,
+            cache: cache.open(&site.cancel, site.reporter)?,
             hooks: RunHooks::default(),
             needed: BTreeSet::new(),
             leaders: Vec::new(),

@@ -47,6 +47,8 @@ class Entry:
             self.options += [f"--try-toolchain=GCC,{own['on']}", "--disable-map-toolchains"]
         if "only" in own:
             self.path = excerpt(self.path, own["only"].split(","))
+        if "without" in own:
+            self.path = changed(self.path, f"exts_list = [x for x in exts_list if x[0] not in {own['without'].split(',')!r}]")
 
     @functools.cached_property
     def facts(self):
@@ -65,21 +67,23 @@ class Entry:
         return (tree / "modules/all" / f"{self.facts['module']}.lua").exists()
 
 
-def excerpt(path, names):
-    """The same recipe with only some of its parts, and without the dependencies and checks that are for the others."""
+def changed(path, more):
     copy = STATE / "excerpts" / path.name
     copy.parent.mkdir(exist_ok=True)
+    copy.write_text(f"{path.read_text()}\n{more}\n")
+    return copy
+
+
+def excerpt(path, names):
+    """The same recipe with only some of its parts, and without the dependencies and checks that are for the others."""
     recipe = Recipe(path)
     key = "components" if recipe.components else "exts_list"
     tools = [one for one in recipe.values.get("builddependencies", []) if one[0] in ("Meson", "Ninja")]
-    copy.write_text(f"""{path.read_text()}
-{key} = [local_part for local_part in {key} if local_part[0] in {names!r}]
+    return changed(path, f"""{key} = [local_part for local_part in {key} if local_part[0] in {names!r}]
 dependencies = [local_one for local_one in dependencies if local_one[0] in ['R', 'Perl']]
 builddependencies = {tools!r}
 sanity_check_paths = {{'files': [], 'dirs': ['.']}}
-sanity_check_commands = []
-""")
-    return copy
+sanity_check_commands = []""")
 
 
 def inspect(*arguments):

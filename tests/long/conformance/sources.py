@@ -69,11 +69,22 @@ def from_pip(file):
     return None
 
 
+def fetch_yanked(name, version):
+    """cargo takes a yanked version only into a lock file."""
+    with tempfile.TemporaryDirectory() as project:
+        manifest = f'package.name = "fetching"\nlib.path = "none.rs"\ndependencies.{name} = "{version}"\n'
+        Path(project, "Cargo.toml").write_text(manifest)
+        for command in (["update", name, "--precise", version], ["fetch"]):
+            subprocess.run(["cargo", *command], cwd=project, capture_output=True)
+
+
 def from_cargo(file):
     name, version = file.crate
     cache = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"), "registry/cache")
     if not any(cache.glob(f"*/{name}-{version}.crate")):
         subprocess.run(["cargo", "info", f"{name}@{version}"], cwd="/", capture_output=True)
+    if not any(cache.glob(f"*/{name}-{version}.crate")):
+        fetch_yanked(name, version)
     return next((path.read_bytes() for path in cache.glob(f"*/{name}-{version}.crate")), None)
 
 
