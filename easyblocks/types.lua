@@ -265,8 +265,8 @@ function Context:probe(args) end
 function Context:with_cores(work) end
 
 --- If the run builds this recipe for several targets, gives a folder that `work` has filled for one of them. The others
---- get the same folder, unless `work` ran a compiler or left a trace of its target. With nil, `work` was not called.
---- Each build of a part has one such folder.
+--- get the same folder, unless `work` ran a compiler or left a trace of its target. With nil, `work` was not called,
+--- as is always so once the part has run a command.
 ---@param work fun(folder: string)
 ---@return string?
 function Context:once_for_all_targets(work) end

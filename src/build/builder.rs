@@ -241,13 +241,14 @@ impl Build {
                 let main = self.main_part()?;
                 let made = install::run(&main)?;
                 // What the checks compile is no part of the install.
-                let shareable = sharing::judge(self, &made);
+                let verdict = sharing::judge(self, &made);
+                let is_shareable = verdict.as_ref().is_some_and(|verdict| verdict.is_shareable());
                 self.progress.begin(Work::Checks, None)?;
                 let mut product = self.finish(&main, made)?;
-                product.iter_mut().zip(shareable).for_each(|(product, verdict)| verdict.record(product));
+                product.iter_mut().zip(verdict).for_each(|(product, verdict)| verdict.record(product));
                 // `--stop` leaves no install, but must not cost an earlier run its progress.
                 if product.is_some() || !self.progress.is_resumed() {
-                    self.progress.finish(&self.task)?;
+                    self.progress.finish(&self.task, is_shareable)?;
                 }
                 product
             }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::describe::{self, Exports};
 use super::part::Part;
 use super::relay::Parent;
-use super::resume::{Relations, Work};
+use super::resume::{Relations, Work, plain};
 use super::saved::Saved;
 use super::{postproc, unpack};
 use crate::env::EnvOp;
@@ -96,7 +96,13 @@ fn metadata(part: &Part) -> Result<Requires> {
         name: plain(part.call("provides")?.as_str().unwrap_or(name)),
         easyblock: easyblock.clone(),
         requires: requires.items().iter().filter_map(Value::as_str).map(plain).collect(),
+        is_hindsight: false,
     }))
+}
+
+/// What an extension has used may be plain once it is built, although it was not beforehand.
+fn in_hindsight(part: &Part) -> Result<Requires> {
+    Ok(metadata(part)?.map(|relations| Relations { is_hindsight: true, ..relations }))
 }
 
 /// The only paths in the install that an extension's commands write, or `None` if they may write anywhere.
@@ -115,11 +121,6 @@ fn owned_paths(part: &Part) -> Result<Option<Vec<PathBuf>>> {
         Value::None => None,
         paths => Some(paths.items().iter().filter_map(Value::as_str).map(PathBuf::from).collect()),
     })
-}
-
-/// A name as package indexes compare it.
-fn plain(name: &str) -> String {
-    name.to_lowercase().replace(['_', '.'], "-")
 }
 
 /// For each extension, those that it waits for. Metadata only tells about extensions of the same kind.
@@ -173,8 +174,8 @@ fn run_all(
                         build.progress.begin(Work::Extension(at), owned_paths(&part)?)?;
                         let result = build_one(&part, &operations);
                         part.scope.log.flush();
-                        // What it has used may be plain now, although it was not beforehand.
-                        result.and_then(|()| requires[&at].clone().map_or_else(|| metadata(&part), |it| Ok(Some(it))))
+                        result
+                            .and_then(|()| requires[&at].clone().map_or_else(|| in_hindsight(&part), |it| Ok(Some(it))))
                     });
                     let _ = sender.send((at, result, core));
                 });

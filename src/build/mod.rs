@@ -56,7 +56,7 @@ pub use options::{BuildOptions, Hooks, PythonSearchPath, Repository, SiteOptions
 pub use planned_lua::PlannedLua;
 pub use preflight::{check_hooks, preflight};
 pub use publish::LOG;
-pub use task::{Allotment, Done, Goal, Outcome, Sharing, Task};
+pub use task::{Allotment, Done, Goal, Outcome, Task};
 pub use worker::run;
 pub use workspace::{Workspace, is_ended_and_untouched};
 

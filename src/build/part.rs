@@ -1,7 +1,7 @@
 //! One component in a Lua state of its own: its easyblock, its context and its parameters.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use mlua::{Function, Table};
@@ -40,6 +40,7 @@ pub struct Scope {
     pub log: Arc<Log>,
     /// From 0.
     pub iteration: AtomicUsize,
+    pub has_run_commands: AtomicBool,
 }
 
 pub struct Part {
@@ -135,7 +136,17 @@ impl Part {
             (build.library.require(easyblock)?.clone(), build.library.require(&recipe.main.easyblock)?.clone());
         // The items of the main package's lists go with its rounds.
         let iteration = build.round().filter(|_| kind == Kind::Main).unwrap_or(0).into();
-        let scope = Arc::new(Scope { build: build.clone(), index, kind, schema, main_schema, log, iteration });
+        let has_run_commands = false.into();
+        let scope = Arc::new(Scope {
+            build: build.clone(),
+            index,
+            kind,
+            schema,
+            main_schema,
+            log,
+            iteration,
+            has_run_commands,
+        });
         let runtime = build.library.runtime()?;
         if let Some(hooks) = &build.task.options.hooks {
             hooks.load(&runtime)?;

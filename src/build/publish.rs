@@ -15,7 +15,7 @@ use crate::archive::{Compression, Encoder};
 use crate::error::{Error, Exit, OnPath, Result};
 use crate::files::{copy_all, is_present, remove_all, write_atomically, write_json};
 use crate::source::recipe_without_credentials;
-use crate::store::{Change, Manifest, ModuleRecord, Permissions, Receipt, keeping_place, timestamp};
+use crate::store::{Change, Manifest, ModuleRecord, Permissions, Receipt, SharedFrom, keeping_place, timestamp};
 
 /// The name of an install's log, before the ending of a compressed one.
 pub const LOG: &str = "ebb-build.log";
@@ -49,8 +49,13 @@ pub fn record_alone(task: &Task, product: &Product) -> Result<Option<ModuleRecor
     Ok(Receipt::read(&task.job.installdir())?.map(|install| receipt::of_module(task, product, &install)))
 }
 
+pub fn link_to(from: &SharedFrom, link: &Path) -> Result<()> {
+    remove_all(link).and_then(|()| std::os::unix::fs::symlink(&from.installdir, link).on("create", link))
+}
+
 /// What `finish` gives, for a link to another target's install, with the change that writes its receipt.
-pub fn finish_link(task: &Task, link: &Path, product: &Product) -> Result<(ModuleRecord, Change)> {
+pub fn finish_link(task: &Task, from: &SharedFrom, link: &Path, product: &Product) -> Result<(ModuleRecord, Change)> {
+    link_to(from, link)?;
     let theirs = Receipt::read(link)?;
     let manifest_size = theirs.as_ref().and_then(|theirs| theirs.manifest_size);
     let receipt = Receipt { manifest_size, size: Some(0), ..receipt::of_files(task, product, false, theirs) };

@@ -33,8 +33,6 @@ pub struct Task {
 pub struct Sharing {
     /// The run builds the same for an older target first.
     pub follows: bool,
-    /// The install is to be pushed, so its files must not name another target's folder.
-    pub must_stand_alone: bool,
     /// Where the run's builds of the same recipe leave pieces for each other.
     pub common: Option<PathBuf>,
 }

@@ -43,10 +43,6 @@ enum Pushed {
 }
 
 impl Cache {
-    pub fn pushes(&self) -> bool {
-        self.pushes
-    }
-
     /// Pushes what the job has just installed. Without `--push` it does nothing. `push_all` tells of a failure again.
     pub fn push(&self, job: &Job, reporter: &dyn Reporter) {
         let offer = Offer { tree: &job.tree, module: &job.module, wanted: Wanted::AsDependency };
@@ -129,10 +125,6 @@ impl Cache {
         }
         if let Some(why) = receipt.shortcuts.iter().find(|why| !shortcut::BY_OPTION.contains(&why.as_str())) {
             return unfit(why.clone());
-        }
-        if let Some(from) = receipt.shared_from.as_ref().filter(|from| from.names_its_folder) {
-            let error = Error::new(format!("its files name the install for {}, which it shares", from.target));
-            return Ok(Pushed::Unfit(error.help("--rebuild it with --push, which gives it files of its own")));
         }
         let Some(platform) = &receipt.platform else {
             let is_there = self.has(&Key::new(&receipt.inputs, &self.platform, tree, &receipt.install), reporter)?;

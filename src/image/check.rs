@@ -24,7 +24,6 @@ pub fn run(installs: &[Contents<'_>], base: &Listing, env: &Env, target: &Target
     let mut image = base.clone();
     for install in installs {
         let (folder, place) = (&install.receipt.installdir, base.resolve(&install.receipt.installdir));
-        install.other_name().inspect(|link| image.insert(base.resolve(link), Node::Link(place.clone())));
         for path in &install.paths {
             image.insert(place.join(path), folder.join(path).read_link().map_or(Node::File(None), Node::Link));
         }

@@ -1,7 +1,7 @@
 //! The files of an install that go into an image.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::error::Result;
 use crate::store::{Manifest, Receipt};
@@ -21,11 +21,6 @@ impl<'a> Contents<'a> {
         let paths = Manifest::verified_paths(&receipt.installdir);
         let paths = paths.map_err(|error| error.within(format_args!("cannot put {} into an image", receipt.module)))?;
         Ok(Self { receipt, paths: paths.into_iter().filter(|path| !path.starts_with(RECORDS)).collect() })
-    }
-
-    /// The folder of the install that it shares, if its files name that.
-    pub fn other_name(&self) -> Option<&Path> {
-        self.receipt.shared_from.as_ref().filter(|from| from.names_its_folder).map(|from| &*from.installdir)
     }
 
     pub fn size(&self) -> u64 {

@@ -1,7 +1,7 @@
 //! The installs' layers: one for each, until the limit on layers nears.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs::Metadata;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -51,19 +51,17 @@ fn group<'a>(installs: &'a [Contents<'a>], room: usize) -> Vec<Vec<&'a Contents<
     large.iter().map(|install| vec![*install]).chain(shared.into_values()).collect()
 }
 
-fn pack(contents: &Contents<'_>, base: &Listing, packer: &mut LayerPacker) -> Result<()> {
-    let Contents { receipt: install, paths } = contents;
+fn pack(Contents { receipt: install, paths }: &Contents<'_>, base: &Listing, packer: &mut LayerPacker) -> Result<()> {
     // A layer's folder would replace a link of the base, and would give `/tmp` another mode.
-    let (place, other_name) = (base.resolve(&install.installdir), contents.other_name().map(|it| base.resolve(it)));
+    let place = base.resolve(&install.installdir);
     fn name(path: &Path) -> &[u8] {
         path.strip_prefix("/").unwrap_or(path).as_os_str().as_bytes()
     }
-    let parents = [&place].into_iter().chain(&other_name).flat_map(|path| path.ancestors().skip(1));
-    for parent in BTreeSet::from_iter(parents.filter(|parent| !name(parent).is_empty())) {
+    let parents: Vec<&Path> = place.ancestors().skip(1).filter(|parent| !name(parent).is_empty()).collect();
+    for parent in parents.into_iter().rev() {
         let mode = if let Some(Node::Folder { mode }) = base.find(parent) { mode | 0o555 } else { 0o755 };
         packer.folder(name(parent), mode).on("pack", parent)?;
     }
-    other_name.iter().try_for_each(|link| packer.link(name(link), place.as_os_str().as_bytes()).on("pack", link))?;
     packer.tree(&install.installdir, name(&place), &mut |path, meta| {
         (path == Path::new("") || paths.contains(path)).then(|| mode_for_anyone(meta))
     })

@@ -92,7 +92,7 @@ pub struct Receipt {
     pub from_binary_cache: bool,
     /// When it was put here. So no two receipts are the same, and a transaction can tell the new install by it.
     pub published_at: Option<String>,
-    /// The files were built for another target. The install is a link to that one's, or was until either changed.
+    /// The files were built for another target. The install is a link to that one's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shared_from: Option<Box<SharedFrom>>,
 }
@@ -105,8 +105,6 @@ pub struct SharedFrom {
     pub module: Need,
     /// The hash of its receipt's file.
     pub receipt: String,
-    /// Some of the files name `installdir`, so they work only while it is there.
-    pub names_its_folder: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -46,9 +46,9 @@ pub fn separate(tree: &Tree, install: &InstallId, modes: Modes, reporter: &dyn R
         let Some(receipt) = Receipt::load(&link)?.whole().filter(|_| Receipt::is_for_link(&link)) else { continue };
         let mut transaction = Transaction::begin(tree, install, &receipt.module, Placement::Staged, modes)?;
         let committed = transaction.open(false, reporter).and_then(|()| {
-            let own = Receipt::path_for_link(&link);
+            let own = serde_json::to_vec_pretty(&on_its_own(receipt.clone())).on("write a receipt in", &link)?;
             link_files(&link.join(""), &transaction.folder(), &Receipt::path(&link), &own)?;
-            transaction.commit(vec![Change::Remove(own)], || Ok(()))
+            transaction.commit(vec![Change::Remove(Receipt::path_for_link(&link))], || Ok(()))
         });
         let settled = committed.and(transaction.settle(reporter));
         settled.map_err(|error| error.within(format!("cannot give {} files of its own", link.display())))?;
@@ -56,8 +56,14 @@ pub fn separate(tree: &Tree, install: &InstallId, modes: Modes, reporter: &dyn R
     Ok(())
 }
 
-/// Makes `to` the same as `from`, but for the file `replaced`, which gets the content of `by`.
-fn link_files(from: &Path, to: &Path, replaced: &Path, by: &Path) -> Result<()> {
+fn on_its_own(mut receipt: Receipt) -> Receipt {
+    let reason = receipt.shared_from.take().map(|from| format!("its files were built for {}", from.target));
+    receipt.checks.insert("sharing".to_owned(), serde_json::json!({ "reason": reason }));
+    Receipt { size: None, ..receipt }
+}
+
+/// Makes `to` the same as `from`, but for the file `replaced`, which gets the content `by`.
+fn link_files(from: &Path, to: &Path, replaced: &Path, by: &[u8]) -> Result<()> {
     let meta = from.symlink_metadata().on("read", from)?;
     if meta.is_dir() {
         fs::create_dir_all(to).on("create", to)?;
@@ -65,7 +71,7 @@ fn link_files(from: &Path, to: &Path, replaced: &Path, by: &Path) -> Result<()> 
             link_files(&entry, &to.join(entry.file_name().unwrap_or_default()), replaced, by)?;
         }
     } else if from == replaced {
-        write_atomically(to, &fs::read(by).on("read", by)?, meta.mode())?;
+        write_atomically(to, by, meta.mode())?;
     } else if meta.is_file() && fs::hard_link(from, to).is_ok() {
         return Ok(());
     } else {

@@ -71,6 +71,12 @@ fn whatever_may_depend_on_the_target_is_built_for_each() {
         ("echo $EBROOTBASE | gzip > $P/note.gz", on_base, "note.gz names another install"),
         ("echo $EBROOTBASE > note; python3 -m zipfile -c $P/a.jar note", on_base, "a.jar names another install"),
         ("ln -s ../../base/1/bin $P/others", on_base, "links that lead out"),
+        ("echo $P/lib > $P/home", "", "home names its folder"),
+        (
+            "",
+            "dependencies = { { 'base', '1' } }\npostinstallcmds = { 'cat $EBROOTBASE/bin/base' }",
+            "a dependency's files",
+        ),
         ("echo -march=nehalem > $P/flags", "", "flags holds -march=nehalem"),
         ("", "preinstallopts = 'test -z \"$CFLAGS\"; '", "may read the flags"),
     ] {
@@ -154,6 +160,8 @@ fn a_rebuild_for_one_target_leaves_the_other_as_it_was() {
         assert_serves(&site, "haswell", "three");
         ebb(&site, &["--rollback", "tool/1", "--arch=haswell"]).ok();
         assert_serves(&site, "haswell", "one");
+        ebb(&site, &["--uninstall", "tool/1", "--arch=nehalem"]).ok();
+        assert_serves(&site, "haswell", "one");
     }
 }
 
@@ -196,25 +204,24 @@ fn the_original_outlasts_its_links() {
 
 #[test]
 fn each_target_can_be_restored_from_the_cache_alone() {
-    for (script, names_its_folder) in [("", false), ("echo $P > $P/home", true)] {
-        let site = Site::new();
-        tool(&site, "one", script, "");
-        site.sh("$EBB --generate-key=ours").ok();
-        let push = ["tool-1", BOTH, "--binary-cache=cache", "--push", "--signing-key=ours.key"];
-        ebb(&site, &["tool-1", BOTH]).ok();
-        assert!(is_shared(&site));
-        if names_its_folder {
-            ebb(&site, &push).exits(1).says("--rebuild it with --push");
-            ebb(&site, &[&push[..], &["--rebuild"]].concat()).ok();
-        }
-        ebb(&site, &push).ok();
-        assert_eq!(is_shared(&site), !names_its_folder);
-        site.sh("rm -r prefix").ok();
-        ebb(&site, &["tool-1", "--arch=haswell", "--binary-cache=cache", "--trusted-key=ours.pub"])
-            .ok()
-            .prints("from cache");
-        assert_serves(&site, "haswell", "one");
-    }
+    let site = Site::new();
+    tool(&site, "one", "", "");
+    site.sh("$EBB --generate-key=ours").ok();
+    ebb(&site, &["tool-1", BOTH, "--binary-cache=cache", "--push", "--signing-key=ours.key"]).ok();
+    assert!(is_shared(&site));
+    site.sh("rm -r prefix").ok();
+    let pull = ["tool-1", "--arch=haswell", "--binary-cache=cache", "--trusted-key=ours.pub"];
+    ebb(&site, &pull).ok().prints("from cache");
+    assert_serves(&site, "haswell", "one");
+}
+
+#[test]
+fn without_a_sandbox_the_checks_do_not_reach_the_original() {
+    let site = Site::new();
+    tool(&site, "one", "", "sanity_check_commands = { 'echo $EBROOTTOOL | grep nehalem || date > $EBROOTTOOL/stamp' }");
+    ebb(&site, &["tool-1", BOTH, "--disable-sandbox"]).ok();
+    assert!(is_shared(&site));
+    ["nehalem", "haswell"].iter().for_each(|cpu| assert_serves(&site, cpu, "one"));
 }
 
 /// The builds for two targets wait for each other only while sharing is possible.

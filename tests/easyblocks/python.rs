@@ -261,7 +261,8 @@ fn setup_py_sees_the_folder_that_it_installs_to_and_copied_scripts_find_a_python
 #[test]
 fn the_files_are_those_that_pip_itself_would_install() {
     let site = Site::new();
-    project(&site, "plain", "", "", "python_requires='>=3.6'");
+    let where_it_runs = "import sys; open('plain.py', 'w').write(repr([__file__[0], sys.argv[0][0]]))";
+    project(&site, "plain", "", where_it_runs, "python_requires='>=3.6'");
     project(&site, "compiled", "", "", "ext_modules=[Extension('native', ['native.c'])]");
     project(&site, "command", "", "", "entry_points={'console_scripts': ['go=command:main']}");
     project(&site, "data", "", "", "data_files=[('share', ['native.c'])]");
@@ -311,12 +312,13 @@ fn a_mixed_bundle_builds_its_pure_wheels_once_for_all_targets() {
     stamped_project(&site, "pure", "");
     stamped_project(&site, "mixed", "ext_modules=[Extension('native', ['native.c'])]");
     project(&site, "placed", "", "import os; open('placed.py', 'w').write(repr(os.environ['PYTHONPATH']))", "");
-    let list = "{ 'mixed', '1' }, { 'pure', '1' }, { 'placed', '1' }";
+    let list = "{ 'mixed', '1' }, { 'pure', '1' }, { 'placed', '1' }, { 'probed', '1', { buildcmd = 'cc -E native.c -w -M -MG' } }";
+    stamped_project(&site, "probed", "");
     site.recipe("bundle", "1", &format!("easyblock = 'PythonBundle'\nexts_list = {{ {list} }}"));
     site.ebb(&["--offline", "--disable-emulation", "--arch=nehalem,haswell", "bundle-1"]).ok();
     let versions =
         |name: &str| site.sh(&format!("sort -u prefix/*/software/bundle/1/lib/*/*/{name}.py | wc -l")).ok().stdout;
-    assert_eq!(["pure", "mixed", "placed"].map(versions), ["1\n", "2\n", "2\n"]);
+    assert_eq!(["pure", "mixed", "placed", "probed"].map(versions), ["1\n", "2\n", "2\n", "2\n"]);
 }
 
 #[test]

@@ -122,3 +122,22 @@ fn packages_are_loaded_in_batches_and_yet_each_alone() {
     let refused = site.ebb(&["--offline", "--rebuild-stale"]).exits(45);
     refused.says("building 1 of 3 extensions").says("cannot import leaning").lacks("these failed too");
 }
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn an_added_package_rebuilds_those_that_name_it_and_the_bundle_stays_shared() {
+    let site = Site::new();
+    project(&site, "user", "Imports: jsonlite", "built_with <- format(packageVersion('jsonlite'))");
+    project(&site, "other", "", "");
+    project(&site, "jsonlite", "", "");
+    let bundle = |first: &str| {
+        let list = format!("exts_list = {{ {first} {{ 'user', '1' }}, {{ 'other', '1' }} }}");
+        site.recipe("bundle", "1", &format!("easyblock = 'Bundle'\nexts_defaultclass = 'RPackage'\n{list}"));
+    };
+    bundle("");
+    site.ebb(&["--offline", "--arch=nehalem,haswell", "bundle-1"]).ok();
+    bundle("{ 'jsonlite', '1' },");
+    site.ebb(&["--offline", "--arch=nehalem,haswell", "--rebuild-stale"]).ok().says("building 2 of 3 extensions");
+    assert!(site.path("prefix/haswell/software/bundle/1").is_symlink());
+    site.with_modules("prefix/haswell", "module load bundle; Rscript -e 'user::built_with'").ok().prints("\"1.0\"");
+}

@@ -316,12 +316,12 @@ fn a_copy_on_a_read_only_mount_works_with_init_sh_and_lmod_alone() {
 }
 
 #[test]
-fn an_install_that_another_target_built_is_in_the_image_under_both_names() {
+fn an_install_that_another_target_built_is_in_the_image() {
     let site = Site::with_stack(&["--arch=x86_64"]);
-    site.part("app", "modextravars = { APP = '%(installdir)s' }", "echo %(installdir)s/name > where");
+    site.part("app", "modextravars = { APP = '%(installdir)s' }", "true");
     site.install(&["--rebuild", "--arch=x86_64,x86_64_v2"]);
     assert!(site.path("prefix/x86_64_v2/software/app/1.0").is_symlink());
     site.containerize(&["--arch=x86_64_v2"]).ok();
-    let script = "read file < $APP/where; read name < $file; echo $name";
+    let script = "read name < $APP/name; echo $name";
     assert_eq!(site.run_in("prefix/containers/app-1.0-x86_64_v2.tar", script).ok().stdout, "app\n");
 }

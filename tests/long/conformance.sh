@@ -20,7 +20,7 @@ need_packages g++ gfortran cmake meson ninja-build autoconf automake libtool-bin
     libipc-run-perl liblist-moreutils-perl libregexp-common-perl libtree-dagnode-perl liburi-perl libxml-dom-perl \
     libxml-libxml-perl libxml-twig-perl libyaml-perl libwww-perl libgraph-perl perl-doc libmodule-install-perl \
     libpq-dev libidn2-dev jags r-bioc-genomicranges \
-    r-cran-{base64enc,bh,coda,data.table,dbi,doparallel,gplots,pbdzmq,profmem,rcolorbrewer,rcppeigen,testthat}
+    r-cran-{base64enc,bh,coda,data.table,dbi,doparallel,gplots,pbdzmq,rcolorbrewer,rcppeigen,testthat}
 
 state=$CACHE/conformance
 ours=${TEST_EBB_TREE:-$state/by-ebb/$(sha256sum <"$EBB" | cut -c 1-12)}

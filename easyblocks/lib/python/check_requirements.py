@@ -44,8 +44,10 @@ def all_is_met(ours):
     from pip._vendor.packaging.requirements import Requirement
 
     places = {}  # type: dict[str, str]
-    for folder in filter(os.path.isdir, sys.path):
+    for folder in filter(os.path.exists, sys.path):
         for name in os.listdir(folder):
+            if name == "EGG-INFO" or name.endswith((".egg", ".egg-link")):
+                return False
             if name.endswith((".dist-info", ".egg-info")):
                 places.setdefault(package_of(name), os.path.join(folder, name))
 

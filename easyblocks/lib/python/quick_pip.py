@@ -9,7 +9,7 @@ Usage: quick_pip.py install --prefix=PREFIX --root=ROOT OPTIONS PROJECT_OR_WHEEL
 
 from __future__ import annotations
 
-import importlib
+import importlib.util
 import os
 import re
 import sys
@@ -27,6 +27,16 @@ os.chdir(project)
 sys.path[:] = [*map(os.path.abspath, path), *filter(None, sys.path)]
 module, _, attributes = backend.partition(":")
 functools.reduce(getattr, filter(None, attributes.split(".")), importlib.import_module(module)).build_wheel(folder)
+"""
+# Before 25.3, pip runs a setup.py by its whole path and with no backend, unless the project has a pyproject.toml.
+RUN_SETUP_PY = """
+import os, setuptools, sys, tokenize
+os.chdir(sys.argv[1])
+__file__ = os.path.abspath("setup.py")
+sys.argv = [__file__, "bdist_wheel", "-d", sys.argv[2]]
+with tokenize.open(__file__) as setup_py:
+    setup_py = compile(setup_py.read(), __file__, "exec")
+exec(setup_py)
 """
 
 
@@ -59,7 +69,10 @@ def build_wheel(project: str, folder: str) -> str:
         raise LeftToPip
     # Once pip is imported, setuptools no longer supplies distutils, so the backend needs an interpreter of its own.
     backend, path = (system or {}).get("build-backend", FOR_SETUP_PY), (system or {}).get("backend-path", [])
-    arguments = [sys.executable, "-u", "-c", RUN_BACKEND, project, os.path.abspath(folder), backend, *path]
+    code = RUN_SETUP_PY if system is None and pip_version() < (25, 3) else RUN_BACKEND
+    if code == RUN_SETUP_PY and not importlib.util.find_spec("wheel"):
+        raise LeftToPip
+    arguments = [sys.executable, "-u", "-c", code, project, os.path.abspath(folder), backend, *path]
     has_failed = os.spawnv(os.P_WAIT, sys.executable, arguments) != 0
     # Before 23.1, pip tries `setup.py install` where no wheel can be made.
     if has_failed and (system is not None or pip_version() >= (23, 1)):

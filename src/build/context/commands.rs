@@ -76,6 +76,7 @@ fn execute(
         return Ok((0, Vec::new()));
     }
     scope.build.witness.note_command();
+    scope.has_run_commands.store(true, std::sync::atomic::Ordering::Relaxed);
     let finished = scope.build.execute(&cmd, jobserver, &scope.log).map_err(Error::verdict)?;
     if scope.build.task.options.hooks.is_some() {
         let told = (ctx, cmd.line.to_string(), finished.code(), lua.create_string(&finished.output)?);

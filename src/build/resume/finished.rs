@@ -42,7 +42,6 @@ pub fn start_from(task: &Task, old: &Path, folder: &Path) -> Result<bool> {
     let is_sound = Receipt::read(old).ok().flatten().is_some_and(|receipt| {
         receipt.shortcuts.is_empty()
             && receipt.installdir == job.installdir()
-            && receipt.shared_from.is_none()
             && receipt.platform.as_ref() == Some(Platform::here())
     });
     let Some(paths) = is_sound.then(|| Manifest::verified_paths(old).ok()).flatten() else { return Ok(false) };

@@ -53,6 +53,14 @@ pub struct Relations {
     pub name: String,
     pub easyblock: String,
     pub requires: BTreeSet<String>,
+    /// They were worked out after its build, and so tell only of the extensions that the recipe had then.
+    #[serde(default)]
+    pub is_hindsight: bool,
+}
+
+/// A name as package indexes compare it.
+pub fn plain(name: &str) -> String {
+    name.to_lowercase().replace(['_', '.'], "-")
 }
 
 pub struct Journal {

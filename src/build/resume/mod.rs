@@ -13,7 +13,7 @@ use std::sync::{Mutex, PoisonError};
 use serde::{Deserialize, Serialize};
 
 pub use finished::start_from;
-pub use journal::Relations;
+pub use journal::{Relations, plain};
 
 use super::dependencies::Dependencies;
 use super::part::Part;
@@ -61,6 +61,12 @@ struct Header {
     /// The build that it tells of came to its end.
     #[serde(default)]
     was_finished: bool,
+    /// And other targets could share it.
+    #[serde(default)]
+    was_shareable: bool,
+    /// The hashes of the recipe's extensions, finished or not.
+    #[serde(default)]
+    planned: Vec<String>,
 }
 
 /// It does nothing for a job that cannot be resumed.
@@ -107,7 +113,11 @@ impl Progress {
         let Fingerprints { extensions, postproc, .. } =
             fingerprints.ok_or_else(|| Error::new("the main package, a dependency or a setting has changed"))?;
 
-        past.keep_only(|work| work == postproc || extensions.iter().any(|wanted| wanted == work));
+        let is_new = |(_, work): &(_, &String)| !header.planned.is_empty() && !header.planned.contains(work);
+        let new = extensions.iter().enumerate().filter(is_new).map(|(at, _)| (at, &recipe.extensions[at]));
+        let users = past.users_of(&Vec::from_iter(new), extensions);
+        past.keep_only(|work| !users.contains(work) && (work == postproc || extensions.iter().any(|it| it == work)));
+        header.planned.clone_from(extensions);
         let done = past.done();
         // The last words follow all extensions, and hooks may change parameters there that the module needs.
         if extensions.iter().any(|work| !done.contains(work)) || task.options.hooks.is_some() {
@@ -120,9 +130,9 @@ impl Progress {
         let layers = past.roll_back(&self.installdir)?;
         header.sandbox = header.sandbox.or_weaker(sandbox);
         let shortcuts: Vec<String> = layers.iter().flat_map(|layer| &layer.shortcuts).cloned().collect();
-        let was_finished = std::mem::take(&mut header.was_finished);
+        let outcome = (std::mem::take(&mut header.was_finished), std::mem::take(&mut header.was_shareable));
         self.journal = Mutex::new(Some(Journal::create(&self.installdir, &header, layers)?));
-        header.was_finished = was_finished;
+        (header.was_finished, header.was_shareable) = outcome;
         header.shortcuts.extend(shortcuts);
         (self.resumed, self.done) = (Some(header), done);
         Ok(())
@@ -135,6 +145,11 @@ impl Progress {
     /// Whether it goes on from a copy of the install that it is to replace.
     pub fn is_refreshing(&self) -> bool {
         self.resumed.as_ref().is_some_and(|header| header.was_finished)
+    }
+
+    /// Whether the work that is kept may depend on the CPU.
+    pub fn may_be_tied(&self) -> bool {
+        self.resumed.as_ref().is_some_and(|header| !header.was_shareable)
     }
 
     /// The shortcuts and the sandbox of the work that is kept.
@@ -171,6 +186,8 @@ impl Progress {
             shortcuts: main.shared().shortcuts(),
             sandbox: main.shared().sandbox,
             was_finished: false,
+            was_shareable: false,
+            planned: fingerprints.extensions.clone(),
         };
         let journal = Journal::create(&self.installdir, &header, Vec::new())?;
         *self.journal.lock().unwrap_or_else(PoisonError::into_inner) = Some(journal);
@@ -247,13 +264,14 @@ impl Progress {
     }
 
     /// There is nothing left to resume. The install keeps the record of which files are whose.
-    pub fn finish(&self, task: &Task) -> Result<()> {
+    pub fn finish(&self, task: &Task, was_shareable: bool) -> Result<()> {
         let journal = self.journal.lock().unwrap_or_else(PoisonError::into_inner).take();
         // On NFS, a file that is removed while it is open leaves another in its place.
         let Some(()) = journal.map(drop) else { return Ok(()) };
         let past = Past::read::<Header>(&self.installdir).filter(|_| !task.options.only_missing_extensions);
         Journal::remove(&self.installdir)?;
-        let record = past.map(|(header, past)| (Header { was_finished: true, ..header }, past.into_layers()));
+        let record =
+            past.map(|(header, past)| (Header { was_finished: true, was_shareable, ..header }, past.into_layers()));
         finished::keep(&self.installdir, record)
     }
 

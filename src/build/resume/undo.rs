@@ -5,10 +5,11 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
-use super::journal::{Entry, Journal, Layer, Relations};
+use super::journal::{Entry, Journal, Layer, Relations, plain};
 use super::listing::{self, Listing, Name};
 use crate::error::{Error, Result};
 use crate::files::{lies_within, remove_all};
+use crate::recipe::Component;
 use crate::store::PROGRESS;
 
 /// What a journal says.
@@ -65,6 +66,21 @@ impl Past {
     /// The work that is to be kept.
     pub fn done(&self) -> BTreeSet<String> {
         self.layers.iter().flat_map(|layer| &layer.work).cloned().collect()
+    }
+
+    /// The finished work that would have used one of the `new` extensions. Each comes with its place in `list`, which
+    /// has the hashes of all.
+    pub fn users_of(&self, new: &[(usize, &Component)], list: &[String]) -> BTreeSet<String> {
+        let had = |name: &String| self.layers.iter().flat_map(|layer| &layer.relations).any(|old| old.name == *name);
+        let would_use = |layer: &Layer, (at, part): &(usize, &Component)| {
+            let (name, is_later) = (plain(&part.name), layer.work.iter().any(|work| list[*at..].contains(work)));
+            match layer.relations.as_ref().filter(|own| own.easyblock == part.easyblock) {
+                Some(own) => own.requires.contains(&name) || is_later && own.is_hindsight && !had(&name),
+                None => is_later,
+            }
+        };
+        let users = self.layers.iter().filter(|layer| new.iter().any(|new| would_use(layer, new)));
+        users.flat_map(|layer| &layer.work).cloned().collect()
     }
 
     /// Gives up the work that is not `wanted`, and all that may have used it.

@@ -27,13 +27,13 @@ pub fn offers(task: &Task) -> Vec<Tree> {
     offers.into_iter().map(|(_, tree)| tree).collect()
 }
 
-/// With its key, and whether its files name its folder.
-fn offer(task: &Task, tree: &Tree) -> Option<(Receipt, String, bool)> {
+/// With its key.
+fn offer(task: &Task, tree: &Tree) -> Option<(Receipt, String)> {
     let installdir = tree.installdir(&task.job.install);
     let receipt = Receipt::read(&installdir).ok()??;
-    let Verdict::Shareable { key, names_its_folder } = Verdict::of(&receipt)? else { return None };
+    let Verdict::Shareable { key } = Verdict::of(&receipt)? else { return None };
     let is_original = receipt.shared_from.is_none() && receipt.installdir == installdir;
-    (is_original && receipt.shortcuts.is_empty()).then_some((receipt, key, names_its_folder))
+    (is_original && receipt.shortcuts.is_empty()).then_some((receipt, key))
 }
 
 /// The first of `offers` that is just what the job would build. The caller's lease holds them still.
@@ -42,16 +42,15 @@ pub fn choose(task: &Task, offers: &[Tree]) -> Option<SharedFrom> {
     let replaced = Receipt::read(&job.installdir()).ok().flatten().and_then(|old| old.published_at);
     let must_be_new = job.must_compile();
     offers.iter().find_map(|tree| {
-        let (receipt, _, names_its_folder) = offer(task, tree).filter(|(_, key, _)| *key == own_key)?;
+        let (receipt, _) = offer(task, tree).filter(|(_, key)| *key == own_key)?;
         // Whoever asks for a rebuild wants one, if not for this target then for the older.
         let is_new_enough = !must_be_new || task.sharing.follows && receipt.published_at > replaced;
-        let fits = is_new_enough && !(names_its_folder && task.sharing.must_stand_alone);
         let Receipt { target, installdir, name, version, module, install, .. } = receipt;
-        Manifest::verify(&installdir).ok().filter(|files| fits && files.is_whole())?;
+        Manifest::verify(&installdir).ok().filter(|files| is_new_enough && files.is_whole())?;
         let (install, elsewhere) = (Some(install), Some(tree.all_modules()));
         let module = Need { edge: Edge::Run, name, version, module, install, fingerprint: None, elsewhere };
         let receipt = sha256_file(&Receipt::path(&installdir)).ok()?;
-        Some(SharedFrom { target, installdir, module, receipt, names_its_folder })
+        Some(SharedFrom { target, installdir, module, receipt })
     })
 }
 

@@ -19,11 +19,12 @@ pub fn once(scope: &Scope, work: impl FnOnce(&Path, &Path) -> Result<()>) -> Res
     let (build, recipe) = (&scope.build, &scope.build.task.job.recipe);
     // Such commands may use what the work leaves in the source's folder.
     let has_last_words = [&recipe.main, scope.component()].iter().any(|part| part.param("postinstallcmds").is_true());
-    let may_differ = build.witness.has_looked() || has_last_words || recipe_may_look(build);
+    // An earlier command of the part may have left something for this target in the source.
+    let is_first = !scope.has_run_commands.swap(true, Ordering::Relaxed);
+    let may_differ = !is_first || build.witness.has_looked() || has_last_words || recipe_may_look(build);
     let Some(common) = build.task.sharing.common.as_ref().filter(|_| !may_differ) else { return Ok(None) };
     let key = build.witness.key.get_or_init(|| key::of(&build.task));
-    let name =
-        format!("{key}-{}-{}-{}", scope.index, build.round().unwrap_or(0), scope.iteration.load(Ordering::Relaxed));
+    let name = format!("{key}-{}-{}", scope.index, build.round().unwrap_or(0));
     let [piece, apart, lock, draft] =
         ["done", "apart", "lock", "draft"].map(|role| common.join(format!("{name}.{role}")));
     let turn = File::create(&lock).on("create", &lock)?;
@@ -44,7 +45,7 @@ pub fn once(scope: &Scope, work: impl FnOnce(&Path, &Path) -> Result<()>) -> Res
     work(&own, &apart)?;
     let is_for_all = !apart.exists()
         && !build.witness.has_looked()
-        && traces::search(build, &own, true).is_ok_and(|found| !found.has_machine_code && !found.names_own_folder);
+        && traces::search(build, &own, true).is_ok_and(|found| !found.has_machine_code);
     // If it cannot be handed over, the others build their own.
     if !(is_for_all && copy_all(&own, &draft, false).is_ok() && fs::rename(&draft, &piece).is_ok()) {
         let _ = fs::write(&apart, "");

@@ -18,9 +18,15 @@ const DEEPEST: usize = 3;
 /// How zlib starts a stream at its usual level, as in R's databases and in HDF5.
 const ZLIB: [u8; 2] = [0x78, 0x9c];
 
+/// These name the folder that they were installed in, but nothing goes there by it: Python and R put the real one in
+/// its place, and Perl's two are only lists.
+const MERE_RECORDS: [&str; 5] = [".pyc", ".rdb", "/help/paths.rds", "/.packlist", "/perllocal.pod"];
+/// By this an R package says that it does keep its folder.
+const KEEPS_ITS_FOLDER: &str = r"(?i-u:\nStagedInstall: *(?:no|false))";
+
 #[derive(Clone, Copy, Default)]
 pub struct Traces {
-    pub names_own_folder: bool,
+    names_own_folder: bool,
     pub has_machine_code: bool,
 }
 
@@ -48,10 +54,11 @@ pub fn search(build: &Build, folder: &Path, unpacks: bool) -> Result<Traces, Str
             let content = std::fs::File::open(path).and_then(|file| elf::map(&file)).map_err(unread);
             content.and_then(|content| search.within(&content, unpacks.then_some(DEEPEST)))
         };
-        let found = found.map_err(|why| format!("{} {why}", path.strip_prefix(folder).unwrap_or(path).display()))?;
-        // Python puts the real folder in place of the one that its bytecode names.
-        let is_bytecode = path.extension().is_some_and(|ending| ending == "pyc");
-        Ok(Traces { names_own_folder: found.names_own_folder && !is_bytecode, ..found })
+        // A later rebuild of the original would change what the other targets run, and so would its removal.
+        let is_record = MERE_RECORDS.iter().any(|ending| path.as_os_str().as_bytes().ends_with(ending.as_bytes()));
+        let found = found
+            .and_then(|it| if it.names_own_folder && !is_record { Err("names its folder".into()) } else { Ok(it) });
+        found.map_err(|why| format!("{} {why}", path.strip_prefix(folder).unwrap_or(path).display()))
     };
     let records = folder.join("easybuild");
     let has_content = |entry: &&walkdir::DirEntry| {
@@ -77,7 +84,7 @@ impl Search {
         flags.retain(|flag| flag.contains('='));
         let own = of_folders(vec![job.installdir()]);
         let trees = of_folders(others.chain([job.tree.software.clone()]).collect());
-        Regex::new(&format!(r"({own})(?-u:[^\w.+-]|$)|({trees})|({})", any(flags))).map(Self)
+        Regex::new(&format!(r"({own})(?-u:[^\w.+-]|$)|{KEEPS_ITS_FOLDER}|({trees})|({})", any(flags))).map(Self)
     }
 
     /// `levels` is how much deeper packed content is followed, if at all.

@@ -10,20 +10,25 @@ use crate::files::list;
 use crate::store::Receipt;
 
 const FINDING: &str = "sharing";
-/// A recipe whose commands hold one of these may act on the CPU without running a compiler.
-const TELLTALES: [&str; 4] = ["FLAGS", "cpuinfo", "lscpu", "archspec cpu"];
+/// A recipe whose commands hold one of these may act on the CPU without running a compiler, or take files from a
+/// dependency that was compiled for it.
+const TELLTALES: [&str; 5] = ["FLAGS", "EBROOT", "cpuinfo", "lscpu", "archspec cpu"];
 
 /// As the receipt has it.
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Verdict {
-    Shareable { key: String, names_its_folder: bool },
+    Shareable { key: String },
     ForItsTarget { reason: String },
 }
 
 impl Verdict {
     pub fn of(receipt: &Receipt) -> Option<Self> {
         Self::deserialize(receipt.checks.get(FINDING)?).ok()
+    }
+
+    pub fn is_shareable(&self) -> bool {
+        matches!(self, Self::Shareable { .. })
     }
 
     pub fn record(self, product: &mut Product) {
@@ -45,8 +50,8 @@ pub fn judge(build: &Build, made: &Made) -> Option<Verdict> {
     if task.goal != Goal::Install || task.options.site.builds_apart || task.options.stop.is_some() || !has_siblings {
         return None;
     }
-    Some(match names_its_folder(build, made) {
-        Ok(names_its_folder) => Verdict::Shareable { key: key::of(task), names_its_folder },
+    Some(match expect_no_tie(build, made) {
+        Ok(()) => Verdict::Shareable { key: key::of(task) },
         Err(reason) => {
             build.witness.note_tie(&reason);
             build.log.line(format_args!("other targets build their own, since {reason}"));
@@ -64,21 +69,20 @@ pub fn recipe_may_look(build: &Build) -> bool {
 }
 
 /// The error says why the files are for this target alone.
-fn names_its_folder(build: &Build, made: &Made) -> Result<bool, String> {
+fn expect_no_tie(build: &Build, made: &Made) -> Result<(), String> {
     let (witness, installdir) = (&build.witness, &build.workspace.installdir);
     witness.watch(&build.wrappers);
     let reason = match witness.tie() {
         Some(reason) => reason,
-        None if *made != Made::Everything || build.progress.is_resumed() => "another run built a part of it",
-        None if recipe_may_look(build) => "its recipe's commands may read the flags or the CPU",
+        None if *made != Made::Everything || build.progress.may_be_tied() => "another run built a part of it",
+        None if recipe_may_look(build) => "its recipe's commands may read the flags, the CPU or a dependency's files",
         None if list(installdir).iter().all(|path| path.ends_with("easybuild")) => "it has no files",
         None => {
             // Without a command, and without Lua that ebb does not know, the files are those of the sources.
             let has_sites_lua = build.task.job.inputs.has_sites_code();
-            let is_ready_made = !witness.has_run_commands() && !has_sites_lua;
-            let found = traces::search(build, installdir, !is_ready_made)?;
-            if is_ready_made || !found.has_machine_code {
-                return Ok(found.names_own_folder);
+            let is_ready_made = !witness.has_run_commands() && !has_sites_lua && !build.progress.is_resumed();
+            if !traces::search(build, installdir, !is_ready_made)?.has_machine_code || is_ready_made {
+                return Ok(());
             }
             "it holds machine code that the build may have made"
         }

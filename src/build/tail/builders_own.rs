@@ -44,7 +44,8 @@ impl<'a> BuildersOwn<'a> {
 
     /// The install and its dependencies. The module leads to these, wherever they are.
     fn declared(&self) -> &[PathBuf] {
-        let roots = || dependency_roots(&self.build.dependencies.for_running).chain([&*self.build.workspace.installdir]);
+        let roots =
+            || dependency_roots(&self.build.dependencies.for_running).chain([&*self.build.workspace.installdir]);
         self.declared.get_or_init(|| roots().flat_map(spellings).collect())
     }
 

@@ -9,7 +9,7 @@ use crate::build::relay::Parent;
 use crate::build::sandbox::Isolation;
 use crate::build::workspace::Workspace;
 use crate::build::{Done, Goal, Step, Swap, Task, footing, publish, resume};
-use crate::error::{Error, Exit, OnPath, Result};
+use crate::error::{Error, Exit, Result};
 use crate::event::Reporter;
 use crate::files::{copy_all, is_present, remove_all};
 use crate::plan::Job;
@@ -66,7 +66,7 @@ impl Worker {
     ) -> Result<Result<Done, String>> {
         let job = &self.task.job;
         let mut transaction = Transaction::begin(&job.tree, &job.install, &job.module, placement, self.modes)?;
-        let result = self.open(&transaction, placement).and_then(|()| {
+        let result = self.open(&transaction, placement, isolated && Isolation::is_wanted(&self.task)).and_then(|()| {
             let holder = (placement != Placement::Existing).then(|| transaction.holder());
             let in_place = placement != Placement::Staged;
             let isolation = Isolation::of(&self.task, workspace, holder, in_place, &self.supervisor.binary)?;
@@ -126,18 +126,19 @@ impl Worker {
         *goal == Goal::Install && (options.only_missing_extensions || job.recipe.param("keeppreviousinstall").is_true())
     }
 
-    fn open(&self, transaction: &Transaction, placement: Placement) -> Result<()> {
+    fn open(&self, transaction: &Transaction, placement: Placement, is_confined: bool) -> Result<()> {
         if placement == Placement::Existing {
             return publish::check_describable(&self.task);
         }
         let resume = self.task.options.resume && self.task.goal == Goal::Install && !self.adds_to_previous();
         transaction.open(resume, &Parent)?;
         let folder = transaction.folder();
-        if let Goal::Share(from) = &self.task.goal {
-            remove_all(&folder)?;
-            return std::os::unix::fs::symlink(&from.installdir, &folder).on("create", &folder);
-        }
         match transaction.previous() {
+            _ if let Goal::Share(from) = &self.task.goal => match is_confined {
+                true => return publish::link_to(from, &folder),
+                // Nothing would keep the checks from writing into the original.
+                false => copy_all(&from.installdir.join(""), &folder, false)?,
+            },
             Some(previous) if self.adds_to_previous() => {
                 copy_all(&previous.join(""), &folder, false).and_then(|()| publish::make_writable(&folder))?;
             }
@@ -163,7 +164,9 @@ impl Worker {
         let of_link = Receipt::path_for_link(&task.job.installdir());
         let (record, link_change) = match placement {
             Placement::Existing => (publish::record_alone(task, product)?, None),
-            _ if product.made == Made::Shared => Some(publish::finish_link(task, &folder, product)?).unzip(),
+            _ if let Goal::Share(from) = &task.goal => {
+                Some(publish::finish_link(task, from, &folder, product)?).unzip()
+            }
             _ => {
                 let record = publish::finish(task, workspace, &folder, started_from.as_deref(), product)?;
                 (Some(record), is_present(&of_link).then_some(Change::Remove(of_link)))

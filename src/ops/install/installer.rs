@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use tempfile::TempDir;
 
-use crate::build::{self, Allotment, BuildOptions, Done, Goal, Outcome, PlannedLua, Sharing, Task};
+use crate::build::{self, Allotment, BuildOptions, Done, Goal, Outcome, PlannedLua, Task};
 use crate::cache::{Cache, Entry};
 use crate::error::{Error, Exit, Result};
 use crate::event::{Cancel, Reporter};
@@ -103,9 +103,7 @@ impl<'a> Installer<'a> {
             options.stop = None;
             options.only_missing_extensions &= job.is_installed();
         }
-        let must_stand_alone = self.cache.as_ref().is_some_and(Cache::pushes);
-        let sharing = Sharing { must_stand_alone, ..Sharing::default() };
-        Task { files, allotment, sharing, ..Task::new(job.clone(), (self.goal)(job), options) }
+        Task { files, allotment, ..Task::new(job.clone(), (self.goal)(job), options) }
     }
 
     /// Refuses what this machine cannot build, with all reasons of one kind at once.

@@ -7,8 +7,8 @@ from recipes import Recipe
 
 # Makes a Python read the .pth files of the installs in EBPYTHONPREFIXES, as one that EasyBuild built does.
 PREFIXES_HOOK = (
-    "import os, site, sys; [site.addsitedir('%s/lib/python%d.%d/site-packages' % (top, *sys.version_info[:2])) "
-    "for top in os.environ.get('EBPYTHONPREFIXES', '').split(':') if top]\n"
+    "import os, site, sys; list(map(site.addsitedir, map(('{}/lib/python%d.%d/site-packages' % sys.version_info[:2]).format, "
+    "filter(None, os.environ.get('EBPYTHONPREFIXES', '').split(':')))))\n"
 )
 # Gives Debian's Perl the folders of one that was built as upstream builds it.
 PERL_LAYOUT = """package UpstreamLayout;
