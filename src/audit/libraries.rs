@@ -1,5 +1,6 @@
 //! Sorts the libraries that an install loads by where they come from.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
@@ -26,8 +27,7 @@ pub struct Survey<'a> {
     install: &'a Install<'a>,
     /// Paths in the report are relative to this.
     base: &'a Path,
-    /// The real paths of the dependencies.
-    dependencies: Vec<PathBuf>,
+    dependencies: OnceCell<Vec<PathBuf>>,
     /// For each folder that was looked at, what the receipt of the install that it lies in says.
     built_for: HashMap<PathBuf, Option<BuiltFor>>,
     near: BTreeMap<String, bool>,
@@ -58,9 +58,7 @@ pub fn dependency_roots(env: &Env) -> impl Iterator<Item = &Path> {
 
 impl<'a> Survey<'a> {
     pub fn new(install: &'a Install<'a>, base: &'a Path) -> Self {
-        let roots = dependency_roots(install.env).filter_map(|root| root.canonicalize().ok());
-        let dependencies = roots.filter(|root| root != install.folder).collect();
-        let (built_for, near, unaudited, loads, unmet) = Default::default();
+        let (dependencies, built_for, near, unaudited, loads, unmet) = Default::default();
         let folders = install.env.paths("PATH").filter_map(|folder| Path::new(folder).canonicalize().ok());
         let on_path = Vec::from_iter(folders.filter(|folder| folder.starts_with(install.folder)));
         let mut programs =
@@ -75,6 +73,12 @@ impl<'a> Survey<'a> {
         let real = |path: PathBuf| path.canonicalize().ok();
         let (in_use, programs) = (named.filter_map(real).collect(), programs.filter_map(real).collect());
         Self { install, base, dependencies, built_for, near, unaudited, loads, in_use, programs, unmet }
+    }
+
+    /// Their real paths.
+    fn dependencies(&self) -> &[PathBuf] {
+        let roots = dependency_roots(self.install.env).filter_map(|root| root.canonicalize().ok());
+        self.dependencies.get_or_init(|| roots.filter(|root| root != self.install.folder).collect())
     }
 
     /// Looks up what `file` needs. For a file outside the install, only what the CPU must run matters.
@@ -120,7 +124,7 @@ impl<'a> Survey<'a> {
                     None => drop(self.unaudited.insert(found.clone())),
                 }
             }
-            if is_own && !self.dependencies.iter().any(|root| found.starts_with(root)) {
+            if is_own && !self.dependencies().iter().any(|root| found.starts_with(root)) {
                 libraries.from_host.insert(library.clone(), found.display().to_string());
                 // A prebuilt file could not choose its libraries.
                 if let Some(own) = self.install.has_linked(file).then(|| self.passed_over(library)).flatten() {
@@ -181,7 +185,8 @@ impl<'a> Survey<'a> {
     fn may_come_later(&mut self, library: &str, file: &Path, dynamic: &Dynamic) -> bool {
         let home = self.install.folder;
         let is_command = dynamic.is_executable && file.parent().is_some_and(|folder| folder == home.join("bin"));
-        let roots = std::iter::once(home).chain(self.dependencies.iter().map(PathBuf::as_path));
+        let dependencies = self.dependencies().to_vec();
+        let roots = std::iter::once(home).chain(dependencies.iter().map(PathBuf::as_path));
         matches_any(library, self.install.optional_libraries.iter().map(String::as_str).chain(DRIVERS))
             || (!is_command && *self.near.entry(library.to_owned()).or_insert_with(|| lies_below(library, roots)))
     }
@@ -206,7 +211,7 @@ impl<'a> Survey<'a> {
         // A wrapper, such as OpenSSL's, links to the host's own files. A file without a version, such as Java's
         // `libzip.so`, is a private one that only shares the name.
         candidates.find(|real| {
-            self.dependencies.iter().any(|root| real.starts_with(root))
+            self.dependencies().iter().any(|root| real.starts_with(root))
                 && real.file_name().is_some_and(|name| name != format!("{stem}.so").as_str())
         })
     }

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::connect::{Network, Refusal, Resume, Retry};
+use super::credentials::redact;
 use super::watch::Watch;
 use crate::access::open_private;
 use crate::archive::{self, Compression};
@@ -179,4 +180,14 @@ impl Patience {
         self.failures += cost;
         self.failures < MAX_FAILURES && watch.sleep(pause).is_ok()
     }
+}
+
+/// The first `most` bytes at `url`, and the URL after redirects. A refusal names the URL.
+pub(super) fn read_whole(url: &str, most: u64, network: &Network, watch: &Watch) -> Result<(Vec<u8>, String), Refusal> {
+    let read = || {
+        let (stream, mut bytes) = (network.open(url, Resume::default(), watch)?, Vec::new());
+        stream.data.take(most).read_to_end(&mut bytes)?;
+        Ok((bytes, stream.url))
+    };
+    retrying(watch, read).map_err(|it| Refusal { answer: format!("{}: {}", redact(url), it.answer), ..it })
 }

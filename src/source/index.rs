@@ -1,10 +1,7 @@
 //! Looking into the user's Python and R registries, for writing a recipe.
 
-use std::io::Read;
-
-use super::connect::{Network, Resume, Retry};
-use super::credentials::redact;
-use super::download::retrying;
+use super::connect::{Network, Retry};
+use super::download::read_whole;
 use super::options::FetchOptions;
 use super::registry::{Link, Registries};
 use super::watch::Watch;
@@ -58,12 +55,7 @@ impl Index {
     }
 
     fn read(&self, url: &str, network: &Network) -> Result<Vec<u8>, String> {
-        let watch = self.watch.anew();
-        let read = || {
-            let mut bytes = Vec::new();
-            network.open(url, Resume::default(), &watch)?.data.take(LARGEST_FILE).read_to_end(&mut bytes)?;
-            Ok(bytes)
-        };
-        retrying(&watch, read).map_err(|refusal| format!("{}: {}", redact(url), refusal.answer))
+        let read = read_whole(url, LARGEST_FILE, network, &self.watch.anew());
+        read.map(|(bytes, _)| bytes).map_err(|refusal| refusal.answer)
     }
 }

@@ -1,15 +1,14 @@
 //! `pypi://`, `crate://`, `cran://` and `cpan://`: files in the registry that the user's own tools are set to use.
 
-use std::io::Read;
 use std::path::Path;
 use std::sync::OnceLock;
 
 use regex::Regex;
 use url::Url;
 
-use super::connect::{Network, Refusal, Resume, local_path};
+use super::connect::{Network, Refusal, local_path};
 use super::credentials::{decode, redact};
-use super::download::retrying;
+use super::download::read_whole;
 use super::http;
 use super::pip::Pip;
 use super::watch::Watch;
@@ -257,13 +256,8 @@ struct Web<'a> {
 impl Web<'_> {
     /// The page's text, and its URL after redirects.
     fn page(&self, url: &str) -> Result<(String, String), Refusal> {
-        let read = || {
-            let stream = self.network.open(url, Resume::default(), self.watch)?;
-            let mut text = Vec::new();
-            stream.data.take(MAX_PAGE_BYTES).read_to_end(&mut text)?;
-            Ok((String::from_utf8_lossy(&text).into_owned(), stream.url))
-        };
-        retrying(self.watch, read).map_err(|it| Refusal { answer: format!("{}: {}", redact(url), it.answer), ..it })
+        let (bytes, url) = read_whole(url, MAX_PAGE_BYTES, self.network, self.watch)?;
+        Ok((String::from_utf8_lossy(&bytes).into_owned(), url))
     }
 
     fn crate_template(&self, index: &str) -> Result<String, String> {

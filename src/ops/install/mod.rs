@@ -27,6 +27,14 @@ fn plan_and_install(site: &Site, wanted: &Wanted, goal: &Goal) -> Result<Summary
         wanted::note_asked_for(site, wanted, &plan);
     }
     let Installed { work, reports, unpushed } = install_plan(site, &plan, goal)?;
+    if site.building.site.sets_default_module && *goal == Goal::Install {
+        for node in plan.nodes().into_iter().filter(|node| node.requested && !node.is_wanting()) {
+            let module = &node.module;
+            site.reporter.note(format!(
+                "{module} is installed already; `ebb --set-default-module {module}` makes it the default"
+            ));
+        }
+    }
     let is_unchecked = |node: &&crate::plan::Node| {
         node.recipe.is_none()
             && node.tree.all_modules().starts_with(&site.layout.installpath)
