@@ -9,7 +9,6 @@ import json
 import os
 import re
 import shlex
-import shutil
 import signal
 import subprocess
 import sys
@@ -104,10 +103,6 @@ def prepare(entries):
         elsewhere = sorted(folder.glob(f"{name}-{version.split('-GCC')[0]}-*.eb"))
         return inspect(next(path for path in [folder / f"{name}-{version}.eb", *elsewhere] if path.exists()))[0]
 
-    # EasyBuild would download this one.
-    guess = SOURCES / "generic/eb_v5.4.1/ConfigureMake/config.guess"
-    guess.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copy("/usr/share/misc/config.guess", guess)
     stand_ins, listed = StandIns(STAND_INS, facts), {entry.facts["module"] for entry in ENTRIES}
     for entry in entries:
         if missing := sources.fetch(Recipe(entry.path), SOURCES, entry.debian):
