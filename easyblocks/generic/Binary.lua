@@ -21,6 +21,18 @@ local function run_installers(ctx, commands)
   end
 end
 
+---@param ctx Context
+---@param pattern string  Of folders in the install
+---@return boolean
+local function holds_a_file(ctx, pattern)
+  for _, path in ipairs(ctx:glob(paths.below(".", pattern) .. "/*", ctx.installdir)) do
+    if ctx:stat(path) == "file" then
+      return true
+    end
+  end
+  return false
+end
+
 ---@type Easyblock
 return {
   doc = "Installs ready-made files, by copying them or by running their installer.",
@@ -34,7 +46,7 @@ return {
       default = false,
       doc = "Point the commands at a folder in the build folder, and copy that to the install",
     },
-    prepend_to_path = { type = "list|string", default = { "" }, doc = "Folders of the install that join PATH" },
+    prepend_to_path = { type = "list|string", default = { "" }, doc = "Folders that join PATH if they hold files" },
   },
   steps = {
     extract = function(ctx, super)
@@ -69,6 +81,10 @@ return {
   },
 
   module = function(ctx, super)
-    return tables.extended(super(), { paths = { PATH = tables.list(ctx.params.prepend_to_path) } })
+    local folders = {}
+    for _, folder in ipairs(tables.list(ctx.params.prepend_to_path)) do
+      folders[#folders + 1] = (ctx.rehearsal or holds_a_file(ctx, folder)) and folder or nil
+    end
+    return tables.extended(super(), { paths = { PATH = folders } })
   end,
 }

@@ -120,7 +120,8 @@ fn ready_made_binaries_are_shared() {
 
 #[test]
 fn another_recipe_dependency_or_group_and_edited_files_are_not_shared() {
-    let changes: [(&dyn Fn(&Site), &str); 5] = [
+    type Change<'a> = &'a dyn Fn(&Site);
+    let changes: [(Change, &str); 5] = [
         (&|site| tool(site, "two", "", ""), "-r"),
         (&|site| package(site, "base", &[], "touch $P/bin/other", ""), "-r"),
         (&|site| drop(site.write(&format!("{ORIGINAL}/stamp"), "edited")), "-r"),

@@ -107,3 +107,18 @@ fn a_jar_is_not_unpacked_and_joins_classpath() {
     build(&site, "jar").ok();
     using(&site, "jar", "echo $CLASSPATH").prints("jar/1/tool.jar");
 }
+
+#[test]
+fn the_top_of_a_binarys_install_joins_path_only_if_it_holds_a_file() {
+    for (top_file, entries) in [("", "1\n"), ("; touch %(installdir)s/tool", "2\n")] {
+        let site = Site::new();
+        site.write("recipes/tool", "#!/bin/sh\n");
+        let install = format!("install_cmd = 'install -D tool %(installdir)s/bin/tool{top_file}'");
+        let checks = "sanity_check_paths = { files = { 'bin/tool' }, dirs = {} }";
+        site.recipe("pkg", "1", &format!("easyblock = 'Binary'\nsources = {{ 'tool' }}\n{install}\n{checks}"));
+        site.ebb(&["--offline", "pkg-1"]).ok();
+        site.with_modules("prefix", "module load pkg; echo $PATH | tr : '\\n' | grep -c software/pkg")
+            .ok()
+            .prints(entries);
+    }
+}

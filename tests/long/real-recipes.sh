@@ -32,6 +32,10 @@ at_site cp -r "$REAL_SOURCES" "$ours/sources"
 at_site "$EBB" GCC-system.eb "${common[@]}"
 time at_site "$EBB" "${recipes[@]}" "${options[@]}" "${common[@]}"
 ours=$ours/nehalem
+# Emulation is a part of that step, so this is the most that it can have taken.
+cat "$ours"/software/*/*/easybuild/ebb-build.log | awk '
+    / == [a-z]+ step took / { all += $(NF - 1); if ($3 == "sanitycheck") checks += $(NF - 1) }
+    END { printf "The sanity checks took %.1f%% of the builds'"'"' time.\n", 100 * checks / all }'
 
 mapfile -t modules < <(cd "$theirs/modules/all" && find . -name '*-*.lua' -o -name '[0-9]*.lua' | sed 's|^\./||; s|\.lua$||')
 [ "${#modules[@]}" = "${#recipes[@]}" ] || fail "EasyBuild has ${#modules[@]} installs, not ${#recipes[@]}"

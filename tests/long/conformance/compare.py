@@ -14,10 +14,12 @@ from pathlib import Path
 ONLY_THEIRS = [
     # A module that recreates the build's environment, which ebb does not write.
     r"^variable EBDEVEL",
-    # It names the build folder.
+    # cargo's lists of installs, which name the build folder.
+    r"^file \.crates(\.toml|2\.json)$",
+    # So does this.
     r"^file .*\.dist-info/direct_url\.json$",
     # Bytecode that nothing reads, or that a sanity check left behind.
-    r"^(file|folder) ((bin|share/doc\S*)/__pycache__|.*-pytest-[\d.]+\.pyc$)",
+    r"^(file|folder) ((bin|share/doc\S*)/__pycache__|.*-pytest-[\d.]+\.pyc$|.*/ipaddress\.[\w-]+\.opt-2\.pyc$)",
 ]
 ONLY_OURS = [
     # Setting this variable would hide the system's folders.
