@@ -30,7 +30,8 @@ return function(ctx)
     set.F77, set.F90, set.FC = compiler.fortran, compiler.fortran, compiler.fortran
   end
   if not system then
-    set.LIBS, set.FLIBS = flags.libraries(compiler.libs), compiler.fortran_libs[1] and flags.libraries(compiler.fortran_libs)
+    set.LIBS = flags.libraries(compiler.libs)
+    set.FLIBS = compiler.fortran_libs[1] and flags.libraries(compiler.fortran_libs)
   end
   flags.add_compiler_flags(ctx, compiler, set)
   flags.add_search_flags(ctx, set)

@@ -5,7 +5,7 @@
 PURE_PYTHON=(virtualenv-20.23.1 setuptools-rust-1.6.0 plotly.py-5.16.0 hatchling-1.18.0 scikit-build-0.17.6 SCons-4.5.2
     absl-py-2.1.0 BeautifulSoup-4.12.2 build-1.0.3 tqdm-4.66.1 cppy-1.2.1 deepdiff-6.7.1 DendroPy-4.6.1 dill-0.3.7
     einops-0.7.0 flatbuffers-python-23.5.26 flit-3.9.0 fonttools-4.53.1 geopy-2.4.1 GitPython-3.1.40
-    hatch-jupyter-builder-0.9.1 jedi-0.19.0 lit-18.1.2 Mako-1.2.4)
+    hatch-jupyter-builder-0.9.1 jedi-0.19.0 lit-18.1.2 mallard-ducktype-1.0.2)
 PURE_PYTHON=("${PURE_PYTHON[@]/%/-GCCcore-12.3.0.eb}")
 
 # Gets their sources, and writes recipes that make the conformance check's Python and compiler modules of any tree.

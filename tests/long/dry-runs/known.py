@@ -56,13 +56,18 @@ KNOWN = {
     ],
     "A Python package gets its variables also where the recipe skips the configure step": [r"variable (LDSHARED|Python3_ROOT_DIR): \+"],
     "Intel MPI's wrappers are told of the compilers by I_MPI_ variables alone": [r"variable MPICH_\w+: -i", r"module: -pushenv\(MPICH_\w+, i"],
+    "Intel MPI's wrappers drop -mt_mpi": [r"variable \w+FLAGS: --mt_mpi "],
     "MPICH's wrappers refuse to run with the former name of MPICH_FC": [r"variable MPICH_F90: -", r"module: -pushenv\(MPICH_F90, "],
+    "After a last extension that is only copied, postinstallcmds start in its folder, and not where the tool was started": [
+        r"folder: BUILD for BUILD/\S+ IN .*INSTALL.* OF (MitoHiFi|PoPoolation2|BindCraft|TEtrimmer|Cellformer)-"
+    ],
+    "NVIDIA's compilers get their own spelling of -unroll": [r"variable \w+FLAGS: (--unroll|\+-Munroll) .* OF .*(nvidia|NVHPC|nvompi)"],
     "A limit on cores holds for Ninja's install too": [r"word: \+(-j|1) IN ninja install FOR "],
     "Each gem is checked, also in a bundle that has no exts_filter": [r"check command: \+gem list --installed "],
     "A gem is installed from where it lies": [r"word: [-+](BUILD|SOURCES)/\S+\.gem IN gem install"],
     "A Python of the host's is left to find its own packages": [r"variable PYTHONPATH: -/usr/local/lib/python[\d.]+/site-packages "],
     "Rehearsing: the flags for a CPU are asked of the compiler, and Intel's, AMD's and NVIDIA's are not there": [
-        r"variable \w+FLAGS: --march=nehalem .* OF .*(intel|iimpi|iimkl|iom|NVHPC|nvidia|nvompi|ROCm)",
+        r"variable \w+FLAGS: --march=nehalem .* OF .*(intel|iimpi|iimkl|iom|NVHPC|nvidia|nvompi|ROCm|rompi)",
         r"word: --DCMAKE_CUDA_COMPILER=nvcc ",
     ],
     "NVHPC's own BLAS and ScaLAPACK get no variables, and its builds get the usual LIBS": [
@@ -94,6 +99,7 @@ KNOWN = {
         r"count: 0 commands for . IN  FOR perl Makefile.PL .* OF LCov",
         r"folder: BUILD/\S+ for BUILD/easybuild_vendor/",
         r"word: .* FOR .*BUILD/staged",
+        r"folder: BUILD for BUILD/\S+ IN .* OF pfind-",
         r".* OF (singularity-hpc-0.1.33|glslang-SPIRV-15.3.0)-",
         r"module: \+prepend_path\(CLASSPATH, INSTALL/\S+\.jar\)",
     ],
