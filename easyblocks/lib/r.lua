@@ -150,7 +150,7 @@ end
 
 --- The command that runs this code, with none of the builder's settings.
 ---@param code string
----@return Command
+---@return string[]
 function r.command(code)
   return { "R", "--no-save", "--no-restore", "--no-init-file", "--slave", "-e", code }
 end
