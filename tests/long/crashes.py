@@ -87,7 +87,9 @@ def installed_word():
 
 
 def settled_state():
-    assert not [path for path in PREFIX.glob("[sm]o[fd]*/**/.*~") if ".ebb/" not in str(path)], "a transaction was left"
+    hidden = [path for path in PREFIX.glob("[sm]o[fd]*/**/.*~") if ".ebb/" not in str(path)]
+    # A rebuild keeps the install that it replaces, for --rollback.
+    assert all(path.name.endswith("-previous~") for path in hidden), "a transaction was left"
     assert not list(PREFIX.glob("*/.ebb/journals/*")), "a journal was left"
     assert not list(PREFIX.glob("software/tool/.*kept*")), "ebb took its own files for a user's"
     if not MODULE.exists():
