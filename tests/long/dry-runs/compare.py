@@ -1,6 +1,7 @@
-"""Usage: compare.py FOLDER < output of `ebb -x --json`
+"""Usage: compare.py FOLDER CHOSEN PATTERN < output of `ebb -x --json`
 
-Compares each rehearsal with EasyBuild's record in FOLDER, and fails on any difference that known.py does not explain.
+Compares each rehearsal with EasyBuild's record in FOLDER, and fails on any difference that neither known.py nor the
+case of one of its easyblocks explains. CHOSEN lists all recipes of the easyblocks that match PATTERN.
 """
 
 import collections
@@ -8,9 +9,11 @@ import functools
 import json
 import os
 import re
+import shlex
 import sys
 from pathlib import Path
 
+import cases
 from known import KNOWN, NOT_COMPARED, ONLY_OURS, ONLY_THEIRS
 
 
@@ -51,6 +54,22 @@ def words(command):
     return [re.sub(r"""['"]([\w$./:+=,@\[\] -]*)['"]""", r"\1", word) for word in command.split()]
 
 
+@functools.cache
+def settings(command):
+    """Counts its words. A value of several words counts once for each, and CMake's spellings of a switch are one."""
+    try:
+        found = shlex.split(command)
+    except ValueError:
+        found = command.split()
+    counted = collections.Counter()
+    for word in re.sub(r"(^|\0)-D\0", r"\1-D", "\0".join(found)).split("\0"):
+        word = re.sub(r"^(-D\w+):[A-Z]+=", r"\1=", word)
+        word = re.sub(r"(?i)^(-D\w+=)(?:(on|true|yes|1)|off|false|no|0)$", lambda switch: switch[1] + ("ON" if switch[2] else "OFF"), word)
+        name, value = re.fullmatch(r"([\w-]+=|)(.*)", word, re.S).groups()
+        counted.update(name + piece for piece in value.split() or [""])
+    return counted
+
+
 def by_part(commands, places, only_here):
     parts = collections.defaultdict(list)
     for one in commands:
@@ -70,16 +89,32 @@ def our_commands(rehearsal):
                 yield action | {"part": part}
 
 
-def command_differences(theirs, ours, exported):
-    def programs(commands):
-        return " | ".join(command[:70] for command, *_ in commands)
+def paired(theirs, ours):
+    """Pairs the commands in their order, so that they share the most words. One without a partner has None."""
+    if len(theirs) == len(ours):
+        return list(zip(theirs, ours))
 
+    @functools.cache
+    def best(left, right):
+        if left == len(theirs) or right == len(ours):
+            return 0, [(one, None) for one in theirs[left:]] + [(None, other) for other in ours[right:]]
+        one, other = set(settings(theirs[left][0])), set(settings(ours[right][0]))
+        ways = [(len(one & other) / len(one | other) - 0.01, 1, 1), (0, 1, 0), (0, 0, 1)]
+        gain, down, across = max(ways, key=lambda way: way[0] + best(left + way[1], right + way[2])[0])
+        score, rest = best(left + down, right + across)
+        return gain + score, [(theirs[left] if down else None, ours[right] if across else None), *rest]
+
+    return best(0, 0)[1]
+
+
+def command_differences(theirs, ours, exported):
     for part in dict.fromkeys([*theirs, *ours]):
-        if len(theirs[part]) != len(ours[part]):
-            yield "count", f"{len(theirs[part])} commands for {len(ours[part])}", f"{programs(theirs[part])} FOR {programs(ours[part])}"
-            continue
-        for (one, folder, env), (other, our_folder, our_env) in zip(theirs[part], ours[part]):
-            yield from sets("word", collections.Counter(one.split()), collections.Counter(other.split()), f"{one} FOR {other}")
+        for pair in paired(theirs[part], ours[part]):
+            if None in pair:
+                yield "command", f"-{pair[0][0]}" if pair[0] else f"+{pair[1][0]}", part or "the main package"
+                continue
+            (one, folder, env), (other, our_folder, our_env) = pair
+            yield from sets("word", settings(one), settings(other), f"{one} FOR {other}")
             if folder != our_folder:
                 yield "folder", f"{folder} for {our_folder}", one
             # EasyBuild loads the unfinished module for the extensions too, but not in a dry run.
@@ -129,25 +164,41 @@ def differences(record, rehearsal):
     yield from sets("module", statements(record.get("module", ""), places[0]), statements(module, places[1]))
 
 
+def report(found):
+    """Shows each kind of difference once, in the first recipe that has it, with the number of those that do."""
+    places = collections.defaultdict(list)
+    for (kind, _), examples in found.items():
+        name, (item, context) = min(examples.items())
+        places[name, kind, context].append(f"{item[:500]} ({len(examples)})")
+    for (name, kind, context), items in sorted(places.items()):
+        print(f"{name}: {kind}: {'  '.join(sorted(items))}" + (f"\n    IN {context[:1500]}" if context else ""))
+
+
 def main():
-    found, count = collections.defaultdict(dict), 0
+    found, count, chosen = collections.defaultdict(dict), 0, cases.read_chosen(sys.argv[2])
     known = re.compile("|".join(f"(?:{pattern})" for patterns in KNOWN.values() for pattern in patterns), re.S)
+    own = {name: [re.compile(pattern, re.S) for each in case.known.values() for pattern in each] for name, case in cases.load().items()}
+    unused = {(name, pattern) for name, patterns in own.items() if re.fullmatch(sys.argv[3], name) for pattern in patterns}
     for rehearsal in map(json.loads, sys.stdin):
         name, count = Path(rehearsal["recipe"]).name, count + 1
         record = json.loads(Path(sys.argv[1], f"{name}.json").read_text())
         if "builddir" not in record:
-            found["their error", record["errors"][0]["message"]][name] = ""
+            found["their error", record["errors"][0]["message"]][name] = record["errors"][0]["message"], ""
             continue
+        patterns = [(easyblock, pattern) for easyblock in chosen[rehearsal["recipe"]] for pattern in own.get(easyblock, [])]
         for kind, item, context in differences(record, rehearsal):
-            if not known.match(f"{kind}: {item} IN {context} OF {name}"):
-                alike = "" if kind.startswith(("variable", "folder")) else re.sub(r"\d[\d.]*", "N", item)[:40]
-                found[kind, alike].setdefault(name, f"{item} IN {context}")
-    for (kind, item), examples in sorted(found.items(), key=lambda pair: (-len(pair[1]), pair[0])):
-        name, context = next(iter(examples.items()))
-        print(f"{len(examples)} {kind}: {item}\n    {name}: {str(context)[:400]}")
+            if known.match(text := f"{kind}: {item} IN {context} OF {name}"):
+                continue
+            if explaining := next((pair for pair in patterns if pair[1].match(text)), None):
+                unused.discard(explaining)
+                continue
+            found[kind, re.sub(r"\d[\d.]*", "N", item)[:60]].setdefault(name, (item, context))
+    for easyblock, pattern in sorted(unused, key=str):
+        print(f"{easyblock}: this pattern explains nothing: {pattern.pattern}")
+    report(found)
     differing = {name for examples in found.values() for name in examples}
     print(f"{count - len(differing)} of {count} rehearsals are EasyBuild's but for the known differences")
-    sys.exit(bool(found))
+    sys.exit(bool(found or unused))
 
 
 if __name__ == "__main__":

@@ -36,7 +36,10 @@ KNOWN = {
     "The sanity check loads an R package, so its install does not": [r"word: \+--no-(test-load|staged-install) "],
     "Only what is logged differs": [r"word: --DCMAKE_MESSAGE_LOG_LEVEL=", r"word: [-+](-x|-v|-p|2) IN .*go install"],
     "A Perl module goes where its module looks": [r"word: \+INSTALLDIRS=site", r"variable INSTALLDIRS"],
-    "The toolchain's own dependencies are in CPPFLAGS and LDFLAGS too": [r"variable (CPPFLAGS|LDFLAGS): [-+]-[IL]\$EBROOT\w+/(include|lib) "],
+    "The toolchain's own dependencies are in CPPFLAGS and LDFLAGS too": [
+        r"variable (CPPFLAGS|LDFLAGS): [-+]-[IL]\$EBROOT\w+/(include|lib) ",
+        r"word: \+(CPPFLAGS|LDFLAGS)=-[IL]\$EBROOT\w+/(include|lib) ",
+    ],
     "What is installed so far is on the search paths": [r"variable (PYTHONPATH|PERL5LIB|R_LIBS|R_LIBS_SITE): [-+]INSTALL"],
     "MKL is linked dynamically, and without the FFTW wrappers, whose functions it has itself": [
         r"variable (LIB|BLAS|LAPACK|BLACS|SCALAPACK|FFT)\w*: .* IN .*mkl.* OF ",
@@ -47,7 +50,7 @@ KNOWN = {
     "cargo keeps no list of installs, and takes its number of jobs from the environment": [
         r"word: (\+--no-track|\+--force|--j|-2) IN .*cargo (build|install|test)"
     ],
-    "`runtest = True` runs the tests of a CMakeNinja package, where EasyBuild only builds again": [r"(word|count): .* IN .*ninja.* FOR .*ctest --no-tests"],
+    "`runtest = True` runs the tests of a CMakeNinja package, where EasyBuild only builds again": [r"word: .* IN .*ninja.* FOR .*ctest --no-tests", r"command: \+.*ctest --no-tests"],
     "Meson is always called as `meson setup`": [r"word: \+setup IN .*meson"],
     "CMake is told of a Python that is an indirect dependency too": [r"word: \+-DP(YTHON|ython3?)_EXECUTABLE="],
     "A variable that a step sets for its tool lasts only while that part is built": [
@@ -79,7 +82,7 @@ KNOWN = {
     ],
     "Each build of a package or component starts in a new easybuild_obj": [r"folder: BUILD/easybuild_obj_\d+ for BUILD/easybuild_obj "],
     "Extensions are unpacked in the build folder, also under buildininstalldir": [r"folder: INSTALL/\S+ for BUILD/"],
-    "A package that is built several times gets its extensions once, at the end": [r"count: .* OF gemmi-"],
+    "A package that is built several times gets its extensions once, at the end": [r"command: -.*(pip install|unittest) .* OF gemmi-", r"word: [-+]--prefix=.* OF gemmi-"],
     "setup.py installs plain folders, not eggs": [r"word: \+--(root=/|install-\w+=\S+|no-compile|single-version-externally-managed|record\S*) IN .*setup.py install"],
     "A Python bundle is checked for site-packages, not for bin and lib": [
         r"check dirs: (\+lib/python[\d.]+/site-packages|-bin|-lib or lib64) IN  OF (Spyder|OpenStackClient)"
@@ -96,7 +99,7 @@ KNOWN = {
         r"module: [-+]pushenv\(\w+_(DIR|SHARED|STATIC), |module: [-+]pushenv\((CPPFLAGS|LDFLAGS|\w+FLAGS), .* OF buildenv",
     ],
     "Rehearsing: `eb -x` neither unpacks nor stages": [
-        r"count: 0 commands for . IN  FOR perl Makefile.PL .* OF LCov",
+        r"command: \+(perl Makefile.PL|make).* OF LCov",
         r"folder: BUILD/\S+ for BUILD/easybuild_vendor/",
         r"word: .* FOR .*BUILD/staged",
         r"folder: BUILD for BUILD/\S+ IN .* OF pfind-",
@@ -110,7 +113,7 @@ KNOWN = {
     ],
     "Rehearsing: no file is there to find": [
         r"their error: .*(No files matching|Gem file not found)",
-        r"(their error|count): .* OF Transrate-",
+        r"(their error|command): .* OF Transrate-",
         r"module: [-+]prepend_path\(PYTHONPATH, INSTALL/lib/python[\d.]+/site-packages\)",
         r"variable \w+_(INC|LIB)_DIR: \+\$EBROOT",
         r"(module|check dirs): .*(SITELIB|SITEARCH|perl/5|lib/perl5 )",

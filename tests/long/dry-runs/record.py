@@ -1,6 +1,6 @@
-"""Usage: record.py PREFIX FOLDER RECIPE...
+"""Usage: record.py PREFIX FOLDER CHOSEN
 
-Writes what `eb -x` would do for each recipe to FOLDER, as JSON. It runs under EasyBuild's Python, with no network.
+Writes what `eb -x` would do for each recipe in the file CHOSEN to FOLDER, as JSON. It runs under EasyBuild's Python, with no network.
 
 Left alone, `eb -x` shows no command of an extension, and drops the rest of any step that looks for a file or asks a
 program. So it is given the stand-ins that `ebb -x` has: a source folder, a Python and a Perl. No module is installed.
@@ -10,23 +10,26 @@ import json
 import os
 import re
 import sys
+import tempfile
 import traceback
 from pathlib import Path
 
+import cases
 import easybuild.framework.easyblock as framework
 import easybuild.framework.extensioneasyblock
+import scenery
 from easybuild.framework.easyconfig.easyconfig import process_easyconfig
 from easybuild.tools import filetools, modules, run
 from easybuild.tools.filetools import change_dir
 from easybuild.tools.options import set_up_configuration
 
-PREFIX, FOLDER, *RECIPES = sys.argv[1:]
+PREFIX, FOLDER, CHOSEN = sys.argv[1:]
 OPTIONS = ["-x", f"--prefix={PREFIX}", f"--robot-paths={os.environ['UPSTREAM']}", "--optarch=-march=nehalem", "--parallel=2"]
 OPTIONS += ["--disable-rpath", "--ignore-osdeps", "--cuda-compute-capabilities=8.0", "--disable-trace", "--accept-eula-for=.*"]
 OPTIONS += ["--amdgcn-capabilities=gfx90a"]
 set_up_configuration(args=OPTIONS, silent=True)
 record = {"commands": [], "errors": []}
-now = {"part": None, "step": None, "block": None}
+now = {"part": None, "step": None, "block": None, "cases": []}
 
 
 def everywhere(name, replacement):
@@ -78,6 +81,7 @@ def in_step(original):
     def run_step(block, step, methods):
         before = dict(now)
         now.update(step=step, block=block, part=None if block is now["main"] else block.name)
+        scenery.make_files(now["cases"], block)
         original(block, step, methods)
         now.update(before)
 
@@ -106,6 +110,7 @@ def enter_extension(original):
     def set_start_dir(extension):
         os.makedirs(os.path.join(extension.ext_dir or extension.builddir, extension.start_dir or ""), exist_ok=True)
         original(extension)
+        scenery.make_files(now["cases"], extension)
 
     return set_start_dir
 
@@ -151,6 +156,7 @@ def stand_in_for_the_machine():
         "which": lambda command, *_, **__: command,
         "find_python_cmd_from_ec": lambda *_, **__: "python",
         "get_pylibdirs": lambda **_: ["lib/python{}.{}/site-packages".format(*python_version().split("."))],
+        "det_pylibdir": lambda *_, **__: "lib/python{}.{}/site-packages".format(*python_version().split(".")),
         "det_python_version": python_version,
         "det_pip_version": lambda **_: "24.0",
         "det_py_install_scheme": lambda **_: "posix_prefix",
@@ -173,15 +179,20 @@ def stand_in_for_the_machine():
 
 
 def rehearse(recipe):
+    if now["cases"]:
+        scenery.set_up(now["cases"], (PREFIX, tempfile.gettempdir()), everywhere)
     now["main"] = now["block"] = block = framework.get_easyblock_instance(process_easyconfig(recipe)[0])
     record.update(builddir=block.builddir, installdir=block.installdir)
     block.run_all_steps(run_test_cases=False)
 
 
 stand_in_for_the_machine()
-for recipe in RECIPES:
+CASES = cases.load()
+for recipe, easyblocks in cases.read_chosen(CHOSEN).items():
     result = Path(FOLDER, Path(recipe).name + ".json")
-    if result.exists():
+    now["cases"] = [CASES.get(name, cases.Case()) for name in easyblocks]
+    record["scenery"] = scenery.digest(now["cases"]) if easyblocks else None
+    if result.exists() and json.loads(result.read_text()).get("scenery") == record["scenery"]:
         continue
     # Each in a process of its own, since EasyBuild changes the environment and the working folder.
     if os.fork() == 0:
