@@ -106,6 +106,10 @@ pub struct CheckCommand {
 }
 
 impl CheckCommand {
+    pub fn new(line: CommandLine, stdin: Option<String>) -> Self {
+        Self { line, stdin, only_reads: false, batch: Vec::new() }
+    }
+
     pub fn with_env(&self, env: &Env) -> Cmd {
         Cmd { stdin: self.stdin.clone(), ..Cmd::new(self.line.clone(), env) }
     }

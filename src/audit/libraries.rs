@@ -185,10 +185,14 @@ impl<'a> Survey<'a> {
     fn may_come_later(&mut self, library: &str, file: &Path, dynamic: &Dynamic) -> bool {
         let home = self.install.folder;
         let is_command = dynamic.is_executable && file.parent().is_some_and(|folder| folder == home.join("bin"));
-        let dependencies = self.dependencies().to_vec();
-        let roots = std::iter::once(home).chain(dependencies.iter().map(PathBuf::as_path));
-        matches_any(library, self.install.optional_libraries.iter().map(String::as_str).chain(DRIVERS))
-            || (!is_command && *self.near.entry(library.to_owned()).or_insert_with(|| lies_below(library, roots)))
+        if matches_any(library, self.install.optional_libraries.iter().map(String::as_str).chain(DRIVERS)) {
+            return true;
+        }
+        if !is_command && !self.near.contains_key(library) {
+            let roots = std::iter::once(home).chain(self.dependencies().iter().map(PathBuf::as_path));
+            self.near.insert(library.to_owned(), lies_below(library, roots));
+        }
+        !is_command && self.near[library]
     }
 
     fn target_of(&mut self, folder: &Path) -> Option<BuiltFor> {

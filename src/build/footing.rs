@@ -161,7 +161,7 @@ pub fn register(task: &Task, modes: Modes) {
     let job = &task.job;
     let below = job.dependencies.iter().filter(|need| need.elsewhere.is_some() && need.is_loaded_at_run_time());
     let found = below.filter_map(|need| job.tree.look_up_need(need, &job.target));
-    let shared = if let Goal::Share(from) = &task.goal { from.installdir.ancestors().nth(2) } else { None };
+    let shared = if let Goal::Share(from) = &task.goal { Some(from.software()) } else { None };
     let others = found.filter_map(|found| Some(found.record()?.software().to_owned())).chain(shared.map(PathBuf::from));
     // `--gc=sources` must know of each tree that shares the source folder.
     for software in others.chain([job.tree.software.clone(), task.options.sourcepath.clone()]).collect::<BTreeSet<_>>()

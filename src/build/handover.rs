@@ -310,12 +310,7 @@ fn repeatable(build: &Build, checked: Checked, env: &Env) -> Result<Option<Sanit
     }
     // That is where EasyBuild runs them.
     let enter = format!("cd {} || exit\n", quote(&build.workspace.installdir.to_string_lossy()));
-    let command = |text: &str, stdin| CheckCommand {
-        line: CommandLine::Shell([&enter, text].concat()),
-        stdin,
-        only_reads: false,
-        batch: Vec::new(),
-    };
+    let command = |text: &str, stdin| CheckCommand::new(CommandLine::Shell([&enter, text].concat()), stdin);
     let passes = |check: &CheckCommand| {
         let finished = build.execute(&check.with_env(env).cwd(&build.workspace.tmp), None, &build.log.section());
         let passed = finished.is_ok_and(|finished| finished.status.success());

@@ -72,6 +72,11 @@ impl Job {
         self.tree.installdir(&self.install)
     }
 
+    /// Whether it is for one CPU's tree under `--arch`, and for no GPU.
+    pub fn is_for_a_cpu(&self) -> bool {
+        self.tree.cpu.is_some() && self.target.gpu().is_none()
+    }
+
     /// Its module in its own tree, as that is now.
     pub fn look_up(&self) -> Option<Found> {
         self.tree.look_up_own(&self.module, Some(&self.install))
@@ -115,12 +120,11 @@ impl Work {
     /// For each job, the one that builds the same for the oldest target whose code its own runs.
     pub fn for_oldest_targets(&self) -> Vec<Option<usize>> {
         let mut by_install: HashMap<&InstallId, Vec<usize>> = HashMap::new();
-        let is_for_a_cpu = |job: &Job| job.tree.cpu.is_some() && job.target.gpu().is_none();
-        for (number, job) in self.jobs.iter().enumerate().filter(|(_, job)| is_for_a_cpu(job)) {
+        for (number, job) in self.jobs.iter().enumerate().filter(|(_, job)| job.is_for_a_cpu()) {
             by_install.entry(&job.install).or_default().push(number);
         }
         let oldest = |job: &Job| {
-            let alike = by_install.get(&job.install).filter(|_| is_for_a_cpu(job))?.iter().copied();
+            let alike = by_install.get(&job.install).filter(|_| job.is_for_a_cpu())?.iter().copied();
             let older = alike.filter(|other| self.jobs[*other].target.is_older_than(&job.target));
             older.min_by_key(|other| self.jobs[*other].target.rank())
         };

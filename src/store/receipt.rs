@@ -107,6 +107,13 @@ pub struct SharedFrom {
     pub receipt: String,
 }
 
+impl SharedFrom {
+    /// The `software` folder that its install lies in.
+    pub fn software(&self) -> &Path {
+        self.installdir.ancestors().nth(2).unwrap_or(&self.installdir)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BuiltBy {
     pub user: String,

@@ -3,7 +3,7 @@
 use super::key;
 use super::verdict::Verdict;
 use crate::arch::Target;
-use crate::build::{Goal, Task};
+use crate::build::Task;
 use crate::checksum::sha256_file;
 use crate::description::Description;
 use crate::error::{Error, Result};
@@ -12,10 +12,8 @@ use crate::store::{Edge, Manifest, Need, Receipt, SharedFrom, Tree};
 /// The trees of older targets whose install of this name may be shared, the oldest first.
 pub fn offers(task: &Task) -> Vec<Tree> {
     let Task { job, goal, options, .. } = task;
-    let is_whole_build = *goal == Goal::Install && options.stop.is_none() && !options.only_missing_extensions;
     let starts_empty = !job.recipe.param("keeppreviousinstall").is_true();
-    let is_for_a_cpu = job.tree.cpu.is_some() && job.target.gpu().is_none();
-    if options.site.builds_apart || !is_whole_build || !starts_empty || !is_for_a_cpu {
+    if !options.may_share(goal) || !starts_empty || !job.is_for_a_cpu() {
         return Vec::new();
     }
     let ranked = |tree: Tree| {
@@ -58,10 +56,9 @@ pub fn choose(task: &Task, offers: &[Tree]) -> Option<SharedFrom> {
 pub fn expect_alike(task: &Task, from: &SharedFrom, own: &Description) -> Result<()> {
     let theirs = Receipt::read(&from.installdir)?.ok_or_else(|| Error::new("the install to be shared is gone"))?;
     task.expect_eulas_of(&theirs)?;
-    let software = from.installdir.ancestors().nth(2).unwrap_or(&from.installdir);
     let plain = |Description { environment, alias_of, module, .. }: &Description| {
         let text = serde_json::json!((environment, alias_of, &module.lua_footer, &module.tcl_footer)).to_string();
-        key::without_folder(&key::without_folder(&text, software), &task.job.tree.software)
+        key::without_folder(&key::without_folder(&text, from.software()), &task.job.tree.software)
     };
     match plain(own) == plain(&theirs.description()) {
         true => Ok(()),

@@ -1,6 +1,6 @@
 //! A piece of a build, such as a pure wheel, that the first of a run's targets makes for all.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -29,7 +29,12 @@ pub fn once(scope: &Scope, work: impl FnOnce(&Path, &Path) -> Result<()>) -> Res
         ["done", "apart", "lock", "draft"].map(|role| common.join(format!("{name}.{role}")));
     let turn = File::create(&lock).on("create", &lock)?;
     loop {
-        let is_ours = turn.try_lock().is_ok();
+        let is_ours = match turn.try_lock() {
+            Ok(()) => true,
+            Err(TryLockError::WouldBlock) => false,
+            // Without locks, nobody would ever get the turn.
+            Err(TryLockError::Error(_)) => return Ok(None),
+        };
         if piece.is_dir() {
             scope.log.line("another target of this run has built this part");
             return Ok(Some(piece));

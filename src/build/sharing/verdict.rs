@@ -46,12 +46,15 @@ impl Verdict {
 /// `None` where there are no other targets to ask.
 pub fn judge(build: &Build, made: &Made) -> Option<Verdict> {
     let task = &build.task;
-    let has_siblings = task.job.tree.cpu.is_some() && task.job.target.gpu().is_none();
-    if task.goal != Goal::Install || task.options.site.builds_apart || task.options.stop.is_some() || !has_siblings {
+    if task.goal != Goal::Install
+        || task.options.site.builds_apart
+        || task.options.stop.is_some()
+        || !task.job.is_for_a_cpu()
+    {
         return None;
     }
     Some(match expect_no_tie(build, made) {
-        Ok(()) => Verdict::Shareable { key: key::of(task) },
+        Ok(()) => Verdict::Shareable { key: build.witness.key.get_or_init(|| key::of(task)).clone() },
         Err(reason) => {
             build.witness.note_tie(&reason);
             build.log.line(format_args!("other targets build their own, since {reason}"));

@@ -86,7 +86,7 @@ fn left_after_batches<'a>(
     let batches = Vec::from_iter(batches.filter(|(_, words)| words.len() > 1));
     let results = build.cores.map(&batches, |(start, words)| {
         let line = CommandLine::Args(start.iter().chain(words.iter().copied()).cloned().collect());
-        passes(&CheckCommand { line, stdin: None, only_reads: false, batch: Vec::new() })
+        passes(&CheckCommand::new(line, None))
     });
     let passed = batches.iter().zip(results).filter(|(_, passed)| *passed);
     let passed: HashSet<_> = passed.flat_map(|((start, words), _)| words.iter().map(|word| (*word, *start))).collect();

@@ -53,10 +53,8 @@ pub enum Supply {
 impl<'a> Installer<'a> {
     pub fn new(site: &'a Site, work: &Work, goal: impl Fn(&Job) -> Goal + Sync + 'a) -> Result<Self> {
         let (options, mut leaders) = (site.build_options()?, work.for_oldest_targets());
-        let is_whole = options.stop.is_none() && !options.only_missing_extensions;
         for (job, leader) in work.jobs.iter().zip(&mut leaders) {
-            let may_share = is_whole && goal(job) == Goal::Install && job.recipe.handover.is_none();
-            leader.take_if(|_| options.site.builds_apart || !may_share);
+            leader.take_if(|_| !options.may_share(&goal(job)) || job.recipe.handover.is_some());
         }
         let pairs = work.jobs.iter().zip(&leaders).filter_map(|(job, leader)| Some((job, &work.jobs[(*leader)?])));
         let (following, leading): (BTreeSet<_>, _) =
