@@ -34,12 +34,14 @@ return {
   make_options = function(ctx)
     local env, mpi, intel = ctx.env, ctx.toolchain.options.usempi, toolchain.family(ctx) == "Intel"
     local fortran, solvers = toolchain.compiler(ctx, "F77"), blas.flags(ctx, mpi and "SCALAPACK" or "LAPACK")
+    local sequential = not mpi and ("%s -L%s/libseq -lmpiseq"):format(solvers, ctx.start_dir)
     return tables.merged(orderings(ctx), {
       CC = toolchain.compiler(ctx, "CC"), FC = fortran, FL = fortran,
       -- make reads the flags from the environment, where prebuildopts may have changed them.
       OPTC = "$(CFLAGS)",
       OPTF = { "$(FFLAGS) -DALLOW_NON_INIT", intel and "-Dintel_ -nofor-main" },
-      OPTL = { "$(LDFLAGS)", ctx.toolchain.options.openmp and "-fopenmp", intel and "-nofor-main" },
+      -- The patches' rules for shared libraries allow no undefined symbol, and do not read LIBSEQ.
+      OPTL = { "$(LDFLAGS)", ctx.toolchain.options.openmp and "-fopenmp", intel and "-nofor-main", sequential },
       LIBBLAS = blas.flags(ctx, "BLAS"),
       LIBOTHERS = env.LIBS,
       LAPACK = solvers,
@@ -47,7 +49,7 @@ return {
       INCPAR = "",
       LIBPAR = mpi and solvers or "",
       INCSEQ = mpi and "" or "-I" .. ctx.start_dir .. "/libseq",
-      LIBSEQ = mpi and "" or { solvers, "-L" .. ctx.start_dir .. "/libseq -lmpiseq" },
+      LIBSEQ = sequential or "",
     })
   end,
 
