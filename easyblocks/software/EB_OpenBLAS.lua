@@ -20,6 +20,7 @@ local BY_FEATURE = {
   { "avx", "SANDYBRIDGE" },
   { "sse4_2", "NEHALEM" },
   { "ssse3", "CORE2" },
+  { "sve", "ARMV8SVE" },
 }
 local BY_FAMILY = { x86_64 = "GENERIC", aarch64 = "ARMV8", ppc64le = "POWER8", riscv64 = "RISCV64_GENERIC" }
 
@@ -56,10 +57,24 @@ local function libraries(ctx)
   })
 end
 
+--- Runs tests and gives what they print. Those of the BLAS report a wrong result in words, and still succeed.
+---@param ctx Context
+---@param goal string
+---@return string
+local function run_tests(ctx, goal)
+  local params = ctx.params
+  local given = options.make(ctx, shell.join(params.buildopts, params.testopts))
+  local output = ctx:sh(shell.join(params.pretestopts, shell.either(params.test_cmd, "make"), goal, given)).output
+  local _, fault = ebb.match(output, [[(?m)^[ *]*(FATAL ERROR.*)]])
+  if fault then
+    ctx:fail("a test of OpenBLAS says: " .. fault)
+  end
+  return output
+end
+
 ---@param ctx Context
 local function run_lapack_tests(ctx)
-  local params = ctx.params
-  local output = ctx:sh(shell.join(params.pretestopts, "make lapack-test", options.make(ctx, params.testopts))).output
+  local params, output = ctx.params, run_tests(ctx, "lapack-test")
   local _, numerical, other = ebb.match(output, [[ALL PRECISIONS\s+\d+\s+(\d+)\s+\(\S+\)\s+(\d+)]])
   ctx:expect(numerical, "LAPACK's tests printed no summary", "they need python on PATH")
   for kind, failed in ebb.sorted_pairs({ num = numerical, other = other }) do
@@ -93,8 +108,11 @@ return {
   end,
 
   make_options = function(ctx)
+    local target = not shell.mentions(ctx.params.buildopts, "TARGET=") and kernels(ctx) or nil
     return tables.merged(ctx:each(libraries(ctx)), {
-      TARGET = not shell.mentions(ctx.params.buildopts, "TARGET=") and kernels(ctx) or nil,
+      TARGET = target,
+      -- The kernels for any CPU of a family are slow, so that library holds all and chooses when it runs.
+      DYNAMIC_ARCH = (target == "GENERIC" or target == "ARMV8" and ctx.target.name == "aarch64") or nil,
       CC = toolchain.compiler(ctx, "CC"),
       FC = toolchain.compiler(ctx, "FC"),
       BINARY = 64,
@@ -118,10 +136,15 @@ return {
       super()
     end,
 
-    test = function(ctx, super)
-      ctx.params.testopts = shell.join(ctx.params.buildopts, ctx.params.testopts)
+    test = function(ctx)
+      local goal = ctx.params.runtest
       ctx.env.OMP_NUM_THREADS = tostring(math.min(ctx.parallel, 2))
-      super()
+      if goal then
+        run_tests(ctx, "tests")
+      end
+      if type(goal) == "string" and goal ~= "tests" and goal ~= "" then
+        run_tests(ctx, goal)
+      end
       if ctx.params.run_lapack_tests then
         run_lapack_tests(ctx)
       end
