@@ -1,6 +1,7 @@
 local checks = require("lib.checks")
 local shell = require("lib.shell")
 local tables = require("lib.tables")
+local toolchain = require("lib.toolchain")
 
 -- By dependency: FlexiBLAS's name for the backend, and its libraries.
 local BACKENDS = {
@@ -10,6 +11,8 @@ local BACKENDS = {
   NVPL = { name = "NVPL", libraries = "nvpl_blas_lp64_gomp;nvpl_blas_core" },
   imkl = { name = "imkl", libraries = "mkl_gf_lp64;mkl_gnu_thread;mkl_core;gomp;pthread;m;dl" },
 }
+-- Only GCC's threads are those of libgomp.
+local MKL_WITHOUT_GCC = "mkl_intel_lp64;mkl_intel_thread;mkl_core;iomp5;pthread;m;dl"
 
 --- The backends to build, in the recipe's order. One that is not loaded, as with --filter-deps, is left out.
 ---@param ctx Context
@@ -28,9 +31,14 @@ end
 --- The imkl module brings its own backends, so FlexiBLAS needs only their names.
 ---@param ctx Context
 local function announce_mkl(ctx)
-  local text = "[IMKL]\nlibrary = libflexiblas_imkl_gnu_thread.so\n"
-  for _, kind in ipairs({ "gnu_thread", "intel_thread", "sequential" }) do
-    text = text .. ("[IMKL_%s]\nlibrary = libflexiblas_imkl_%s.so\n"):format(kind:upper(), kind)
+  local kinds = {
+    IMKL = toolchain.family(ctx) == "GCC" and "gnu_thread" or "intel_thread",
+    IMKL_GNU_THREAD = "gnu_thread", IMKL_INTEL_THREAD = "intel_thread",
+    IMKL_SEQ = "sequential", IMKL_SEQUENTIAL = "sequential",
+  }
+  local text = ""
+  for name, kind in ebb.sorted_pairs(kinds) do
+    text = text .. ("[%s]\nlibrary = libflexiblas_imkl_%s.so\n"):format(name, kind)
   end
   ctx:write(ctx.installdir .. "/etc/flexiblasrc.d/imkl.conf", text)
 end
@@ -39,7 +47,7 @@ end
 return {
   doc = "Builds FlexiBLAS, with a backend for each BLAS among its dependencies.",
   parent = "CMakeMake",
-  revision = 1,
+  revision = 2,
   parameters = {
     backends = { type = "list", doc = "The dependencies to build backends for; imkl need not be one" },
     flexiblas_default = { type = "string", doc = "The backend that is used unless told; by default the first" },
@@ -54,6 +62,9 @@ return {
     for index, backend in ipairs(backends(ctx)) do
       values.EXTRA[index], values[backend.name .. "_LIBRARY"] = backend.name, backend.libraries
     end
+    if values.imkl_LIBRARY and toolchain.family(ctx) ~= "GCC" then
+      values.imkl_LIBRARY = MKL_WITHOUT_GCC
+    end
     local default = params.flexiblas_default
       or values.EXTRA[1]
       or ctx:fail("FlexiBLAS has no BLAS to call", "add OpenBLAS or BLIS to dependencies")
@@ -63,7 +74,9 @@ return {
   steps = {
     test = function(ctx, super)
       -- The tests' RPATH leads to the install, which is still empty.
-      shell.prepend_path(ctx, "LD_LIBRARY_PATH", ctx.srcdir .. "/lib")
+      for _, folder in ipairs({ "/lib64", "/lib" }) do
+        shell.prepend_path(ctx, "LD_LIBRARY_PATH", ctx.srcdir .. folder)
+      end
       super()
     end,
 
