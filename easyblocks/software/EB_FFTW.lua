@@ -1,5 +1,6 @@
 local checks = require("lib.checks")
 local tables = require("lib.tables")
+local toolchain = require("lib.toolchain")
 
 -- Each precision's letter in the names of its libraries.
 local SUFFIXES = { single = "f", double = "", long_double = "l", quad = "q" }
@@ -9,6 +10,7 @@ local SWITCHES =
 local KERNELS =
   { sse2 = "sse2", avx = "avx", avx2 = "avx2", avx512 = "avx512f", fma4 = "fma4", neon = "asimd", vsx = "vsx" }
 local RENAMED = { fma4 = "avx-128-fma" }
+local BEYOND_NVHPC = { avx512 = true, vsx = true }
 
 local TRANSFORM = [[
 #include <fftw3.h>
@@ -52,7 +54,12 @@ end
 ---@param precision string
 ---@return boolean
 local function with_mpi(ctx, precision)
-  return ctx.params.with_mpi and (ctx.env.MPICC ~= nil or ctx:has("OpenMPI")) and precision ~= "quad"
+  local has_mpi = ctx.env.MPICC ~= nil or toolchain.mpi(ctx) ~= nil
+  if ctx.toolchain.name == "NVHPC" then
+    -- By itself it is only a compiler, whatever mpicc the system has.
+    has_mpi = ctx:has("nvidia-compilers")
+  end
+  return ctx.params.with_mpi and has_mpi and precision ~= "quad"
 end
 
 ---@type Easyblock
@@ -72,10 +79,17 @@ return {
       params.with_threads and "--enable-threads",
       with_mpi(ctx, precision) and "--enable-mpi",
     }
-    for name, feature in ebb.sorted_pairs((precision == "single" or precision == "double") and KERNELS or {}) do
-      -- No target lists vsx, so asking for it in the usual way would be an error.
-      local wanted, possible = params["use_" .. name], rawget(ctx.target.features, feature)
-      if possible and (wanted or wanted == nil and params.auto_detect_cpu_features) then
+    local has_kernels = precision == "single" or precision == "double"
+    if has_kernels and params.auto_detect_cpu_features and ctx.target.features.sve then
+      -- Without a cycle counter, FFTW_MEASURE only estimates.
+      values["--enable-armv8-cntvct-el0"], values["--enable-fma"] = true, true
+    end
+    for name, feature in ebb.sorted_pairs(has_kernels and KERNELS or {}) do
+      -- No target lists vsx, which every little-endian POWER has.
+      local possible = name == "vsx" and ctx.target.family == "ppc64le" or rawget(ctx.target.features, feature)
+      local usual = params.auto_detect_cpu_features and not (BEYOND_NVHPC[name] and toolchain.family(ctx) == "NVHPC")
+      local wanted = params["use_" .. name]
+      if possible and (wanted or wanted == nil and usual) then
         values["--enable-" .. (RENAMED[name] or name)] = true
       elseif wanted and ctx.iteration == 1 then
         ctx:warn(("use_%s is set, but %s has no %s: left out"):format(name, ctx.target.name, feature))
@@ -84,7 +98,13 @@ return {
     return values
   end,
 
-  steps = { test = checks.with_ranks },
+  steps = {
+    test = function(ctx, super)
+      -- Open MPI 4 may try to bind a rank to a core that the job does not have.
+      ctx.env.OMPI_MCA_hwloc_base_binding_policy = ctx:has("OpenMPI", "<5") and "none" or nil
+      checks.with_ranks(ctx, super)
+    end,
+  },
 
   sanity = function(ctx)
     local params, libraries = ctx.params, {}
