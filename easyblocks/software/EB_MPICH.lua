@@ -41,11 +41,13 @@ return {
   end,
 
   sanity = function(ctx)
+    -- With CUDA, its library needs the driver, which a build host may lack.
+    local sum = not ctx:has("CUDA") and checks.program("mpicc -x c", "", checks.SUM_OF_RANKS, checks.two_ranks())
     return {
       programs = { "mpicc", "mpicxx", "mpiexec", "mpif77", "mpif90", "mpirun" },
       headers = { "mpi.h", "mpif.h" },
       libraries = { "mpi", "mpicxx", "mpifort", ctx.params.mpi_abi and "mpi_abi" },
-      commands = { checks.program("mpicc -x c", "", checks.SUM_OF_RANKS, checks.two_ranks()) },
+      commands = { sum },
     }
   end,
 }

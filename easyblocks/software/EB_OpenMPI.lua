@@ -1,13 +1,29 @@
 local checks = require("lib.checks")
 local shell = require("lib.shell")
 
+local START = "include 'mpif.h'\ninteger status\ncall MPI_Init(status)\ncall MPI_Finalize(status)\nend\n"
+
+--- Compiles a program from a file, which every compiler takes, and runs it.
+---@param compiler string
+---@param file string
+---@param source string
+---@param ranks integer
+---@return Command
+local function program(compiler, file, source, ranks)
+  local run = ("cat >%s && %s %s -o check && %s ./check"):format(file, compiler, file, checks.ranks(ranks))
+  return { shell = run, stdin = source }
+end
+
 ---@type Easyblock
 return {
-  doc = "Builds Open MPI on the network and launcher libraries among its dependencies.",
+  doc = "Builds Open MPI on the network and launcher libraries among its dependencies, and runs its tests.",
   parent = "ConfigureMake",
   revision = 1,
-  -- Its reductions choose among AVX, AVX2 and AVX-512 when they run. From version 5 they are part of libmpi.
-  defaults = { cpu_dispatch = { "lib/openmpi/mca_op_avx.so", "lib/libmpi.so*" } },
+  defaults = {
+    runtest = "check",
+    -- Its reductions choose among AVX, AVX2 and AVX-512 when they run. From version 5 they are part of libmpi.
+    cpu_dispatch = { "lib/openmpi/mca_op_avx.so", "lib/libmpi.so*" },
+  },
 
   configure_options = function(ctx)
     local five = ctx:version_is(">=5")
@@ -26,8 +42,9 @@ return {
       with("libevent", ctx:root("libevent") or "internal"),
       with("pmix", ctx:root("PMIx") or "internal"),
       with("prrte", five and (ctx:root("PRRTE") or "internal")),
+      with("cuda", ctx:root("CUDA") or "no"),
+      with("rocm", five and ctx:has("ROCm-LLVM") and ctx:root("HIP")),
       -- Without these dependencies, it uses the system's if there is one.
-      with("cuda", ctx:root("CUDA")),
       with("ofi", ctx:root("libfabric")),
       with("ucc", ctx:root("UCC")),
       with("ucx", ctx:root("UCX")),
@@ -36,12 +53,16 @@ return {
 
   steps = { test = checks.with_ranks },
 
-  sanity = function()
+  sanity = function(ctx)
     return {
-      programs = { "mpicc", "mpicxx", "mpifort", "mpirun", "ompi_info" },
+      programs = { "mpicc", "mpicxx", "mpif90", "mpifort", "mpirun", "ompi_info" },
       headers = { "mpi.h", "mpif.h" },
       libraries = { "mpi", "mpi_mpifh" },
-      commands = { checks.program("mpicc -x c", "", checks.SUM_OF_RANKS, checks.two_ranks()) },
+      commands = {
+        program("mpicc", "check.c", checks.SUM_OF_RANKS, 2),
+        program("mpifort", "check.f90", START, 1),
+        ctx:has("ROCm-LLVM") and ctx:has("HIP") and "ompi_info | grep 'MCA accelerator: rocm'",
+      },
     }
   end,
 }

@@ -25,7 +25,8 @@ return {
 
   environment = function(ctx)
     -- Its C and Fortran predate the checks of today's compilers.
-    return { CFLAGS = { ctx.env.CFLAGS, "-std=gnu89" }, FFLAGS = { ctx.env.FFLAGS, toolchain.lenient_fortran(ctx) } }
+    local old_c = toolchain.family(ctx) ~= "NVHPC" and "-std=gnu89"
+    return { CFLAGS = { ctx.env.CFLAGS, old_c }, FFLAGS = { ctx.env.FFLAGS, toolchain.lenient_fortran(ctx) } }
   end,
 
   cmake_options = function(ctx)
@@ -40,9 +41,11 @@ return {
   steps = { test = checks.with_ranks },
 
   sanity = function()
+    -- From a file, which every compiler takes.
+    local run = ("cat >check.c && mpicc check.c -o check -lscalapack && %s ./check"):format(checks.two_ranks())
     return {
       files = { { "lib/libscalapack.so", "lib/libscalapack.a" } },
-      commands = { checks.program("mpicc -x c", "-lscalapack", GRID_OF_TWO, checks.two_ranks()) },
+      commands = { { shell = run, stdin = GRID_OF_TWO } },
     }
   end,
 }
