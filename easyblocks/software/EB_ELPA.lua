@@ -58,7 +58,9 @@ return {
     for feature, kernels in pairs(KERNELS) do
       local is_used = params["use_" .. feature]
       if is_used == nil then
-        is_used = params.auto_detect_cpu_features and rawget(ctx.target.features, feature) or false
+        -- No target lists vsx, which every little-endian POWER has.
+        local is_there = feature == "vsx" and ctx.target.family == "ppc64le" or rawget(ctx.target.features, feature)
+        is_used = params.auto_detect_cpu_features and is_there or false
       end
       for _, kernel in ipairs(kernels) do
         set["--enable-" .. kernel] = is_used
@@ -67,8 +69,18 @@ return {
     return set
   end,
 
-  -- For the build with threads, configure runs an MPI program and stops if that fails.
-  steps = { configure = checks.with_ranks, test = checks.with_ranks },
+  steps = {
+    configure = function(ctx, super)
+      -- Many systems have no /usr/bin/python.
+      if ctx:stat("manual_cpp") then
+        ctx:substitute("manual_cpp", "^#!/usr/bin/python$", "#!/usr/bin/env python", { optional = true })
+      end
+      -- For the build with threads, configure runs an MPI program and stops if that fails.
+      checks.with_ranks(ctx, super)
+    end,
+
+    test = checks.with_ranks,
+  },
 
   sanity = function(ctx)
     local name = ctx.toolchain.options.usempi and "elpa" or "elpa_onenode"
@@ -76,7 +88,7 @@ return {
     return {
       static_libraries = names,
       libraries = ctx.params.with_shared and names or {},
-      dirs = { "include", "lib/pkgconfig" },
+      dirs = { "bin", "include", "lib/pkgconfig" },
     }
   end,
 }

@@ -27,7 +27,7 @@ return {
 
   sanity = function()
     return {
-      programs = { "gpmetis", "graphchk", "m2gmetis", "mpmetis", "ndmetis" },
+      programs = { "cmpfillin", "gpmetis", "graphchk", "m2gmetis", "mpmetis", "ndmetis" },
       headers = { "metis.h" },
       files = { { "lib/libmetis.a", "lib/libmetis.so" } },
       commands = { HALVES },

@@ -1,6 +1,7 @@
 local blas = require("lib.blas")
 local checks = require("lib.checks")
 local petsc = require("lib.petsc")
+local shell = require("lib.shell")
 local tables = require("lib.tables")
 local toolchain = require("lib.toolchain")
 
@@ -20,6 +21,8 @@ local OTHERS = {
   SuiteSparse = true,
 }
 local SCOTCH = "-lptesmumps -lptscotchparmetisv3 -lptscotch -lptscotcherr -lesmumps -lscotch -lscotcherr"
+-- With MPI's bindings for C++, every program would need their library, even one in C.
+local PLAIN_MPI = "-DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX"
 local SUITESPARSE = "-lumfpack -lklu -lspqr -lcholmod -lbtf -lccolamd -lcolamd -lcamd -lamd -lsuitesparseconfig"
 
 ---@param set table
@@ -51,7 +54,7 @@ return {
     local env, wanted = ctx.env, ctx.toolchain.options
     local set = tables.merged(petsc.packages(ctx, OTHERS), {
       ["--with-cc"] = toolchain.compiler(ctx, "CC"), ["--COPTFLAGS"] = env.CFLAGS,
-      ["--with-cxx"] = toolchain.compiler(ctx, "CXX"), ["--CXXOPTFLAGS"] = env.CXXFLAGS,
+      ["--with-cxx"] = toolchain.compiler(ctx, "CXX"), ["--CXXOPTFLAGS"] = shell.join(env.CXXFLAGS, PLAIN_MPI),
       ["--with-fc"] = toolchain.compiler(ctx, "F90"), ["--FOPTFLAGS"] = env.F90FLAGS,
       ["--with-blaslapack-lib"] = blas.flags(ctx, "LAPACK"),
       ["--with-mpi"] = wanted.usempi and 1 or 0,
@@ -69,15 +72,27 @@ return {
     return set
   end,
 
-  -- Its configure tries mpiexec.
-  steps = { configure = checks.with_ranks, build = petsc.build, test = petsc.test },
+  steps = {
+    -- Its configure tries mpiexec.
+    configure = checks.with_ranks,
+    build = petsc.build,
+    test = petsc.test,
+
+    -- Software that takes its flags from PETSc may want those bindings.
+    install = function(ctx, super)
+      super()
+      ctx:substitute(ctx.installdir .. "/lib/petsc/conf/petscvariables", PLAIN_MPI, "", { optional = true })
+    end,
+  },
 
   sanity = function(ctx)
     local is_shared = ctx.params.shared_libs
     local can_link = is_shared and ctx.toolchain.options.usempi
     local norm = can_link and checks.program("mpicc -x c", "-lpetsc", NORM, checks.two_ranks())
     return {
-      files = { "lib/petsc/conf/petscvariables", is_shared and "lib/libpetsc.so" or "lib/libpetsc.a" },
+      files = { "lib/petsc/bin/petscmpiexec", "lib/petsc/conf/petscvariables" },
+      dirs = { "include" },
+      [is_shared and "libraries" or "static_libraries"] = { "petsc" },
       commands = { norm, ctx:has_direct("SciPy-bundle") and "python -m PetscBinaryIO --help" },
     }
   end,

@@ -53,6 +53,7 @@ return {
       headers = { "metis.h", "parmetis.h" },
       static_libraries = { "metis" },
       files = { { "lib/libparmetis.a", "lib/libparmetis.so" } },
+      dirs = { "Lib" },
       commands = { checks.program("mpicc -x c", "-lparmetis -lmetis -lm", HALVES, checks.two_ranks()) },
     }
   end,

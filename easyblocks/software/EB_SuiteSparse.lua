@@ -57,7 +57,9 @@ return {
   sanity = function(ctx)
     local compiler = "gcc -x c -I" .. ebb.quote(ctx.installdir .. "/include/suitesparse")
     return {
-      libraries = { "amd", "btf", "camd", "ccolamd", "cholmod", "colamd", "cxsparse", "klu", "ldl", "spqr", "umfpack" },
+      libraries = {
+        "amd", "btf", "camd", "ccolamd", "cholmod", "colamd", "cxsparse", "klu", "ldl", "rbio", "spqr", "umfpack",
+      },
       commands = { checks.program(compiler, "-lumfpack", SOLVE) },
     }
   end,

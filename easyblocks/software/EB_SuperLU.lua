@@ -11,7 +11,7 @@ return {
   cmake_options = function(ctx)
     local parmetis = ctx:root("ParMETIS")
     return {
-      enable_internal_blaslib = false,
+      [ctx:version_is(">=5.3") and "enable_internal_blaslib" or "enable_blaslib"] = false,
       BLA_VENDOR = (blas.of(ctx) or {}).cmake,
       TPL_ENABLE_PARMETISLIB = parmetis ~= nil,
       TPL_PARMETIS_INCLUDE_DIRS = ctx:root("ParMETIS", "include"),
