@@ -26,7 +26,6 @@ return {
       ["--with-java"] = false,
       ["--enable-doxygen-doc"] = false,
       -- These must be as in UCX's own release build, since they change the layout of what the two share.
-      ["--enable-optimizations"] = true,
       ["--enable-assertions"] = false,
       ["--enable-debug"] = false,
       ["--enable-logging"] = false,
@@ -44,7 +43,7 @@ return {
         ctx:fail(ctx.name .. " needs UCX and CUDA", "add both to its dependencies")
       end
       -- The recipes' patches change the makefiles' sources, so that the plugins link to the installed UCX.
-      ctx:run({ "autoreconf", "-i" })
+      ctx.params.preconfigopts = shell.join(ctx.params.preconfigopts, "autoreconf -i &&")
       super()
     end,
 
