@@ -1,5 +1,6 @@
 local openssl = require("lib.openssl")
 local paths = require("lib.paths")
+local tables = require("lib.tables")
 
 -- For each of pkg-config's files, what follows its version.
 local PACKAGES = {
@@ -7,8 +8,23 @@ local PACKAGES = {
   libssl = "Requires.private: libcrypto\nLibs: -L${libdir} -lssl\nCflags: -I${includedir}",
   openssl = "Requires: libssl libcrypto",
 }
-local PACKAGE = "prefix=%s\nlibdir=${prefix}/lib64\nincludedir=${prefix}/include\n\n"
+local PACKAGE = "prefix=%s\nlibdir=${prefix}/lib64\nincludedir=${prefix}/include\nenginesdir=${libdir}/%s\n\n"
   .. "Name: %s\nDescription: The system's OpenSSL\nVersion: %s\n%s\n"
+
+--- A link to the whole folder also gets the headers that an update of the system adds. Debian's lie in two folders.
+---@param ctx Context
+---@param folders string[]
+local function link_headers(ctx, folders)
+  local into = ctx.installdir .. "/include/openssl"
+  if not (folders[2] and ctx:stat(folders[2])) then
+    return ctx:symlink(folders[1], into)
+  end
+  for _, folder in ipairs(folders) do
+    for _, header in ipairs(ctx:glob("*.h", folder)) do
+      ctx:symlink(header, into .. "/" .. paths.name(header))
+    end
+  end
+end
 
 ---@param ctx Context
 ---@param found SystemOpenSSL
@@ -20,17 +36,13 @@ local function link_to(ctx, found)
     ctx:symlink(found.libraries .. "/" .. file, lib .. file)
     ctx:symlink(file, lib .. name)
   end
-  for _, folder in ipairs(found.headers) do
-    for _, header in ipairs(ctx:glob("*.h", folder)) do
-      ctx:symlink(header, ctx.installdir .. "/include/openssl/" .. paths.name(header))
-    end
-  end
+  link_headers(ctx, found.headers)
   local engines = "engines-" .. ctx.version
   for _, engine in ipairs(ctx:glob(engines .. "/*", found.libraries)) do
     ctx:symlink(engine, lib .. engines .. "/" .. paths.name(engine))
   end
   for name, rest in ebb.sorted_pairs(PACKAGES) do
-    ctx:write(lib .. "pkgconfig/" .. name .. ".pc", PACKAGE:format(ctx.installdir, name, found.version, rest))
+    ctx:write(lib .. "pkgconfig/" .. name .. ".pc", PACKAGE:format(ctx.installdir, engines, name, found.version, rest))
   end
 end
 
@@ -74,5 +86,11 @@ return {
       files = { "lib/pkgconfig/openssl.pc" },
       commands = { ("openssl version | grep -F 'OpenSSL %s.'"):format(ctx.version), openssl.digest_check() },
     }
+  end,
+
+  -- A folder that holds only a link to another counts as empty, unless it is named by its whole path.
+  module = function(ctx, super)
+    local _, is_link = ctx:stat(ctx.installdir .. "/include/openssl")
+    return tables.extended(super(), { paths = { CPATH = is_link and { ctx.installdir .. "/include" } or nil } })
   end,
 }
