@@ -1,4 +1,3 @@
-local checks = require("lib.checks")
 local shell = require("lib.shell")
 local tables = require("lib.tables")
 
@@ -22,7 +21,8 @@ return {
 
   environment = function(ctx)
     local without_bindings = { ctx.env.CXXFLAGS, "-DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX" }
-    return ctx.toolchain.options.usempi and { CXXFLAGS = without_bindings, RUNPARALLEL = "mpirun -np 3" } or {}
+    local launcher = "mpirun -np $${NPROCS:=3}"
+    return ctx.toolchain.options.usempi and { CXXFLAGS = without_bindings, RUNPARALLEL = launcher } or {}
   end,
 
   configure_options = function(ctx)
@@ -48,11 +48,13 @@ return {
   sanity = function(ctx)
     local mpi = ctx.toolchain.options.usempi
     local compilers = mpi and { "h5pcc", "h5pfc", "ph5diff" } or { "h5cc", "h5fc" }
+    -- MPI's wrapper may call nvc, so the source is a file and not standard input.
+    local build = ("cat >check.c && %s check.c -o check -lhdf5_hl -lhdf5"):format(mpi and "mpicc" or "gcc")
     return {
       programs = { "h5c++", "h5diff", "h5dump", "h5ls", "h5repack", table.unpack(compilers) },
-      libraries = { "hdf5", "hdf5_cpp", "hdf5_fortran", "hdf5_hl", "hdf5_hl_cpp" },
+      libraries = { "hdf5", "hdf5_cpp", "hdf5_fortran", "hdf5_hl", "hdf5_hl_cpp", "hdf5hl_fortran" },
       dirs = { "include" },
-      commands = { checks.program(mpi and "mpicc -x c" or "gcc -x c", "-lhdf5_hl -lhdf5", WRITE_A_FILE) },
+      commands = { { shell = build .. " && ./check", stdin = WRITE_A_FILE } },
     }
   end,
 

@@ -29,7 +29,9 @@ return {
     }
   end,
 
-  module = function(_, super)
-    return tables.extended(super(), { appended = { __EGL_VENDOR_LIBRARY_DIRS = { "share/glvnd/egl_vendor.d" } } })
+  -- The drivers of a GPU come first. A bundle's recipe gives its own order.
+  module = function(ctx, super)
+    local drivers = ctx.kind == "main" and { "share/glvnd/egl_vendor.d" } or nil
+    return tables.extended(super(), { appended = { __EGL_VENDOR_LIBRARY_DIRS = drivers } })
   end,
 }
