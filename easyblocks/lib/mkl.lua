@@ -9,14 +9,16 @@ local toolchain = require("lib.toolchain")
 local SUFFIXES = { Intel = "intel", GCC = "gnu", NVHPC = "nvhpc" }
 -- The makefiles' default is Intel MPI.
 local MPI_NAMES = { OpenMPI = "openmpi", NVHPC = "openmpi", MPICH = "mpich2", MVAPICH2 = "mpich2", psmpi = "mpich2" }
+local DOUBLE, SINGLE = "PRECISION=MKL_DOUBLE", "PRECISION=MKL_SINGLE"
 
 local mkl = {}
 
---- One static library, which is built twice: the second is position-independent, and its name ends in `_pic`.
+--- One static library. Each has a position-independent twin, whose name ends in `_pic`.
 ---@class Interface
 ---@field folder string
 ---@field name string
 ---@field options string[]  For make
+---@field flags string  For the compiler
 
 ---@param ctx Context
 ---@return Interface[]
@@ -24,20 +26,30 @@ local function interfaces(ctx)
   local family, mpi, list = toolchain.family(ctx), toolchain.mpi(ctx), {}
   local suffix = SUFFIXES[family]
     or ctx:fail(("MKL's FFTW interfaces cannot be built with %s"):format(family), "use Intel's compilers or GCC")
-  local function add(folder, ending, ...)
-    list[#list + 1] = { folder = folder, name = ("lib%s_%s"):format(folder, ending), options = tables.items({ ... }) }
+  --- Each variant is the end of a library's name, and then its options.
+  local function add(folder, variants)
+    for _, pic in ipairs({ "", "_pic" }) do
+      for _, variant in ipairs(variants) do
+        local options = tables.items(variant)
+        local name = ("lib%s_%s%s"):format(folder, table.remove(options, 1), pic)
+        list[#list + 1] = { folder = folder, name = name, options = options, flags = pic ~= "" and "-fPIC" or "" }
+      end
+    end
   end
-  for _, language in ipairs({ "c", "f" }) do
-    add("fftw2x" .. language, "double_" .. suffix, "PRECISION=MKL_DOUBLE")
-    add("fftw2x" .. language, "single_" .. suffix, "PRECISION=MKL_SINGLE")
-    add("fftw3x" .. language, suffix)
-  end
+  local precisions = { { "double_" .. suffix, DOUBLE }, { "single_" .. suffix, SINGLE } }
+  add("fftw2xc", precisions)
+  add("fftw2xf", precisions)
+  add("fftw3xc", { { suffix } })
+  add("fftw3xf", { { suffix } })
+  local older, newer = {}, {}
   for _, integers in ipairs(mpi and { "lp64", "ilp64" } or {}) do
     local width, which = "interface=" .. integers, MPI_NAMES[mpi] and "mpi=" .. MPI_NAMES[mpi]
-    add("fftw2x_cdft", "DOUBLE_" .. integers, "PRECISION=MKL_DOUBLE", width, which)
-    add("fftw2x_cdft", "SINGLE_" .. integers, "PRECISION=MKL_SINGLE", width, which)
-    add("fftw3x_cdft", integers, width, which)
+    older[#older + 1] = { "DOUBLE_" .. integers, DOUBLE, width, which }
+    older[#older + 1] = { "SINGLE_" .. integers, SINGLE, width, which }
+    newer[#newer + 1] = { integers, width, which }
   end
+  add("fftw2x_cdft", older)
+  add("fftw3x_cdft", newer)
   return list
 end
 
@@ -46,8 +58,8 @@ end
 ---@return string[]
 function mkl.interface_files(ctx)
   local names = {}
-  for _, interface in ipairs(interfaces(ctx)) do
-    names = tables.appended(names, { interface.name .. ".a", interface.name .. "_pic.a" })
+  for index, interface in ipairs(interfaces(ctx)) do
+    names[index] = interface.name .. ".a"
   end
   return names
 end
@@ -70,20 +82,19 @@ function mkl.build_interfaces(ctx, root, version, into)
   local compiler = family == "Intel" and "compiler=intel" or "compiler=gnu"
   ctx:copy(mkl.shared(root, version) .. "/interfaces", work)
   for _, interface in ipairs(interfaces(ctx)) do
-    for _, is_pic in ipairs({ false, true }) do
-      local name, flags = interface.name .. (is_pic and "_pic" or ""), is_pic and "-fPIC" or ""
-      local out = work .. "/built/" .. name
-      ctx:mkdir(out)
-      local words = { "make", "-f", "makefile", "libintel64", compiler, "MKLROOT=" .. root, "INSTALL_DIR=" .. out }
-      local command = shell.quoted(tables.appended(words, interface.options))
-      ctx:sh(shell.join(ctx.params.prebuildopts, command, ctx.params.buildopts), {
-        cwd = work .. "/" .. interface.folder,
-        -- Each makefile reads its flags from another of these.
-        env = { CFLAGS = flags, COPTS = flags, SPEC_OPT = flags, OMPI_CC = family == "NVHPC" and "gcc" or nil },
-      })
-      local made = ctx:expect(ctx:glob("*.a", out)[1], "make left no library in " .. out, "see the log")
-      ctx:copy(made or out .. "/*.a", ("%s/%s.a"):format(into, name))
-    end
+    local out, flags = work .. "/built/" .. interface.name, interface.flags
+    ctx:mkdir(out)
+    local words = { "make", "-f", "makefile", "libintel64", compiler, "MKLROOT=" .. root, "INSTALL_DIR=" .. out }
+    -- FFTW 3's makefiles have a second name for that folder.
+    words[#words + 1] = interface.folder:find("^fftw3x[cf]") and "install_to=" .. out or nil
+    local command = shell.quoted(tables.appended(words, interface.options))
+    ctx:sh(shell.join(ctx.params.prebuildopts, command, ctx.params.buildopts), {
+      cwd = work .. "/" .. interface.folder,
+      -- Each makefile reads its flags from another of these.
+      env = { CFLAGS = flags, COPTS = flags, SPEC_OPT = flags, OMPI_CC = family == "NVHPC" and "gcc" or nil },
+    })
+    local made = ctx:expect(ctx:glob("*.a", out)[1], "make left no library in " .. out, "see the log")
+    ctx:copy(made or out .. "/*.a", ("%s/%s.a"):format(into, interface.name))
   end
 end
 

@@ -36,7 +36,11 @@ local PARTS = {
     folders = { "comm_libs/mpi", "comm_libs/hpcx*", "comm_libs/openmpi*", "comm_libs/*/hpcx*", "comm_libs/*/openmpi*" },
     files = { "comm_libs/mpi/bin/mpicc", "comm_libs/mpi/bin/mpifort", "comm_libs/mpi/bin/mpirun" },
     paths = {
-      PATH = tables.appended({ "comm_libs/mpi/bin" }, in_hpcx("bin", "ucx ucc hcoll sharp clusterkit")),
+      PATH = tables.appended(
+        { "comm_libs/mpi/bin" },
+        in_hpcx("bin", "ucx ucc hcoll sharp clusterkit"),
+        { HPCX .. "/ompi/tests/imb" }
+      ),
       LD_LIBRARY_PATH = tables.appended(
         in_hpcx("lib", "ompi ucx ucc hcoll sharp nccl_rdma_sharp_plugin"),
         { HPCX .. "/ucx/lib/ucx", HPCX .. "/ucc/lib/ucc" }
@@ -249,7 +253,14 @@ end
 ---@param hpcx string
 ---@return table<string, string>
 local function hpcx_variables(hpcx)
-  local vars = { HPCX_DIR = hpcx, HPCX_HOME = hpcx }
+  local tests = hpcx .. "/ompi/tests"
+  local vars = {
+    HPCX_DIR = hpcx,
+    HPCX_HOME = hpcx,
+    HPCX_MPI_TESTS_DIR = tests,
+    HPCX_OSU_DIR = tests .. "/osu-micro-benchmarks",
+    HPCX_OSU_CUDA_DIR = tests .. "/osu-micro-benchmarks-cuda",
+  }
   for package in ("ucx ucc sharp hcoll nccl_rdma_sharp_plugin clusterkit"):gmatch("%S+") do
     vars[("HPCX_%s_DIR"):format(package:upper())] = hpcx .. "/" .. package
   end
@@ -266,6 +277,7 @@ function nvhpc.module(ctx)
   if not separate_compilers(ctx) then
     paths.PATH, paths.LD_LIBRARY_PATH = { "compilers/bin" }, { "compilers/lib" }
     paths.CMAKE_PREFIX_PATH, paths.MANPATH = { "compilers" }, { "compilers/man" }
+    paths.XDG_DATA_DIRS = { "compilers/share" }
   end
   for _, part in ipairs(PARTS) do
     paths = tables.extended(paths, keeps(ctx, part.parameter) and part.paths or {})

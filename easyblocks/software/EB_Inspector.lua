@@ -5,6 +5,7 @@ return {
   doc = "Installs Intel Inspector. Its module hides the libraries that it brings.",
   parent = "IntelBase",
   revision = 1,
+  defaults = { dontcreateinstalldir = true },
 
   sanity = function(ctx)
     return intel.tool_sanity(intel.folder(ctx, "inspector"), { "inspxe-cl", "inspxe-runmc" })

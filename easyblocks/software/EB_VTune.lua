@@ -11,7 +11,7 @@ return {
   doc = "Installs Intel's profiler VTune. Its module hides the libraries that it brings.",
   parent = "IntelBase",
   revision = 1,
-  defaults = { requires_runtime_license = false },
+  defaults = { requires_runtime_license = false, dontcreateinstalldir = true },
 
   sanity = function(ctx)
     return intel.tool_sanity(folder(ctx), { "vtune", "amplxe-runss" })

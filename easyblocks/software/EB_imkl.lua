@@ -15,7 +15,8 @@ local FORMER_NAMES = {
   ["libmkl_solver.a"] = "libmkl_solver_lp64.a",
 }
 -- FlexiBLAS's backends, and what MKL's builder calls each.
-local BACKENDS = { gnu_thread = "parallel=gnu", intel_thread = "parallel=intel", sequential = "threading=sequential" }
+local BACKENDS =
+  { { "sequential", "threading=sequential" }, { "gnu_thread", "parallel=gnu" }, { "intel_thread", "parallel=intel" } }
 
 --- Folders below the install. `runtime` holds the OpenMP library of Intel's compilers.
 ---@param ctx Context
@@ -48,7 +49,8 @@ local function build_backends(ctx)
   end
   ctx:write(exported, table.concat(lists))
   ctx:mkdir(into)
-  for name, choice in ebb.sorted_pairs(BACKENDS) do
+  for _, backend in ipairs(BACKENDS) do
+    local name, choice = backend[1], backend[2]
     ctx:run(tables.items({
       "make", "libintel64", "IFACE_COMP_PART=gf", "export=" .. exported, choice,
       ("name=%s/libflexiblas_imkl_%s"):format(into, name),
@@ -95,8 +97,8 @@ return {
     for _, name in ipairs({ "core", "gnu_thread", "intel_thread", "blacs_intelmpi_lp64", "scalapack_lp64" }) do
       libraries[#libraries + 1] = ("libmkl_%s.so"):format(name)
     end
-    for name in ebb.sorted_pairs(has_backends(ctx) and BACKENDS or {}) do
-      libraries[#libraries + 1] = ("flexiblas/libflexiblas_imkl_%s.so"):format(name)
+    for _, backend in ipairs(has_backends(ctx) and BACKENDS or {}) do
+      libraries[#libraries + 1] = ("flexiblas/libflexiblas_imkl_%s.so"):format(backend[1])
     end
     return {
       files = tables.appended({ at.root .. "/include/mkl.h" }, intel.below(at.lib, libraries)),
@@ -115,6 +117,7 @@ return {
         CPATH = intel.below(at.root, { "include", "include/fftw" }),
         CMAKE_PREFIX_PATH = { at.root },
         PKG_CONFIG_PATH = intel.below(at.root, { "bin/pkgconfig", "tools/pkgconfig", "lib/pkgconfig" }),
+        MANPATH = ctx:version_is("<2021") and { "man/en_US" } or nil,
         FLEXIBLAS_LIBRARY_PATH = has_backends(ctx) and { at.lib .. "/flexiblas" } or nil,
       },
       vars = { MKLROOT = top .. at.root, MKL_EXAMPLES = top .. at.examples },
