@@ -45,6 +45,22 @@ local function plumed(ctx)
   return given ~= false and ctx:has("PLUMED") and (type(given) == "string" and given or usual)
 end
 
+--- gmxapi, which came in 2019, needs shared libraries.
+---@param ctx Context
+---@return boolean
+local function is_shared(ctx)
+  local given = ctx.params.build_shared_libs
+  return given or given == nil and ctx:version_is(">=2019")
+end
+
+--- What its logs add to the version, so that a patched GROMACS is not taken for the release.
+---@param ctx Context
+---@return string?
+local function fork(ctx)
+  local patches = plumed(ctx) == "patch" and "-PLUMED-" .. ctx.deps.PLUMED.version or ""
+  return ctx:version_is(">=2020") and "ebb" .. patches or nil
+end
+
 ---@param ctx Context
 local function patch_for_plumed(ctx)
   local engine = "gromacs-" .. ctx.version
@@ -54,7 +70,7 @@ local function patch_for_plumed(ctx)
       is_known, "this PLUMED has no patch for " .. engine, "set ignore_plumed_version_check to use its nearest"
     )
   end
-  ctx:run({ "plumed-patch", "-p", "-e", engine, "-m", ctx:version_is(">=2019") and "shared" or "static" })
+  ctx:run({ "plumed-patch", "-p", "-e", engine, "-m", is_shared(ctx) and "shared" or "static" })
 end
 
 --- Whole paths, since CMake takes the value for a file's name and would make flags absolute.
@@ -89,7 +105,8 @@ return {
 
   cmake_options = function(ctx)
     local variant, cuda, library = ctx:each(variants(ctx)), ctx:has("CUDA"), blas.of(ctx)
-    local is_shared, is_mkl = ctx:version_is(">=2019"), library and library.name == "mkl"
+    local is_recent, is_mkl = ctx:version_is(">=2019"), library and library.name == "mkl"
+    local has_python = ctx.params.python_pkg or ctx.params.python_pkg == nil and ctx:has("Python")
     local tests
     for _, source in ipairs(ctx.sources) do
       tests = source.filename:find("^regressiontests") and source.dir or tests
@@ -97,20 +114,23 @@ return {
     return {
       GMX_DOUBLE = variant.double, GMX_MPI = variant.mpi, GMX_THREAD_MPI = not variant.mpi,
       GMX_OPENMP = ctx.toolchain.options.openmp or false,
-      GMX_SIMD = toolchain.for_target(ctx, SIMD, function(name) return is_shared or name ~= "AVX2_128" end) or "None",
+      GMX_SIMD = toolchain.for_target(ctx, SIMD, function(name) return is_recent or name ~= "AVX2_128" end) or "None",
       GMX_GPU = cuda and "CUDA" or "OFF",
       GMX_CUDA_TARGET_SM = cuda and toolchain.gpu_numbers(ctx) or nil,
       CUDA_TOOLKIT_ROOT_DIR = ctx:root("CUDA"),
       GMX_USE_HEFFTE = cuda and ctx:has("HeFFTe") or nil,
       GMX_USE_PLUMED = plumed(ctx) == "native" or nil,
-      GMX_VERSION_STRING_OF_FORK = plumed(ctx) == "patch" and "PLUMED-" .. ctx.deps.PLUMED.version or nil,
+      GMX_VERSION_STRING_OF_FORK = fork(ctx),
       GMX_HWLOC = ctx:has("hwloc") or nil,
       GMX_FFT_LIBRARY = is_mkl and "mkl" or nil,
       GMX_EXTERNAL_BLAS = library ~= nil, GMX_BLAS_USER = library and not is_mkl and library_files(ctx, "BLAS") or nil,
       GMX_EXTERNAL_LAPACK = library ~= nil,
       GMX_LAPACK_USER = library and not is_mkl and library_files(ctx, "LAPACK") or nil,
-      BUILD_SHARED_LIBS = is_shared, GMX_PREFER_STATIC_LIBS = not is_shared, GMXAPI = is_shared or nil,
-      GMX_PYTHON_PACKAGE = ctx:version_is(">=2020") and ctx:has("Python") and ctx.params.python_pkg ~= false,
+      BUILD_SHARED_LIBS = is_shared(ctx), GMX_PREFER_STATIC_LIBS = not is_shared(ctx),
+      GMXAPI = is_recent and is_shared(ctx) or nil,
+      GMX_PYTHON_PACKAGE = ctx:version_is(">=2020") and has_python,
+      -- Its own search takes the first mpiexec that it meets, which may be the system's.
+      MPIEXEC_EXECUTABLE = variant.mpi and toolchain.path(ctx, "mpirun") or nil,
       REGRESSIONTEST_PATH = tests,
     }
   end,
@@ -131,20 +151,29 @@ return {
         for _, file in ipairs(ctx:glob("lib/libnblib*.so*")) do
           ctx:remove(ctx.installdir .. "/lib/" .. paths.name(file))
         end
+        -- The Python module looks for its libraries in the install, where they are not yet.
+        local search = table.concat({ ctx.srcdir .. "/lib", ctx.env.LD_LIBRARY_PATH }, ":")
         local target = type(params.runtest) == "string" and params.runtest or "check"
         checks.with_ranks(ctx, function()
-          make.parallel(ctx, params.pretestopts, "make " .. target, options.make(ctx, params.testopts))
+          local given = options.make(ctx, params.testopts)
+          make.parallel(ctx, params.pretestopts, "make " .. target, given, { env = { LD_LIBRARY_PATH = search } })
         end)
       end
     end,
   },
 
   sanity = function(ctx)
-    local programs = {}
+    local programs, files = {}, {}
     for index, variant in ipairs(variants(ctx)) do
       programs[index] = "gmx" .. variant.suffix
+      files[index] = "lib/libgromacs" .. variant.suffix .. (is_shared(ctx) and ".so" or ".a")
     end
     local water = shell.join(programs[1], "solvate -cs spc216.gro -box 2 2 2 -o water.gro && grep SOL water.gro")
-    return { programs = programs, dirs = { "share/gromacs/top" }, commands = { ctx.name == "GROMACS" and water } }
+    return {
+      programs = programs,
+      files = files,
+      dirs = { "include/gromacs", "lib/pkgconfig", "share/gromacs/top" },
+      commands = { ctx.name == "GROMACS" and water },
+    }
   end,
 }
