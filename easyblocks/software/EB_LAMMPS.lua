@@ -11,6 +11,11 @@ local MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec"
 -- Packages that would download their library if it were not a dependency.
 local NEEDS = { VTK = "VTK", SCAFACOS = "ScaFaCoS" }
 local UNRELIABLE_TESTS = "TestMliapPyUnified|AtomicPairStyle:meam_spline|KSpaceStyle:scafacos.*"
+local TESTS_FOR_A_DRIVER = "|LibraryOpen|LibraryProperties|LammpsClass|NeighborClass"
+-- The targets that get the INTEL package.
+local INTEL_CPUS = " nehalem westmere sandybridge ivybridge haswell broadwell skylake skylake_avx512 cascadelake "
+  .. "cannonlake icelake sapphirerapids mic_knl "
+local LOAD_LIBRARY = "import ctypes, lammps; ctypes.CDLL(lammps.__path__[0] + '/liblammps.so')"
 local DOWNLOAD = "file(DOWNLOAD [=[%s]=] [=[%s]=] EXPECTED_HASH %s)\n"
 
 --- Whether the version, such as 29Aug2024_update2, is of this day or later.
@@ -23,12 +28,20 @@ local function is_since(ctx, day)
   return not at or tonumber(year) * 10000 + (at + 2) // 3 * 100 + tonumber(date) >= day
 end
 
---- Its tests work from 29Aug2024_update2, and with CUDA they need a GPU.
+--- Its tests work from 29Aug2024_update2, and with Kokkos on CUDA from 22Jul2025.
 ---@param ctx Context
 ---@return boolean
 local function is_tested(ctx)
-  local usually = is_since(ctx, 20240829) and ctx.version ~= "29Aug2024" and not ctx:has("CUDA")
+  local first = ctx:has("CUDA") and ctx.params.kokkos and 20250722 or 20240829
+  local usually = is_since(ctx, first) and ctx.version ~= "29Aug2024"
   return ctx.params.runtest == nil and usually or not not ctx.params.runtest
+end
+
+--- With CUDA it needs the driver's library even to run on the CPU, and the stub will do for that.
+---@param ctx Context
+---@return string?
+local function driver_stub(ctx)
+  return ctx:root("CUDA", "stubs/lib64/libcuda.so")
 end
 
 --- What its configuration would download, by the prefix of the CMake variables that give the address and the hash.
@@ -75,6 +88,10 @@ end
 local function accelerators(ctx)
   local fft = ctx:has("imkl") and "MKL" or ctx:has("FFTW") and "FFTW3" or nil
   local set = { FFT = fft, PKG_OPT = true, PKG_OPENMP = ctx.toolchain.options.openmp or false }
+  local family = toolchain.family(ctx)
+  if (family == "GCC" or family == "Intel") and INTEL_CPUS:find(" " .. ctx.target.name .. " ", 1, true) then
+    set.PKG_INTEL = true
+  end
   if ctx.params.kokkos then
     local kokkos_fft = is_since(ctx, 20240829) and (ctx:has("CUDA") and "CUFFT" or fft) or nil
     return tables.merged(set, kokkos.options(ctx), {
@@ -92,7 +109,7 @@ end
 return {
   doc = "Builds LAMMPS from 23Jun2022 on, with the listed packages, Kokkos and its Python module.",
   parent = "CMakeMake",
-  revision = 1,
+  revision = 2,
   parameters = tables.merged(kokkos.parameters, {
     general_packages = { type = "list", default = {}, doc = "The packages to build, such as MOLECULE" },
     kokkos = {
@@ -106,7 +123,7 @@ return {
 
   environment = function(ctx)
     -- nvcc's wrapper cannot read these, and programs that need the driver must link without one.
-    local stubs = ctx:root("CUDA", "lib/stubs")
+    local stubs = ctx:root("CUDA", "stubs/lib64")
     return stubs and { LIBS = false, LDFLAGS = { ctx.env.LDFLAGS, "-Wl,-rpath-link," .. stubs } } or {}
   end,
 
@@ -116,6 +133,7 @@ return {
       BUILD_TOOLS = true, BUILD_MPI = wanted.usempi or false, BUILD_OMP = wanted.openmp or false,
       WITH_GZIP = ctx:has("gzip"), WITH_JPEG = ctx:has("libjpeg-turbo"), WITH_PNG = ctx:has("libpng"),
       DOWNLOAD_EIGEN3 = false, EIGEN3_INCLUDE_DIR = ctx:root("Eigen", "include"),
+      Eigen3_DIR = ctx:root("Eigen", "share/eigen3/cmake"),
       DOWNLOAD_MDI = not ctx:has("MDI"), DOWNLOAD_POTENTIALS = ctx.params.sandbox ~= true,
       ENABLE_TESTING = is_tested(ctx),
     })
@@ -140,9 +158,13 @@ return {
     test = function(ctx, super)
       local params = ctx.params
       if is_tested(ctx) and type(params.runtest) ~= "string" then
-        params.test_cmd = params.test_cmd or ("ctest --no-tests=error -LE unstable -E " .. ebb.quote(UNRELIABLE_TESTS))
+        local left_out = UNRELIABLE_TESTS .. (ctx:has("CUDA") and TESTS_FOR_A_DRIVER or "")
+        params.test_cmd = params.test_cmd or ("ctest --no-tests=error -LE unstable -E " .. ebb.quote(left_out))
       end
+      local preloaded = ctx.env.LD_PRELOAD
+      ctx.env.LD_PRELOAD = preloaded or driver_stub(ctx)
       checks.with_ranks(ctx, super)
+      ctx.env.LD_PRELOAD = preloaded
     end,
 
     install = function(ctx, super)
@@ -162,12 +184,13 @@ return {
 
   sanity = function(ctx)
     local commands, launcher = {}, ctx.toolchain.options.usempi and checks.two_ranks()
-    -- With CUDA it starts only where there is a driver.
-    for index, name in ipairs(ctx:has("CUDA") and {} or ctx.params.sanity_check_test_inputs) do
+    local stub = driver_stub(ctx)
+    local preload = stub and "LD_PRELOAD=" .. ebb.quote(stub)
+    for index, name in ipairs(ctx.params.sanity_check_test_inputs) do
       local input = ("%s/examples/%s/in.%s"):format(ctx.installdir, name, name)
-      commands[index] = shell.join(launcher, "lmp -in", ebb.quote(input))
+      commands[index] = shell.join(preload, launcher, "lmp -in", ebb.quote(input))
     end
-    commands[#commands + 1] = ctx:has("Python") and python.command(ctx, "import lammps")
+    commands[#commands + 1] = ctx:has("Python") and shell.join(preload, shell.quoted(python.command(ctx, LOAD_LIBRARY)))
     return { programs = { "lmp" }, headers = { "lammps/library.h" }, libraries = { "lammps" }, commands = commands }
   end,
 }
