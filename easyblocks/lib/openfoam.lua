@@ -19,6 +19,14 @@ function openfoam.home(ctx)
   return (openfoam.maker(ctx) == "extend" and "foam-extend-" or "OpenFOAM-") .. ctx.version
 end
 
+--- Whether it has plugins such as cfMesh, which a script of their own builds. The release v2412 came without them.
+---@param ctx Context
+---@return boolean
+function openfoam.has_plugins(ctx)
+  local release = tonumber(ctx.version:match("^v(%d+)") or 0)
+  return release >= 2406 and ctx.version ~= "v2412"
+end
+
 --- The variables that its start-up scripts read, in the build and afterwards.
 ---@param ctx Context
 ---@return table<string, string>
@@ -77,6 +85,9 @@ function openfoam.take_toolchain(ctx)
         ctx:substitute(file, ([[^(%s\s*:?=).*$]]):format(name), "${1} " .. value:gsub("%$", "$$") .. flags, optional)
       end
     end
+  end
+  for _, file in ipairs(ctx:glob("wmake/rules/linux*/general")) do
+    ctx:substitute(file, [[^(CPP\s*:?=\s*)/lib/cpp]], "${1}cpp", optional)
   end
   -- With whole paths, the objects of its largest library do not fit on one command line.
   local relative = "${1} $$(subst $$(WM_PROJECT_DIR),$$(shell realpath --relative-to=. $$(WM_PROJECT_DIR)),$$(OBJECTS))"

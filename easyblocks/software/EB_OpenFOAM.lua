@@ -12,6 +12,28 @@ local MESH = [[source "$FOAM_BASH"; from=$FOAM_TUTORIALS/incompressibleFluid; ]]
   .. [[&& chmod -R u+w case && cd case && dictionary=$FOAM_TUTORIALS/resources/blockMesh/pitzDaily ]]
   .. [[&& { [ ! -f "$dictionary" ] || cp "$dictionary" system/blockMeshDict; } && blockMesh && checkMesh]]
 
+-- From all over its tree, since OpenCFD's build does not tell of a failure.
+local PROGRAMS = {
+  "blockMesh", "boundaryFoam", "checkMesh", "decomposePar", "deformedGeom", "engineSwirl", "potentialFoam",
+  "refineMesh", "surfaceAdd", "surfaceFind",
+}
+local OPENCFD_PROGRAMS = {
+  "buoyantBoussinesqSimpleFoam", "buoyantSimpleFoam", "engineFoam", "modifyMesh", "sonicFoam", "surfaceLambdaMuSmooth",
+}
+local FINDS_COMPILERS = [[source "$FOAM_BASH"; command -v "$(wmake -show-c)" && command -v "$(wmake -show-cxx)"]]
+
+--- Those that it needs to run in parallel. A build that finds no MPI or SCOTCH succeeds with only their dummies.
+---@param ctx Context
+---@return string[]
+local function parallel_libraries(ctx)
+  local maker = openfoam.maker(ctx)
+  if maker == "extend" then
+    return { "libmetisDecomp.so", "libparMetisDecomp.so", "libscotchDecomp.so" }
+  end
+  local mpi = maker == "opencfd" and ebb.compare_versions(ctx.version, "v2012") >= 0 and "eb-mpi/" or "mpi/"
+  return { mpi .. "libPstream.so", mpi .. "libptscotchDecomp.so", "libscotchDecomp.so" }
+end
+
 ---@param ctx Context
 ---@return table<string, string>
 local function dependency_variables(ctx)
@@ -78,11 +100,12 @@ return {
 
     build = function(ctx)
       local params, is_extend = ctx.params, openfoam.maker(ctx) == "extend"
-      local has_plugins = ctx:stat("Allwmake-plugins") and ctx:stat("plugins/cfmesh/Allwmake")
+      -- With a log, the script succeeds even if an optional part does not build. Upstream's recipes are proven only so.
+      local log = openfoam.maker(ctx) == "opencfd" and "-log"
       local first = is_extend and "Allwmake.firstInstall" or "Allwmake"
-      for _, script in ipairs({ first, has_plugins and "Allwmake-plugins" or nil }) do
+      for _, script in ipairs({ first, openfoam.has_plugins(ctx) and "Allwmake-plugins" or nil }) do
         ctx:with_cores(function(cores)
-          local text = shell.join("source etc/bashrc;", params.prebuildopts, "bash ./" .. script, params.buildopts)
+          local text = shell.join("source etc/bashrc;", params.prebuildopts, "bash ./" .. script, log, params.buildopts)
           -- foam-extend asks whether to go on without ParaView and CUDA.
           ctx:sh(text, { env = { WM_NCOMPPROCS = tostring(cores) }, stdin = is_extend and "Y\nY\n" or nil })
         end)
@@ -101,13 +124,19 @@ return {
 
   sanity = function(ctx)
     local programs, libraries = openfoam.folders(ctx)
-    local files = { openfoam.home(ctx) .. "/etc/bashrc", libraries .. "/libscotchDecomp.so" }
-    for _, name in ipairs({ "blockMesh", "checkMesh", "decomposePar", "potentialFoam", "refineMesh", "surfaceAdd" }) do
+    local files, maker = { openfoam.home(ctx) .. "/etc/bashrc" }, openfoam.maker(ctx)
+    local plugins = openfoam.has_plugins(ctx) and { "cartesianMesh" }
+    for _, name in ipairs(tables.appended(PROGRAMS, maker == "opencfd" and OPENCFD_PROGRAMS, plugins)) do
       files[#files + 1] = programs .. "/" .. name
+    end
+    for _, name in ipairs(parallel_libraries(ctx)) do
+      files[#files + 1] = libraries .. "/" .. name
     end
     return {
       files = files,
-      commands = { ctx.params.sanity_check_motorbike and openfoam.maker(ctx) ~= "extend" and MESH },
+      commands = {
+        ctx.params.sanity_check_motorbike and maker ~= "extend" and MESH, maker == "opencfd" and FINDS_COMPILERS,
+      },
     }
   end,
 
