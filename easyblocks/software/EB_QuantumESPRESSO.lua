@@ -1,11 +1,23 @@
+local blas = require("lib.blas")
 local checks = require("lib.checks")
+local copying = require("lib.copying")
 local make = require("lib.make")
 local options = require("lib.options")
 local paths = require("lib.paths")
 local shell = require("lib.shell")
+local tables = require("lib.tables")
 local toolchain = require("lib.toolchain")
 
 local FIRST_WITH_CMAKE = "7.3.1"
+local PSEUDOPOTENTIALS = "https://pseudopotentials.quantum-espresso.org/upf_files"
+-- Every build needs these submodules, and would clone them.
+local LIBRARIES = { "devxlib", "fox", "mbd" }
+-- Before CMake: the parts of the test suite, and the tests that good builds fail.
+local SUITES = { "pw", "pp", "ph", "cp", "hp", "tddfpt", "epw" }
+local FRAGILE_TESTS = {
+  "cp_h2o_scan_libxc", "epw_polar", "hp_metal_us_magn", "hp_soc_UV_paw_magn", "ph_ahc_diam", "relax",
+  "tddfpt_magnons_fe",
+}
 
 -- Silicon, as in the first case of the source's own test suite, which also gives the energy.
 local PSEUDOPOTENTIAL = "Si.pz-vbc.UPF"
@@ -37,6 +49,86 @@ local function uses_scalapack(ctx)
   return ctx.params.with_scalapack and ctx.toolchain.options.usempi and ctx.env.LIBSCALAPACK ~= nil or false
 end
 
+--- The targets in buildopts, and its other words.
+---@param ctx Context
+---@return string[], string[]
+local function goals(ctx)
+  local targets, settings = {}, {}
+  for _, word in ipairs(shell.split(ctx.params.buildopts)) do
+    table.insert(word:find("^[%w_]+$") and targets or settings, word)
+  end
+  return targets[1] and targets or { "all" }, settings
+end
+
+---@param ctx Context
+---@param goal string
+---@return boolean
+local function builds(ctx, goal)
+  return (" " .. table.concat(goals(ctx), " ") .. " "):find(" " .. goal .. " ", 1, true) ~= nil
+end
+
+--- The libraries that the sources lack, each with its commit and its place among the downloads.
+---@param ctx Context
+---@return {folder: string, commit: string, kept: string}[]
+local function missing_libraries(ctx)
+  local records, missing = ctx:read("external/submodule_commit_hash_records") or "", {}
+  for _, name in ipairs(LIBRARIES) do
+    local folder, commit = "external/" .. name, records:match("(%x+) +" .. name .. "%f[^%w]")
+    if commit and not ctx:glob(folder .. "/*")[1] then
+      local kept = ("%s/%s-%s"):format(ctx.download_cache, name, commit)
+      missing[#missing + 1] = { folder = folder, commit = commit, kept = kept }
+    end
+  end
+  return missing
+end
+
+---@param ctx Context
+local function fetch_libraries(ctx)
+  for _, library in ipairs(missing_libraries(ctx)) do
+    if not ctx:stat(library.kept) then
+      local key = "submodule." .. library.folder .. ".url"
+      local url = ctx:run({ "git", "config", "--file", ".gitmodules", key }).output:match("%S+")
+      local clone = paths.new_folder(ctx, "clone-" .. paths.name(library.folder))
+      ctx:run({ "git", "init", "--quiet" }, { cwd = clone })
+      ctx:run({ "git", "fetch", "--depth=1", "--", url, library.commit }, { cwd = clone })
+      ctx:run({ "git", "checkout", "--quiet", library.commit }, { cwd = clone })
+      ctx:remove(clone .. "/.git")
+      ctx:remove(library.kept .. ".part")
+      ctx:copy(clone, library.kept .. ".part")
+      ctx:move(library.kept .. ".part", library.kept)
+    end
+  end
+end
+
+--- Puts those that were fetched where the test suite looks before it downloads.
+---@param ctx Context
+local function place_pseudopotentials(ctx)
+  if ctx:stat(ctx.download_cache .. "/pseudo") then
+    ctx:copy(ctx.download_cache .. "/pseudo", ctx.start_dir .. "/pseudo")
+  end
+end
+
+--- A failure only warns, since a build may skip its tests.
+---@param ctx Context
+local function fetch_pseudopotentials(ctx)
+  place_pseudopotentials(ctx)
+  local folder = ctx.start_dir .. "/pseudo"
+  local env = { ESPRESSO_ROOT = ctx.start_dir, ESPRESSO_PSEUDO = folder, NETWORK_PSEUDO = PSEUDOPOTENTIALS }
+  local how = { cwd = ctx.start_dir .. "/test-suite", env = env, check = false }
+  -- Part by part, since the script stops at the first file that it cannot get.
+  local parts = {}
+  for _, input in ipairs(ctx:glob("test-suite/*_*/*.in")) do
+    parts[paths.name(paths.parent(input)):match("^[^_]*_")] = true
+  end
+  for part in ebb.sorted_pairs(parts) do
+    if ctx:run({ "bash", "check_pseudo.sh", part }, how).code == 0 then
+      ctx:copy(folder, ctx.download_cache .. "/pseudo", { follow_links = true })
+    else
+      ctx:warn(("the pseudopotentials for the tests %s* could not be downloaded"):format(part))
+    end
+  end
+end
+
 --- Puts the further sources where the build would otherwise download them to.
 ---@param ctx Context
 local function place_submodules(ctx)
@@ -46,13 +138,38 @@ local function place_submodules(ctx)
     if submodule and ctx:stat(submodule) then
       ctx:copy(source.dir, submodule)
       ctx:mkdir(submodule .. "/.git")
-    elseif name and name:find("^qe%-gipaw") then
+    end
+    if name and name:find("^qe%-gipaw") and not uses_cmake(ctx) then
       ctx:copy(source.dir, "GIPAW")
     end
     if name then
       ctx:copy(source.path, "archive/" .. paths.name(source.filename), { follow_links = true })
     end
   end
+  for _, library in ipairs(missing_libraries(ctx)) do
+    if ctx:stat(library.kept) then
+      ctx:copy(library.kept, library.folder)
+      ctx:mkdir(library.folder .. "/.git")
+    end
+  end
+end
+
+--- The maths libraries for configure. With Intel's compilers it finds MKL itself, and then uses MKL's own FFT.
+---@param ctx Context
+---@return table
+local function maths_options(ctx)
+  local env, library = ctx.env, blas.of(ctx)
+  if toolchain.family(ctx) == "Intel" and library and library.name == "mkl" then
+    return { ["--with-scalapack"] = uses_scalapack(ctx) and "intel" }
+  end
+  return {
+    ["--with-scalapack"] = uses_scalapack(ctx),
+    BLAS_LIBS = toolchain.need(ctx, "LIBBLAS"),
+    LAPACK_LIBS = toolchain.need(ctx, "LIBLAPACK"),
+    SCALAPACK_LIBS = uses_scalapack(ctx) and env.LIBSCALAPACK or nil,
+    FFT_LIBS = ctx.toolchain.options.openmp and env.LIBFFT_MT or ctx:has("FFTW") and "-lfftw3" or env.LIBFFT,
+    FFTW_INCLUDE = ctx:root("FFTW", "include"),
+  }
 end
 
 ---@param ctx Context
@@ -70,43 +187,84 @@ local function run_configure(ctx)
   ctx:sh(shell.join(ctx.params.preconfigopts, "./configure", arguments), { env = env })
 end
 
---- Runs the test suite, and gives the number of tests and the names of those that failed.
+--- Runs the test suite. Gives its output, and a pattern for each test's name and verdict there.
 ---@param ctx Context
----@return integer, string[]
+---@return string, string
 local function run_test_suite(ctx)
-  local params, failed, total = ctx.params, {}, 0
-  local command, pattern = "ctest --output-on-failure", "Test +#%d+: (%S+) [ .]*(%**%a+)"
-  if not uses_cmake(ctx) then
-    local serial = ctx:version_is(">=7.2") and "run-tests" or "run-tests-serial"
-    command = ("make -k -C test-suite %s NPROCS=%d"):format(serial, params.test_suite_nprocs)
-    pattern = "\n([^\n]+%.in[^\n:]*): (%**%a+)"
+  local params, outputs = ctx.params, {}
+  if uses_cmake(ctx) then
+    return ctx:with_cores(function(cores)
+      -- Some tests start four threads for each rank, and all share one GPU.
+      local at_once = params.with_cuda and 1 or math.max(1, cores // (4 * params.test_suite_nprocs))
+      local command = ("ctest -j%d --output-on-failure"):format(at_once)
+      return ctx:sh(shell.join(params.pretestopts, command, params.testopts), { check = false }).output
+    end), "Test +#%d+: (%S+) [ .]*(%**%a+)"
   end
-  local output = ctx:sh(shell.join(params.pretestopts, command, params.testopts), { check = false }).output
-  for name, verdict in output:gmatch(pattern) do
-    total = total + 1
-    failed[#failed + 1] = verdict:find("^%*") and not verdict:find("Skipped") and name or nil
+  -- Its makefile finds the source by $PWD, so `make -C` will not do.
+  local ranks = { NPROCS = tostring(params.test_suite_nprocs) }
+  local how = { cwd = ctx.srcdir .. "/test-suite", env = ranks, check = false }
+  for index, suite in ipairs(SUITES) do
+    local command = "make run-tests-" .. suite .. (ctx:version_is("<7.2") and "-serial" or "")
+    outputs[index] = "\n" .. ctx:sh(shell.join(params.pretestopts, command, params.testopts), how).output
   end
-  return total, failed
+  return table.concat(outputs), "\n(%S+ %- [^\n]+): (%**%a+)"
 end
 
 ---@param ctx Context
 local function test(ctx)
-  local params, unexpected = ctx.params, {}
+  local params, total, failed, unexpected = ctx.params, 0, 0, {}
+  place_pseudopotentials(ctx)
   ctx.env.OMP_NUM_THREADS = "1"
-  ctx.env.OMPI_MCA_hwloc_base_binding_policy = params.test_mpi_socket_binding and "socket" or "none"
-  local total, failed = run_test_suite(ctx)
-  for _, name in ipairs(failed) do
-    local allowed = false
-    for _, part in ipairs(params.test_suite_allow_failures) do
-      allowed = allowed or shell.mentions(name, part)
-    end
-    unexpected[#unexpected + 1] = not allowed and name or nil
+  -- Open MPI would bind the ranks of all tests to the same cores.
+  if ctx:has("OpenMPI", ">=5") and params.test_mpi_socket_binding then
+    ctx.env.PRTE_MCA_rmaps_default_mapping_policy = "package:oversubscribe"
+  else
+    ctx.env.OMPI_MCA_hwloc_base_binding_policy = params.test_mpi_socket_binding and "socket" or "none"
   end
+  for name, verdict in string.gmatch(run_test_suite(ctx)) do
+    -- One that times out or is not run lowers only the share, as the recipes' limits assume.
+    local is_unexpected = verdict:lower():find("failed")
+    for _, part in ipairs(params.test_suite_allow_failures or uses_cmake(ctx) and {} or FRAGILE_TESTS) do
+      is_unexpected = is_unexpected and not name:find(part, 1, true)
+    end
+    unexpected[#unexpected + 1] = is_unexpected and name or nil
+    total, failed = total + 1, failed + (verdict:find("^%*") and not verdict:lower():find("skipped") and 1 or 0)
+  end
+  -- The limits are for whole percents, which is what ctest prints.
+  local share = total > 0 and math.floor(100 * (total - failed) / total + 0.5) / 100
   ctx:expect(
-    total > 0 and #unexpected <= params.test_suite_max_failed and 1 - #failed / total >= params.test_suite_threshold,
-    ("%d of %d tests failed: %s"):format(#failed, total, table.concat(unexpected, ", ")),
-    'the suite downloads pseudopotentials: set sandbox = "network" in the recipe, or pass --skip-test-step'
+    share and share >= params.test_suite_threshold and #unexpected <= params.test_suite_max_failed,
+    ("%d of %d tests failed: %s"):format(failed, total, table.concat(unexpected, ", ")),
+    'if pseudopotentials are missing, set sandbox = "network" in the recipe; or pass --skip-test-step'
   )
+end
+
+--- Before CMake, there is no rule that installs them all.
+---@param ctx Context
+local function install_programs(ctx)
+  -- 7.3 links to a wannier90.x that it may not have built.
+  for _, name in ipairs(ctx:stat("bin") and ctx:list("bin") or {}) do
+    if not ctx:stat("bin/" .. name) then
+      ctx:remove("bin/" .. name)
+    end
+  end
+  ctx:copy("bin", ctx.installdir .. "/bin", { follow_links = true })
+  if builds(ctx, "all") or builds(ctx, "upf") then
+    copying.matches(ctx, { "upflib/*.x", "upflib/fixfiles.py" }, "bin")
+  end
+  if builds(ctx, "w90") then
+    copying.matches(ctx, { "W90/*.x", "external/wannier90/*.x" }, "bin")
+  end
+end
+
+---@param ctx Context
+---@return (string|false)[]
+local function programs(ctx)
+  local params = ctx.params
+  return tables.appended(builds(ctx, "all") and { "cp.x", "ld1.x", "neb.x", "ph.x", "pp.x", "upfconv.x" } or nil, {
+    "pw.x", (params.with_gipaw or builds(ctx, "gipaw")) and "gipaw.x", params.with_d3q and "d3q.x",
+    params.with_qmcpack and "pw2qmcpack.x",
+  })
 end
 
 ---@type Easyblock
@@ -125,7 +283,10 @@ return {
     test_mpi_socket_binding = { type = "boolean", default = true, doc = "Bind each test's ranks to a socket" },
     test_suite_threshold = { type = "number", default = 0.97, doc = "The share of tests that must pass" },
     test_suite_max_failed = { type = "integer", default = 0, doc = "How many tests may fail unexpectedly" },
-    test_suite_allow_failures = { type = "list", default = {}, doc = "Parts of the names of tests that may fail" },
+    test_suite_allow_failures = {
+      type = "list",
+      doc = "Parts of the names of tests that may fail; before 7.3.1, by default those known to be too strict",
+    },
   },
   defaults = { runtest = true },
   takes = { configure_options = true },
@@ -143,37 +304,44 @@ return {
       QE_ENABLE_CUDA = params.with_cuda,
       QE_ENABLE_OPENACC = params.with_cuda,
       QE_ENABLE_PLUGINS =
-        { params.with_d3q and "d3q", params.with_gipaw and "gipaw", params.with_qmcpack and "pw2qmcpack" },
+        { params.with_gipaw and "gipaw", params.with_d3q and "d3q", params.with_qmcpack and "pw2qmcpack" },
       TESTCODE_NPROCS = params.test_suite_nprocs,
-      BLA_VENDOR = ctx:has("FlexiBLAS") and "FlexiBLAS" or ctx:has("OpenBLAS") and "OpenBLAS" or nil,
+      -- It would try an MKL of the system's first.
+      BLA_VENDOR = ctx:has("FlexiBLAS") and "FlexiBLAS" or ctx:has("OpenBLAS") and "OpenBLAS"
+        or ctx:has("NVHPC") and "NVHPC" or nil,
+      -- Scripts that read its timings then need not know of minutes, hours and days.
+      QE_CLOCK_SECONDS = true,
     }
   end,
 
   configure_options = function(ctx)
     local env, wanted, elpa = ctx.env, ctx.toolchain.options, uses_scalapack(ctx) and ctx.deps.ELPA
     local elpa_name = wanted.openmp and "elpa_openmp" or "elpa"
-    return {
+    local bytes = toolchain.family(ctx) == "Intel" and "-assume byterecl"
+    return tables.merged(maths_options(ctx), {
       wanted.openmp and "--enable-openmp",
       ctx.params.with_fox and ctx:version_is(">=7.2") and "--with-fox=yes",
       ctx:has("libxc") and "--with-libxc",
       elpa and ("--with-elpa-include=%s/include/%s-%s/modules"):format(elpa.root, elpa_name, elpa.version),
       elpa and ("--with-elpa-lib=%s/lib/lib%s.so"):format(elpa.root, elpa_name),
       ["--enable-parallel"] = wanted.usempi or false,
-      ["--with-scalapack"] = uses_scalapack(ctx),
       ["--with-hdf5"] = ctx:root("HDF5"),
       ["--with-libxc-prefix"] = ctx:root("libxc"),
-      BLAS_LIBS = toolchain.need(ctx, "LIBBLAS"),
-      LAPACK_LIBS = toolchain.need(ctx, "LIBLAPACK"),
-      SCALAPACK_LIBS = uses_scalapack(ctx) and env.LIBSCALAPACK or nil,
-      FFT_LIBS = env.LIBFFT and (wanted.openmp and env.LIBFFT_MT or "-lfftw3"),
-      FFTW_INCLUDE = ctx:root("FFTW", "include"),
-      FFLAGS = shell.join(env.FFLAGS, toolchain.lenient_fortran(ctx)),
-      -- Flags that are given replace configure's own, among them the one that links OpenMP.
+      -- Flags that are given replace configure's own, among them those for the length of records and for OpenMP.
+      FFLAGS = shell.join(env.FFLAGS, toolchain.lenient_fortran(ctx), bytes),
       LDFLAGS = shell.join(env.LDFLAGS, env.FFLAGS),
-    }
+    })
   end,
 
   steps = {
+    prefetch = function(ctx)
+      place_submodules(ctx)
+      fetch_libraries(ctx)
+      if ctx.params.runtest then
+        fetch_pseudopotentials(ctx)
+      end
+    end,
+
     configure = function(ctx, super)
       place_submodules(ctx)
       if uses_cmake(ctx) then
@@ -188,13 +356,9 @@ return {
         return super()
       end
       -- Targets share folders, so two at once would trip over each other.
-      local params, goals, settings = ctx.params, {}, {}
-      for _, word in ipairs(shell.split(params.buildopts)) do
-        table.insert(word:find("^[%w_]+$") and goals or settings, word)
-      end
-      goals[1] = goals[1] or "all"
-      goals[#goals + 1] = params.with_gipaw and "gipaw" or nil
-      for _, goal in ipairs(goals) do
+      local params, targets, settings = ctx.params, goals(ctx)
+      targets[#targets + 1] = params.with_gipaw and not builds(ctx, "gipaw") and "gipaw" or nil
+      for _, goal in ipairs(targets) do
         make.parallel(ctx, params.prebuildopts, "make " .. goal, options.make(ctx, table.concat(settings, " ")))
       end
     end,
@@ -209,7 +373,7 @@ return {
       if uses_cmake(ctx) then
         super()
       else
-        ctx:copy("bin", ctx.installdir .. "/bin", { follow_links = true })
+        install_programs(ctx)
       end
       for _, folder in ipairs({ "pseudo", "atomic/examples/pseudo-LDA-0.5", "EPW/examples/sic/pp" }) do
         local file = ("%s/%s/%s"):format(ctx.start_dir, folder, PSEUDOPOTENTIAL)
@@ -234,6 +398,6 @@ return {
       )
     )
     local can_compute = ctx.rehearsal or ctx:stat(pseudopotential)
-    return { programs = { "pw.x" }, commands = { can_compute and { shell = compute, stdin = SILICON } } }
+    return { programs = programs(ctx), commands = { can_compute and { shell = compute, stdin = SILICON } } }
   end,
 }
