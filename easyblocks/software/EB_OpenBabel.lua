@@ -28,6 +28,7 @@ return {
     return {
       programs = { "obabel" },
       libraries = { "openbabel" },
+      dirs = { "share/openbabel" },
       commands = {
         "obabel -:CCO -otxt --append formula | grep C2H6O", has_bindings(ctx) and "python -c 'import openbabel'",
       },

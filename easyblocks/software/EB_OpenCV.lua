@@ -41,7 +41,9 @@ return {
     local is_flexiblas = library and library.name == "flexiblas" and ctx:version_is(">=4.7") or nil
     local set = {
       CPU_BASELINE = "DETECT",
-      CPU_DISPATCH = "",
+      -- It would take AVX to mean half precision too, which Sandy Bridge lacks.
+      CPU_BASELINE_DISABLE = ctx.target.family == "x86_64" and not ctx.target.features.f16c and "FP16" or nil,
+      CPU_DISPATCH = "NONE",
       OPENCV_DOWNLOAD_PATH = ctx.builddir .. "/downloads",
       OPENCV_PYTHON_INSTALL_PATH = ctx:has("Python") and ctx.installdir .. "/" .. python.find(ctx).site or nil,
       BUILD_opencv_python3 = ctx:has("Python"),
@@ -51,7 +53,7 @@ return {
       WITH_GTK_2_X = not ctx:has("GTK3") and ctx:has("GTK2"),
       OPENEXR_ROOT = ctx:root("OpenEXR"),
       LAPACK_IMPL = is_flexiblas and "flexiblas",
-      LAPACK_LIBRARIES = is_flexiblas and dependencies.library(ctx, "FlexiBLAS", "flexiblas"),
+      LAPACK_LIBRARIES = is_flexiblas and { dependencies.library(ctx, "FlexiBLAS", "flexiblas"), "-lm", "-ldl" },
       LAPACK_INCLUDE_DIR = is_flexiblas and ctx.env.BLAS_INC_DIR,
       LAPACK_CBLAS_H = is_flexiblas and "cblas.h",
       LAPACK_LAPACKE_H = is_flexiblas and "lapacke.h",

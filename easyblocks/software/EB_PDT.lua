@@ -15,15 +15,23 @@ return {
   end,
 
   steps = {
+    -- It starts to fill the install.
+    configure = function(ctx, super)
+      ctx:mkdir(ctx.installdir)
+      super()
+    end,
+
     -- `make install` builds it.
     build = function() end,
 
-    post_install = function(ctx, super)
+    install = function(ctx, super)
       super()
       for _, library in ipairs(ctx:glob("*/lib/libpdb.a", ctx.installdir)) do
         local family = paths.parent(paths.parent(library))
         for _, folder in ipairs(select(2, ctx:stat(family)) and {} or { "bin", "lib" }) do
-          ctx:symlink(paths.name(family) .. "/" .. folder, ctx.installdir .. "/" .. folder)
+          if not ctx:stat(ctx.installdir .. "/" .. folder) then
+            ctx:symlink(paths.name(family) .. "/" .. folder, ctx.installdir .. "/" .. folder)
+          end
         end
       end
     end,
