@@ -9,6 +9,8 @@ local RANKS_ENV = {
   OMPI_MCA_rmaps_base_oversubscribe = "1",
   PRTE_MCA_rmaps_default_mapping_policy = ":oversubscribe",
   OMPI_MCA_mpi_yield_when_idle = "1",
+  -- Open MPI 4 fails to bind ranks within some sets of cores.
+  OMPI_MCA_hwloc_base_binding_policy = "none",
   -- Open MPI insists on finding ssh or a stand-in, even when no other machine takes part.
   OMPI_MCA_plm_rsh_agent = "false",
 }

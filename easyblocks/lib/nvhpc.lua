@@ -235,7 +235,7 @@ function nvhpc.sanity(ctx)
     files = tables.appended(files, keeps(ctx, part.parameter) and part.files or nil)
   end
   local compile = "cat >check.%s && %s check.%s -o check && %s ./check"
-  local launcher = "OMPI_MCA_hwloc_base_binding_policy=none " .. checks.two_ranks()
+  local launcher = checks.two_ranks()
   return {
     files = placed(ctx, files),
     dirs = placed(ctx, { "compilers/lib", "compilers/include" }),

@@ -99,11 +99,7 @@ return {
   end,
 
   steps = {
-    test = function(ctx, super)
-      -- Open MPI 4 may try to bind a rank to a core that the job does not have.
-      ctx.env.OMPI_MCA_hwloc_base_binding_policy = ctx:has("OpenMPI", "<5") and "none" or nil
-      checks.with_ranks(ctx, super)
-    end,
+    test = checks.with_ranks,
   },
 
   sanity = function(ctx)

@@ -1,5 +1,7 @@
 -- MPICC and its kin.
 
+local paths = require("lib.paths")
+
 local mpi = {}
 
 local USUAL = { CC = "mpicc", CXX = "mpicxx", F77 = "mpifort", F90 = "mpifort", FC = "mpifort" }
@@ -26,13 +28,21 @@ local IMPLEMENTATIONS = {
   { module = "NVHPC", tells = "OMPI_", library = "mpi", only_as_toolchain = true },
 }
 
+--- NVHPC brings an MPI when it rests on nvidia-compilers, and before that only if its recipe asked for one.
+---@param ctx Context
+---@param root string
+---@return boolean
+local function brings_mpi(ctx, root)
+  return ctx:has("nvidia-compilers") or paths.is_within(ctx:which("mpicc") or "", root)
+end
+
 --- The loaded MPI, if any.
 ---@param ctx Context
 ---@return {module: string, tells: string, library: string, wrappers: table?}?
 function mpi.of(ctx)
   for _, implementation in ipairs(IMPLEMENTATIONS) do
     local module = ctx.deps[implementation.module]
-    if module and (not implementation.only_as_toolchain or module.toolchain and ctx:which("mpicc")) then
+    if module and (not implementation.only_as_toolchain or module.toolchain and brings_mpi(ctx, module.root)) then
       return implementation
     end
   end

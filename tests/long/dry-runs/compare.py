@@ -63,8 +63,8 @@ def settings(command):
         found = command.split()
     counted = collections.Counter()
     for word in re.sub(r"(^|\0)-D\0", r"\1-D", "\0".join(found)).split("\0"):
-        word = re.sub(r"^(-D\w+):[A-Z]+=", r"\1=", word)
-        word = re.sub(r"(?i)^(-D\w+=)(?:(on|true|yes|1)|off|false|no|0)$", lambda switch: switch[1] + ("ON" if switch[2] else "OFF"), word)
+        word = re.sub(r"^(-D[\w-]+):[A-Z]+=", r"\1=", word)
+        word = re.sub(r"(?i)^(-D[\w-]+=)(?:(on|true|yes|1)|off|false|no|0)$", lambda switch: switch[1] + ("ON" if switch[2] else "OFF"), word)
         name, value = re.fullmatch(r"([\w-]+=|)(.*)", word, re.S).groups()
         counted.update(name + piece for piece in value.split() or [""])
     return counted

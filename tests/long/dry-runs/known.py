@@ -59,6 +59,11 @@ KNOWN = {
     ],
     "A Python package gets its variables also where the recipe skips the configure step": [r"variable (LDSHARED|Python3_ROOT_DIR): \+"],
     "Intel MPI's wrappers are told of the compilers by I_MPI_ variables alone": [r"variable MPICH_\w+: -i", r"module: -pushenv\(MPICH_\w+, i"],
+    "A test suite's ranks start whoever builds, without ssh, and on whichever cores are idle": [
+        r"variable (OMPI_ALLOW_RUN_AS_ROOT(_CONFIRM)?|OMPI_MCA_(mpi_yield_when_idle|plm_rsh_agent|rmaps_base_oversubscribe)): \+",
+        r"variable (PRTE_MCA_rmaps_default_mapping_policy: \+oversubscribe|OMPI_MCA_hwloc_base_binding_policy: \+none) ",
+    ],
+    "Intel's classic compilers get their own spelling of -fopenmp": [r"variable \w+(FLAGS|OPTS): (--f|\+-q)openmp .* OF \S+-intel-2022a"],
     "Intel MPI's wrappers drop -mt_mpi": [r"variable \w+FLAGS: --mt_mpi "],
     "MPICH's wrappers refuse to run with the former name of MPICH_FC": [r"variable MPICH_F90: -", r"module: -pushenv\(MPICH_F90, "],
     "After a last extension that is only copied, postinstallcmds start in its folder, and not where the tool was started": [

@@ -4,12 +4,6 @@ import glob
 
 from cases import Case
 
-RANKS = {
-    "A test suite's ranks start whoever builds, and however few cores are idle": [
-        r"variable (OMPI_ALLOW_RUN_AS_ROOT\w*|OMPI_MCA_(mpi_yield_when_idle|plm_rsh_agent|rmaps_base_oversubscribe)): \+",
-        r"variable PRTE_MCA_rmaps_default_mapping_policy: \+(oversubscribe|package) ",
-    ]
-}
 SERIAL_INSTALL = {"The install is one job": [r"word: -(-j|2) IN make install -j 2 FOR "]}
 USED = {"The check uses the software on a small case": [r"check command: \+"]}
 OTHER_COMMANDS = {"The check uses the software on a small case of its own": [r"check command: [-+]"]}
@@ -19,11 +13,6 @@ LOADED = "Rehearsing: `eb -x` knows no indirect dependency"
 DEFAULT = "An option that only one tool spells out has the value that the build takes anyway"
 TOOLCHAIN_FLAGS = r"(-O2|-fPIC|-fno-math-errno|-ftree-vectorize|-march=nehalem)"
 INTEL_FLAGS = r"(-ftz|-fp-speculation=safe|-fp-model|source|precise)"
-CLASSIC_OPENMP = {
-    "Intel's classic compilers get their own spelling of -fopenmp": [
-        r"variable \w+(FLAGS|OPTS): (--f|\+-q)openmp .* OF \S+-intel-2022a",
-    ]
-}
 
 
 def find_in_python(pattern, **options):
@@ -46,7 +35,6 @@ CASES = {
         },
         stubs={"gromacs.EB_GROMACS.get_lib_subdirs": ["lib"]},
         known={
-            **RANKS,
             **SERIAL_INSTALL,
             **USED,
             "The check asks for the force fields too": [r"check dirs: \+share/gromacs/top "],
@@ -74,7 +62,6 @@ CASES = {
             "lammps.glob.glob": find_in_python,
         },
         known={
-            **RANKS,
             "The check runs two examples, and loads the library from Python": [
                 r"check command: [-+]",
                 r"check dirs: -lib/python[\d.]+/site-packages ",
@@ -94,7 +81,6 @@ CASES = {
             ],
             "Eigen's headers are included as Eigen/NAME": [r"word: [-+]-DEIGEN3_INCLUDE_DIR=\$EBROOTEIGEN/include(/Eigen)? "],
             "A value is written in other words": [
-                r"word: [-+](-DPKG_\w+-\w+)=(on|ON) IN .*\1=on.* FOR .*\1=ON",
                 r"word: [-+]-DEigen3_DIR=\$EBROOTEIGEN/share/eigen3/cmake/? .* FOR .*-DEigen3_DIR=",
             ],
             DEFAULT: [
@@ -152,10 +138,8 @@ CASES = {
         answers={"ctest": "100% tests passed, 0 tests failed out of 1", "run-tests": "All done. 1 out of 1 tests passed."},
         stubs={"quantumespresso.EB_QuantumESPRESSO.__new__": inner_easyblock, "quantumespresso.shutil.move": None},
         known={
-            **RANKS,
             **USED,
             **FEWER_FILES,
-            **CLASSIC_OPENMP,
             "Each target has a make of its own, since two would share folders": [
                 r"word: -(gwl|xspectra|couple|epw|gipaw) IN make all gwl xspectra couple epw gipaw FOR make all ",
                 r"command: \+make (gwl|xspectra|couple|epw|gipaw) ",
@@ -176,7 +160,7 @@ CASES = {
                 r"folder: \S+ for \S+/test-suite IN cd \S+/test-suite ",
                 r"word: -(export|&&|OMPI_MCA_hwloc_base_bind_to_socket=1|PRTE_MCA_rmaps_default_mapping_policy=package) IN export .*ctest ",
                 r"variable (NPROCS|OMP_NUM_THREADS): \+1 ",
-                r"variable OMPI_MCA_hwloc_base_binding_policy: \+(socket|none) ",
+                r"variable (OMPI_MCA_hwloc_base_binding_policy: \+socket|PRTE_MCA_rmaps_default_mapping_policy: \+package) ",
             ],
             DEFAULT: [r"word: (--DQE_ENABLE_TEST=ON|\+-DQE_ENABLE_PLUGINS=) "],
         },
@@ -184,7 +168,6 @@ CASES = {
     "EB_ESMF": Case(
         known={
             **FEWER_FILES,
-            **CLASSIC_OPENMP,
             "The settings are not printed before the build": [r"command: -make info "],
             "Of the folders in LDFLAGS, LAPACK's flags name only its own": [r"variable ESMF_LAPACK_LIBS: --L\$EBROOT(?!FLEXIBLAS)\w+/lib "],
             "MKL is linked dynamically": [r"variable ESMF_LAPACK_LIBS: (--Wl,(--(start|end)-group|-Bstatic|-Bdynamic)|\+-L\$EBROOTIMKL/\S+) "],

@@ -5,15 +5,10 @@ from types import SimpleNamespace
 from cases import Case
 
 CHECKS = "Each tool has its own sanity check, and ours uses the software where EasyBuild's lists more of its files"
-RANKS = "A test suite may start its ranks as root, without ssh and on fewer cores"
 NO_FLAGS = "Rehearsing: the flags for a CPU are asked of the compiler, and Intel's, AMD's and NVIDIA's are not there"
 SAME_VARIABLES = "Each make gets the same variables, so that none builds again"
 
 COMMANDS, FILES = r"check command: [-+]", r"check (files|dirs): -"
-RANK_VARIABLES = [
-    r"variable (OMPI_ALLOW_RUN_AS_ROOT(_CONFIRM)?|OMPI_MCA_(mpi_yield_when_idle|plm_rsh_agent|rmaps_base_oversubscribe)): \+",
-    r"variable PRTE_MCA_rmaps_default_mapping_policy: \+oversubscribe ",
-]
 
 
 def ucx_without_plugins(*_, **__):
@@ -54,20 +49,18 @@ CASES = {
                 r"variable CXXFLAGS: \+-D(MPICH|OMPI)_SKIP_MPICXX ",
                 r"word: -CXXFLAGS=(\$CXXFLAGS|-DOMPI_SKIP_MPICXX|-DMPICH_IGNORE_CXX_SEEK) ",
             ],
-            "NVHPC is taken to have its MPI in any version": [r"variable (MPI|OMPI_)(CC|CXX|F77|F90|FC): \+.* OF HDF5-1.12.2-NVHPC"],
         }
     ),
     "EB_netCDF": Case(
         known={
             CHECKS: [COMMANDS, FILES, r"check files: \+lib/libnetcdf.so or lib/libnetcdf.a "],
-            RANKS: RANK_VARIABLES,
             "libxml2's headers lie in a folder of their own": [r"word: [-+]-DLIBXML2_INCLUDE_DIR=\$EBROOTLIBXML2/include"],
             "HDF5 is used by default, and the check writes a file that needs it": [r"word: --DUSE_HDF5=ON "],
             "Rehearsing: `eb -x` does not see the dependencies of dependencies": [r"word: \+-DZLIB_(INCLUDE_DIR|LIBRARY)="],
         }
     ),
     "EB_netCDF_minus_Fortran": Case(
-        known={CHECKS: [COMMANDS, FILES], RANKS: RANK_VARIABLES, NO_FLAGS: [r"word: -FCFLAGS=-march=nehalem .* OF .*iimpi"]}
+        known={CHECKS: [COMMANDS, FILES], NO_FLAGS: [r"word: -FCFLAGS=-march=nehalem .* OF .*iimpi"]}
     ),
     "EB_OpenSSL": Case(known={CHECKS: [r"check command: \+gcc ", FILES]}),
     "EB_OpenSSL_wrapper": Case(

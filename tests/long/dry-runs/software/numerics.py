@@ -15,22 +15,10 @@ FOLDER = r"-[IL]\$EBROOT\w+/(include|lib)"
 USED = {"The check uses the software": [r"check command: \+"]}
 FEWER_FILES = {"The check names fewer of the files that are installed": [r"check (files|dirs): -"]}
 OTHER_COMMANDS = {"The check uses the software, in place of EasyBuild's commands": [r"check command: [-+]"]}
-RANKS = {
-    "Ranks may start whoever the user is, and however few cores are idle": [
-        r"variable (OMPI_ALLOW_RUN_AS_ROOT(_CONFIRM)?|OMPI_MCA_(mpi_yield_when_idle|plm_rsh_agent|rmaps_base_oversubscribe)"
-        r"|PRTE_MCA_rmaps_default_mapping_policy): \+"
-    ]
-}
 NOT_EXPORTED = {
     "Open MPI's settings for the tests are in the environment, and not in the command": [
         r"word: -(&&|export|OMPI_MCA_rmaps_base_oversubscribe=true|OMPI_MCA_hwloc_base_binding_policy=none"
         r"|PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe) IN .*make +(check|test)"
-    ]
-}
-CLASSIC_OPENMP = {"Intel's classic compilers take both spellings": [r"variable \w+FLAGS: (\+-qopenmp|--fopenmp) .* OF \S+-intel-2022a"]}
-HOSTS_MPI = {
-    "With NVHPC as the toolchain, the host's mpicc counts as its MPI, though this build does not call it": [
-        r"variable (MPI|OMPI_)(CC|CXX|F77|F90|FC): \+.* OF \S+-NVHPC-2[24]"
     ]
 }
 SSE = {"To configure, --enable-sse2 includes --enable-sse": [r"word: ---enable-sse IN .* FOR .*--enable-sse2"]}
@@ -48,7 +36,6 @@ CASES = {
         stubs={"petsc.os.getenv": folder_or_variable},
         known={
             **USED,
-            **RANKS,
             "Libraries are named by the linker's flags, and not by lists of files": [
                 r"word: ---with-(blas-lapack|fftw|scalapack|ptscotch|suitesparse)-(lib|include)=\[",
                 rf"word: \+--with-blaslapack-lib={MATHS} ",
@@ -72,7 +59,6 @@ CASES = {
         known={
             **USED,
             **FEWER_FILES,
-            **RANKS,
             "The build and the tests take this build's cores, and not those that PETSc was built on": [
                 r"word: \+MAKE_NP=2 ",
                 r"word: \+(-j|2) IN make test ",
@@ -82,11 +68,9 @@ CASES = {
     "EB_ELPA": Case(
         stubs={"elpa.get_cpu_features": NEHALEM},
         known={
-            **RANKS,
             "The check asks for include, and not for the headers in it": [r"check files: -include/elpa", r"check dirs: \+include "],
             "LIBSCALAPACK is written out, with its folder": [r"word: -LIBS=\$LIBSCALAPACK ", rf"word: \+LIBS={MATHS} "],
             "Only what is logged differs": [r"word: -V=1 "],
-            **CLASSIC_OPENMP,
         },
     ),
     "EB_SuiteSparse": Case(
@@ -104,7 +88,7 @@ CASES = {
             "BLAS and LAPACK come with their folder": [r"word: \+(BLAS|LAPACK)=-L\$EBROOTFLEXIBLAS/lib "],
         },
     ),
-    "EB_SuperLU": Case(known={**RANKS, **NOT_EXPORTED, **CLASSIC_OPENMP}),
+    "EB_SuperLU": Case(known={**NOT_EXPORTED}),
     "EB_Hypre": Case(
         known={
             **USED,
@@ -185,7 +169,6 @@ CASES = {
         known={
             **USED,
             **FEWER_FILES,
-            **HOSTS_MPI,
             "The kernels and the most threads do not depend on the build host": [r"word: \+TARGET=NEHALEM ", r"word: \+NUM_THREADS=256 "],
             "The usual library is built last and the others have folders for their headers, so that include fits it": [
                 *(rf"word: {sign}{word} " for sign in ("-", r"\+") for word in ("INTERFACE64=1", "SYMBOLSUFFIX=64_")),
@@ -214,16 +197,14 @@ CASES = {
             ],
         },
     ),
-    "EB_FlexiBLAS": Case(known={**OTHER_COMMANDS, **FEWER_FILES, **HOSTS_MPI}),
+    "EB_FlexiBLAS": Case(known={**OTHER_COMMANDS, **FEWER_FILES}),
     "EB_FFTW": Case(
         stubs={"fftw.get_cpu_features": NEHALEM},
         known={
             **USED,
             **FEWER_FILES,
-            **RANKS,
             **NOT_EXPORTED,
             **SSE,
-            **HOSTS_MPI,
         },
     ),
     "EB_FFTW_period_MPI": Case(
@@ -231,16 +212,13 @@ CASES = {
         stubs={"fftw.get_cpu_features": NEHALEM},
         known={
             **FEWER_FILES,
-            **RANKS,
             **NOT_EXPORTED,
             **SSE,
-            "Open MPI 4 is told through the environment not to bind its ranks": [r"variable OMPI_MCA_hwloc_base_binding_policy: \+none "],
         },
     ),
     "EB_ScaLAPACK": Case(
         known={
             **USED,
-            **RANKS,
             "Its C and Fortran predate the checks of today's compilers": [
                 r"variable CFLAGS: \+-std=gnu89 ",
                 r"variable FFLAGS: \+-fallow-argument-mismatch ",
@@ -254,8 +232,6 @@ CASES = {
         known={
             **OTHER_COMMANDS,
             **FEWER_FILES,
-            **RANKS,
-            **HOSTS_MPI,
             "A tree that is built once need not track its headers": [r"word: \+--disable-dependency-tracking "],
             "The same option has another spelling": [
                 r"word: ---without-verbs IN .* FOR .*--with-verbs=no",
