@@ -36,14 +36,27 @@ local function needed_source(ctx, name, parameter)
   return unpacked(ctx, name) or ctx:fail(message, "add it to sources, or unset " .. parameter)
 end
 
---- Configures, builds and installs one more part, in a folder of its own.
+--- The options that say which libraries a compiler is built with, and where those outside its tree are.
+---@param ctx Context
+---@return string[]
+local function library_options(ctx)
+  local words = { "--without-zstd", not ctx.params.withisl and "--without-isl" }
+  for _, name in ipairs({ "gmp", "mpfr", "mpc" }) do
+    local root = not unpacked(ctx, name) and ctx:root(name:upper())
+    words[#words + 1] = root and ("--with-%s=%s"):format(name, root) or nil
+  end
+  return tables.items(words)
+end
+
+--- Configures, builds and installs one more part for the GPU, in a folder of its own.
 ---@param ctx Context
 ---@param source string
 ---@param name string
----@param ... string  configure's options
-local function add_part(ctx, source, name, ...)
-  local inside = { cwd = paths.new_folder(ctx, name .. "_obj") }
-  ctx:run({ source .. "/configure", "--prefix=" .. ctx.installdir, ... }, inside)
+---@param words? string[]  configure's options
+local function add_part(ctx, source, name, words)
+  -- The GPU's linker knows no RPATH.
+  local inside = { cwd = paths.new_folder(ctx, name .. "_obj"), env = { LDFLAGS_FOR_TARGET = false } }
+  ctx:run(tables.appended({ source .. "/configure", "--prefix=" .. ctx.installdir }, words), inside)
   make.parallel(ctx, nil, "make", nil, inside)
   ctx:run({ "make", "install" }, inside)
 end
@@ -54,25 +67,22 @@ local function add_nvptx_compiler(ctx)
   local source = ctx.start_dir --[[@as string]]
   add_part(ctx, needed_source(ctx, "nvptx-tools", "withnvptx"), "nvptx-tools")
   ctx:symlink(needed_source(ctx, "newlib", "withnvptx") .. "/newlib", source .. "/newlib")
-  add_part(
-    ctx,
-    source,
-    "nvptx",
+  add_part(ctx, source, "nvptx", tables.appended(library_options(ctx), {
     "--target=nvptx-none",
     "--enable-as-accelerator-for=" .. (ctx:probe({ source .. "/config.guess" }) or "HOST"),
     "--with-build-time-tools=" .. ctx.installdir .. "/nvptx-none/bin",
     "--enable-languages=" .. table.concat(ctx.params.languages, ",") .. ",lto",
     "--enable-checking=release",
     "--enable-newlib-io-long-long",
-    "--disable-sjlj-exceptions"
-  )
+    "--disable-sjlj-exceptions",
+  }))
 end
 
 ---@type Easyblock
 return {
   doc = "Builds GCC, with GMP, MPFR, MPC and ISL from further sources or else from dependencies.",
   parent = "ConfigureMake",
-  revision = 1,
+  revision = 2,
   parameters = {
     languages = { type = "list", default = { "c", "c++", "fortran" }, doc = "The languages to build compilers for" },
     bootstrap = { type = "boolean", default = true, doc = "Build three times, the last two with the new compiler" },
@@ -104,9 +114,8 @@ return {
 
   configure_options = function(ctx)
     local params = ctx.params
-    return {
-      "--enable-checking=release", "--enable-threads=posix", "--enable-shared", "--enable-plugin", "--without-zstd",
-      not params.withisl and "--without-isl",
+    return tables.extended(library_options(ctx), {
+      "--enable-checking=release", "--enable-threads=posix", "--enable-shared", "--enable-plugin",
       params.withnvptx and "--enable-offload-targets=nvptx-none",
       params.withnvptx and "--without-cuda-driver",
       ["--enable-languages"] = params.languages,
@@ -114,10 +123,7 @@ return {
       ["--enable-multilib"] = params.multilib or false,
       ["--enable-lto"] = params.withlto or false,
       ["--with-local-prefix"] = ctx.installdir,
-      ["--with-gmp"] = not unpacked(ctx, "gmp") and ctx:root("GMP") or nil,
-      ["--with-mpfr"] = not unpacked(ctx, "mpfr") and ctx:root("MPFR") or nil,
-      ["--with-mpc"] = not unpacked(ctx, "mpc") and ctx:root("MPC") or nil,
-    }
+    })
   end,
 
   make_options = function(ctx)
@@ -143,6 +149,7 @@ return {
     install = function(ctx, super)
       super()
       copying.alias(ctx, "gcc", "cc")
+      copying.alias(ctx, "gfortran", "f77")
       copying.alias(ctx, "gfortran", "f95")
       if ctx.params.withnvptx then
         add_nvptx_compiler(ctx)
@@ -151,20 +158,29 @@ return {
   },
 
   sanity = function(ctx)
-    local programs, commands = {}, {}
+    local programs, commands, offloads = {}, {}, ctx.params.withnvptx
+    -- It writes code for the assembler that it was built with, which the system's may be too old to read.
+    local binutils = ctx:has("binutils") and "-B" .. ebb.quote(ctx:root("binutils", "bin") .. "/")
     for index, name in ipairs(ctx.params.languages) do
       local program, input, source = table.unpack(LANGUAGES[name] or {})
       if program then
         local compiler = ebb.quote(ctx.installdir .. "/bin/" .. program)
-        compiler = shell.join(compiler, "-O2 -fopenmp", ctx.params.withlto and "-flto", "-x", input)
+        compiler = shell.join(compiler, binutils, "-O2 -fopenmp", ctx.params.withlto and "-flto", "-x", input)
         programs[index], commands[index] = program, checks.program(compiler, "-lm", source)
       end
     end
-    return { programs = programs, dirs = { "lib/gcc", "libexec/gcc" }, commands = commands }
+    return {
+      programs = tables.extended(tables.items(programs), {
+        "cc", "cpp", "gcov", offloads and "nvptx-none-as", offloads and "nvptx-none-ld",
+      }),
+      libraries = { offloads and "gomp-plugin-nvptx" },
+      dirs = { "lib/gcc", "libexec/gcc" },
+      commands = commands,
+    }
   end,
 
   module = function(_, super)
-    -- GCC finds its own headers and libraries, and other compilers must not.
-    return tables.extended(super(), { without = { "CPATH", "LIBRARY_PATH" } })
+    -- GCC finds its own headers, and other compilers must not.
+    return tables.extended(super(), { without = { "CPATH" } })
   end,
 }
