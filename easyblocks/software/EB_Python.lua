@@ -55,10 +55,7 @@ return {
     },
   },
   defaults = { exts_defaultclass = "PythonPackage", fix_python_shebang_for = { "bin/*" }, exts_formatter = "pip" },
-
-  environment = function()
-    return { PYTHONPATH = false, PYTHONHOME = false, PYTHONNOUSERSITE = 1 }
-  end,
+  environment = cpython.environment,
 
   configure_options = function(ctx)
     local params, lto = ctx.params, ctx.params.use_lto
@@ -113,7 +110,7 @@ return {
       end
     end
     return {
-      programs = { "python", "python-config" },
+      programs = { "python", "python-config", ctx.params.install_pip and "pip" },
       files = { { ("lib/libpython%s.so"):format(version), ("lib/libpython%sm.so"):format(version) } },
       dirs = { ("lib/python%s/lib-dynload"):format(version) },
       commands = {

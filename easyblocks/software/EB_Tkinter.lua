@@ -13,10 +13,7 @@ return {
   parent = "ConfigureMake",
   revision = 1,
   configure_options = cpython.configure_options,
-
-  environment = function()
-    return { PYTHONPATH = false, PYTHONHOME = false, PYTHONNOUSERSITE = 1 }
-  end,
+  environment = cpython.environment,
 
   steps = {
     install = function(ctx)
