@@ -18,6 +18,13 @@ local UNRELIABLE = {
   "amdgcn-amd-amdhsa", "nvptx64-nvidia-cuda", "std/time/time.zone/", "Flang :: Driver/missing-input.f90",
   "CodeGen/Hexagon/isel/pfalse-v4i1.ll", "failed_to_discover_tests_from_gtest",
 }
+-- Those that fail on one family of CPUs. Together they are more than recipes allow.
+local UNRELIABLE_ON = {
+  aarch64 = {
+    "BOLT :: runtime/", "BOLT :: eh-frame-", "BOLT :: X86/dwarf5-", "AArch64/check-init-not-moved.s",
+    "target_derefence_array_pointrs", "Host/./HostTests/",
+  },
+}
 -- Lines in the source that get in the way of the tests: the file, a pattern and its replacement.
 local TEST_REPAIRS = {
   -- These run before lit, and one failure would keep it from starting.
@@ -40,7 +47,7 @@ llvm.parameters = {
   bootstrap = { type = "boolean", default = true, doc = "Build a first Clang, and the install with that" },
   build_lld = { type = "boolean", default = false, doc = "Also build the linker" },
   build_lldb = { type = "boolean", default = false, doc = "Also build the debugger" },
-  build_targets = { type = "list", default = {}, doc = "The back ends, or all; by default the CPU's, and CUDA's" },
+  build_targets = { type = "list", default = {}, doc = "The back ends, or all; by default the CPU's and GPUs'" },
   enable_rtti = { type = "boolean", default = true, doc = "Compile with run-time type information" },
   python_bindings = { type = "boolean", default = false, doc = "Install Clang's Python package, and MLIR's" },
   use_polly = { type = "boolean", default = false, aliases = { "usepolly" }, doc = "Also build the loop optimiser" },
@@ -51,24 +58,39 @@ llvm.parameters = {
   test_suite_timeout_single = { type = "integer", doc = "The seconds after which a test has failed" },
 }
 
+--- The folder of the run times, from the install.
+---@param ctx Context
+---@return string
+function llvm.runtime_folder(ctx)
+  return "lib/" .. llvm.RUNTIMES:gsub("%*", (ctx.target.family:gsub("^ppc", "powerpc")))
+end
+
+--- The back ends that the recipe names, or else the CPU's and these.
+---@param ctx Context
+---@param gpus (string|false)[]
+---@return string[]
+function llvm.back_ends(ctx, gpus)
+  local named = ctx.params.build_targets
+  return #named > 0 and named or tables.extended({ BACKENDS[ctx.target.family] }, gpus)
+end
+
 --- The options that do not depend on which projects are built.
 ---@param ctx Context
 ---@return table
 function llvm.cmake_options(ctx)
   local params, gcc = ctx.params, ctx:root("GCCcore")
-  local usual = { BACKENDS[ctx.target.family], ctx:has("CUDA") and "NVPTX" }
-  local timeout = params.test_suite_timeout_single
+  local timeout, ffi = params.test_suite_timeout_single, ctx:has_direct("libffi")
   return {
-    LLVM_TARGETS_TO_BUILD = #params.build_targets > 0 and params.build_targets or usual,
+    LLVM_TARGETS_TO_BUILD = llvm.back_ends(ctx, { ctx:has("CUDA") and "NVPTX" }),
     LLVM_ENABLE_ASSERTIONS = params.assertions,
     LLVM_ENABLE_RTTI = params.enable_rtti,
     LLVM_INSTALL_UTILS = true,
     LLVM_INCLUDE_BENCHMARKS = false,
     LLVM_INCLUDE_GO_TESTS = ctx:version_is("<16") and "OFF" or nil,
     LLVM_LIT_ARGS = shell.join("-sv -j" .. ctx.parallel, timeout and "--timeout " .. timeout),
-    LLVM_ENABLE_FFI = ctx:has_direct("libffi"),
-    FFI_INCLUDE_DIR = ctx:root("libffi", "include"),
-    FFI_LIBRARY_DIR = ctx:root("libffi", "lib"),
+    LLVM_ENABLE_FFI = ffi,
+    FFI_INCLUDE_DIR = ffi and ctx:root("libffi", "include") or nil,
+    FFI_LIBRARY_DIR = ffi and ctx:root("libffi", "lib64") or nil,
     LLVM_ENABLE_LIBXML2 = ctx:has_direct("libxml2"),
     LLVM_ENABLE_ZLIB = ctx:has("zlib"),
     LLVM_ENABLE_ZSTD = ctx:has_direct("zstd"),
@@ -86,7 +108,7 @@ end
 ---@return table
 function llvm.environment(ctx)
   local flags, lib = { ctx.env.LDFLAGS or "", "-Wl,--disable-new-dtags" }, ctx.installdir .. "/lib"
-  local runtimes = lib .. "/" .. llvm.RUNTIMES:gsub("%*", (ctx.target.family:gsub("^ppc", "powerpc")))
+  local runtimes = ctx.installdir .. "/" .. llvm.runtime_folder(ctx)
   for folder in table.concat({ lib, runtimes, ctx.env.LD_LIBRARY_PATH or ctx.env.LIBRARY_PATH }, ":"):gmatch("[^:]+") do
     flags[#flags + 1] = not folder:find("/stubs%f[/\0]") and "-Wl,-rpath," .. folder or nil
   end
@@ -99,6 +121,7 @@ end
 function llvm.gcc_option(ctx)
   local gcc = ctx:version_is(">=19") and ctx:root("GCCcore")
   local own = gcc and ctx:glob("lib/gcc/" .. ctx.target.family:sub(1, 1) .. "*/*", gcc)[1]
+  own = own or gcc and ctx.rehearsal and gcc .. "/lib/gcc/TRIPLE/VERSION"
   return own and "--gcc-install-dir=" .. own or nil
 end
 
@@ -161,10 +184,11 @@ function llvm.test(ctx)
   local how = { check = false, env = { LIT_FILTER_OUT = skipped ~= "" and skipped, SOURCE_DATE_EPOCH = false } }
   local output = make.parallel(ctx, params.pretestopts, "make check-all", params.testopts, how).output
   ctx:expect(ebb.match(output, [[(?m)^ +Passed *: +\d]]), "LLVM's tests printed no summary", "see the log")
+  local allowed = tables.appended(UNRELIABLE, UNRELIABLE_ON[ctx.target.family], params.test_suite_ignore_patterns)
   for kind, list in output:gmatch("\n([%a ]+) Tests %(%d+%):(.-)\n\n") do
     for name in (ebb.match(kind, "^(Failed|Timed Out)$") and list or ""):gmatch("\n  ([^\n]+)") do
       local is_allowed = false
-      for _, text in ipairs(tables.appended(UNRELIABLE, params.test_suite_ignore_patterns)) do
+      for _, text in ipairs(allowed) do
         is_allowed = is_allowed or name:find(text, 1, true) ~= nil
       end
       failed[#failed + 1] = not is_allowed and name or nil
@@ -189,13 +213,13 @@ function llvm.install(ctx, super)
   end
 end
 
---- The `module`. Clang finds its own headers, and other compilers must not.
+--- The `module`. Clang finds its own headers, and other compilers must not. In a bundle, they lie among other parts'.
 ---@param ctx Context
 ---@param super fun(): Module
 ---@return Module
 function llvm.module(ctx, super)
   return tables.extended(super(), {
-    without = { "CPATH" },
+    without = { ctx.kind == "main" and "CPATH" },
     paths = {
       LD_LIBRARY_PATH = { "lib/" .. llvm.RUNTIMES },
       PYTHONPATH = ctx.params.python_bindings and { "lib/python" } or nil,

@@ -53,11 +53,13 @@ return {
   cmake_options = function(ctx)
     local projects, runtimes = parts(ctx)
     local gpus = ctx:has("CUDA") and toolchain.gpu_numbers(ctx) or nil
+    local has_polly = table.concat(projects):find("polly") ~= nil
     return tables.merged(llvm.cmake_options(ctx), {
       LLVM_ENABLE_PROJECTS = projects,
       LLVM_ENABLE_RUNTIMES = runtimes,
       LLVM_ENABLE_EH = ctx.params.enable_rtti,
-      LLVM_POLLY_LINK_INTO_TOOLS = table.concat(projects):find("polly") ~= nil,
+      LLVM_POLLY_LINK_INTO_TOOLS = has_polly,
+      POLLY_ENABLE_GPGPU_CODEGEN = gpus and has_polly or nil,
       CLANG_OPENMP_NVPTX_DEFAULT_ARCH = gpus and "sm_" .. gpus[1],
       LIBOMPTARGET_NVPTX_COMPUTE_CAPABILITIES = gpus and table.concat(gpus, ","),
     })
@@ -84,11 +86,11 @@ return {
     install = llvm.install,
   },
 
-  sanity = function()
+  sanity = function(ctx)
     return {
       programs = { "clang", "clang++", "llvm-ar", "llvm-config", "llvm-symbolizer", "opt" },
       headers = { "clang-c/Index.h", "llvm-c/Core.h" },
-      libraries = { "clang", "omp" },
+      libraries = { "clang", "omp", "omptarget", ctx:has("CUDA") and "omptarget.rtl.cuda" },
       commands = { checks.program("clang -fopenmp -x c", "", llvm.OPENMP) },
     }
   end,

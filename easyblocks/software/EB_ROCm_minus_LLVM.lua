@@ -5,7 +5,7 @@ local tables = require("lib.tables")
 ---@param ctx Context
 ---@return string[]
 local function back_ends(ctx)
-  local chosen = tables.items(llvm.cmake_options(ctx).LLVM_TARGETS_TO_BUILD)
+  local chosen = llvm.back_ends(ctx, { ctx:has("CUDA") and "NVPTX" })
   for _, name in ipairs(chosen) do
     if name == "AMDGPU" or name == "all" then
       return chosen
@@ -18,7 +18,7 @@ end
 return {
   doc = "Builds AMD's fork of LLVM, with amdclang and the libraries for its GPUs.",
   parent = "EB_LLVM",
-  revision = 1,
+  revision = 2,
   settings = rocm.settings,
 
   -- The offloading run time looks for the device libraries, which an earlier component of the bundle installs.
@@ -34,7 +34,12 @@ return {
       -- This is the first stage. It has no compiler-rt, so it could link nothing with these options.
       return {}
     end
+    -- The parent would offload to all GPUs of both makers.
+    local only_amd = ctx.params.build_openmp_offload and not ctx:has("CUDA") or nil
     return {
+      LIBOMPTARGET_PLUGINS_TO_BUILD = only_amd and { "host", "amdgpu" },
+      LIBOMPTARGET_DLOPEN_PLUGINS = only_amd and "amdgpu",
+      LIBOMPTARGET_DEVICE_ARCHITECTURES = only_amd and ctx:version_is("<20") and gpus or nil,
       LLVM_TARGETS_TO_BUILD = back_ends(ctx),
       LLVM_EXTERNAL_PROJECTS = "device-libs",
       LLVM_EXTERNAL_DEVICE_LIBS_SOURCE_DIR = ctx.state.source_dir .. "/amd/device-libs",
