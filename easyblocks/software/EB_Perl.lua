@@ -35,7 +35,7 @@ return {
       end
       local goal = type(params.runtest) == "string" and params.runtest or "test_harness"
       ctx:with_cores(function(cores)
-        local env = { LC_ALL = "C", TEST_JOBS = tostring(cores) }
+        local env = { LC_ALL = "C", TEST_JOBS = tostring(cores), PERL_TEST_HARNESS_ASAP = "1" }
         ctx:sh(shell.join(params.pretestopts, "make", goal, options.make(ctx, params.testopts)), { env = env })
       end)
     end,
@@ -52,7 +52,8 @@ return {
   sanity = function(ctx)
     return {
       programs = { "perl", "perldoc" },
-      dirs = { "lib/perl5/" .. ctx.version },
+      -- Configure leaves the manual pages out unless it finds nroff.
+      dirs = { "lib/perl5/" .. ctx.version, ctx:has_direct("groff") and "man" },
       commands = {
         "perl -MPOSIX -e 'exit(floor(2.5) != 2)'",
         ctx.params.use_perl_threads and "perl -Mthreads -e 'exit(threads->create(sub { 7 })->join != 7)'",

@@ -80,6 +80,6 @@ return {
   sanity = function(ctx)
     local has_rpath = ctx.settings.rpath and ctx.toolchain.options.rpath ~= false
     local commands = { "cargo --version", has_rpath and "env -u LD_LIBRARY_PATH rustc --version", HELLO }
-    return { programs = { "cargo", "rustc", "rustdoc" }, dirs = { "lib/rustlib" }, commands = commands }
+    return { programs = { "cargo", "rustc", "rustdoc" }, dirs = { "lib/rustlib", "share/man" }, commands = commands }
   end,
 }

@@ -7,10 +7,12 @@ return {
   revision = 1,
 
   cmake_options = function(ctx)
-    -- It would ask LLVM about the build host. GCC and LLVM have the same names for processors.
+    -- It would ask LLVM about the build host. GCC and LLVM have the same names for processors, but a
+    -- version of Arm's instructions is none.
     local flags = toolchain.cpu_flags(ctx)
+    local cpu = flags:match("%-mcpu=([%w_.-]+)") or flags:match("%-march=([%w_.-]+)")
     return {
-      LLC_HOST_CPU = flags:match("%-mcpu=([%w_.-]+)") or flags:match("%-march=([%w_.-]+)"),
+      LLC_HOST_CPU = cpu and cpu:gsub("^armv.*", "generic"),
       ENABLE_ICD = false,
       INSTALL_OPENCL_HEADERS = true,
       ENABLE_CUDA = ctx:has("CUDA"),
