@@ -1,4 +1,5 @@
 local blas = require("lib.blas")
+local distutils = require("lib.python.distutils")
 local pip = require("lib.python.pip")
 local python = require("lib.python")
 local shell = require("lib.shell")
@@ -11,11 +12,11 @@ local INVERSE = "import numpy as n; m = n.eye(99) + 1; assert n.allclose(m.dot(n
 ---@param ctx Context
 ---@param library Blas?
 local function add_meson_settings(ctx, library)
-  local words = {}
+  local words, choice = {}, ctx:version_is(">=2") and "-order=" or "="
   for _, setting in ipairs(tables.items({
     library and "setup-args=-Dallow-noblas=false",
-    library and "setup-args=-Dblas=" .. library.name,
-    library and "setup-args=-Dlapack=" .. library.name,
+    library and "setup-args=-Dblas" .. choice .. library.name,
+    library and "setup-args=-Dlapack" .. choice .. library.name,
     "setup-args=-Dcpu-baseline=detect",
     -- Only a tree for a whole level, such as x86_64_v2, is likely to meet newer CPUs.
     not ctx.target.name:find("^" .. ctx.target.family) and "setup-args=-Dcpu-dispatch=none",
@@ -28,30 +29,27 @@ local function add_meson_settings(ctx, library)
   ctx.params.installopts = shell.join(shell.quoted(words), ctx.params.installopts)
 end
 
---- Before 1.26. The file is installed too, and SciPy's build then reads it. Any BLAS can pass for OpenBLAS there.
+--- Before 1.26. The file is installed too, and SciPy's build then reads it.
 ---@param ctx Context
 ---@param library Blas
 local function write_site_cfg(ctx, library)
-  local section, name = "openblas", library.name
-  if name == "mkl" then
-    section, name = "mkl", "mkl_rt"
-  end
+  local section, name = distutils.blas_section(ctx), library.name == "mkl" and "mkl_rt" or library.name
   local text = "[%s]\nlibraries = %s\nlibrary_dirs = %s\ninclude_dirs = %s\n"
   ctx:write("site.cfg", text:format(section, name, ctx.env.BLAS_LIB_DIR, ctx.env.BLAS_INC_DIR))
-  ctx.env.NPY_BLAS_ORDER, ctx.env.NPY_LAPACK_ORDER = section, section
 end
 
 ---@type Easyblock
 return {
   doc = "Builds NumPy for the target on the toolchain's BLAS, and runs its tests unless runtest is false.",
   parent = "PythonPackage",
-  revision = 1,
+  revision = 2,
   parameters = {
     ignore_test_result = { type = "boolean", default = false, own = true, doc = "Only warn of failed tests" },
   },
 
   environment = function(ctx)
-    return ctx:version_is("<1.26") and { NPY_DISTUTILS_APPEND_FLAGS = 1, NPY_NUM_BUILD_JOBS = ctx.parallel } or {}
+    -- With -fno-math-errno its probe links without libm, and it then uses less exact functions of its own.
+    return ctx:version_is("<1.26") and tables.merged(distutils.environment(ctx), { MATHLIB = "m" }) or {}
   end,
 
   steps = {
@@ -64,6 +62,10 @@ return {
       elseif library then
         write_site_cfg(ctx, library)
       end
+    end,
+
+    build = function(ctx, super)
+      return (ctx:version_is("<1.26") and distutils.build or super)(ctx, super)
     end,
 
     test = function(ctx, super)

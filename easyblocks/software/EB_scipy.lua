@@ -1,4 +1,5 @@
 local blas = require("lib.blas")
+local distutils = require("lib.python.distutils")
 local ninja = require("lib.ninja")
 local options = require("lib.options")
 local paths = require("lib.paths")
@@ -40,15 +41,17 @@ return {
   takes = { meson_options = true },
 
   environment = function(ctx)
-    return ctx:version_is("<1.9") and { NPY_DISTUTILS_APPEND_FLAGS = 1, NPY_NUM_BUILD_JOBS = ctx.parallel } or {}
+    return ctx:version_is("<1.9") and distutils.environment(ctx) or {}
   end,
 
   meson_options = function(ctx)
     local site, library = ctx.installdir .. "/" .. python.find(ctx).site, (blas.of(ctx) or {}).name
     library = library == "mkl" and "mkl-dynamic-lp64-seq" or library
+    local wanted = ctx.toolchain.options
     return {
       blas = library, lapack = library, ["python.platlibdir"] = site, ["python.purelibdir"] = site,
-      buildtype = "plain", b_ndebug = true, optimization = ctx.toolchain.options.noopt and 0 or 2,
+      buildtype = "plain", b_ndebug = true, libdir = "lib",
+      optimization = wanted.noopt and 0 or wanted.lowopt and 1 or wanted.opt and 3 or 2,
     }
   end,
 
@@ -67,37 +70,33 @@ return {
       local params = ctx.params
       if uses_meson(ctx) then
         ninja.parallel(ctx, params.prebuildopts, "ninja -v", params.buildopts)
-      elseif params.buildcmd or params.use_pip == false then
-        super()
       else
-        -- pip compiles as it installs, so that is where the recipe's flags are needed.
-        params.preinstallopts = shell.join(params.prebuildopts, params.preinstallopts)
+        distutils.build(ctx, super)
       end
     end,
 
     test = function(ctx, super)
       local params = ctx.params
-      if python.is_wheel(ctx) or type(params.runtest) ~= "string" and not suite.is_due(ctx) then
-        return
+      if uses_meson(ctx) and type(params.runtest) == "string" then
+        -- EasyBuild passes over it too, so no recipe's command has ever been tried.
+        ctx:warn("the command in runtest has no effect: from 1.9, SciPy's own tests run instead")
+        params.runtest = true
+      end
+      if python.is_wheel(ctx) or not suite.is_due(ctx) then
+        return super()
       end
       local trial, env
       if uses_meson(ctx) then
         local stage = paths.new_folder(ctx, "trial-install")
         install_with_meson(ctx, stage)
         trial, env = stage, python.environment_for(ctx, stage .. ctx.installdir)
-      elseif type(params.runtest) == "string" then
-        return super()
       else
         trial, env = pip.install_for_trial(ctx, ".")
       end
-      if type(params.runtest) == "string" then
-        ctx:sh(shell.join(params.pretestopts, params.runtest, params.testopts), { env = env })
-      else
-        local is_forgiven = params.ignore_test_result or params.ignore_test_result == nil and not uses_meson(ctx)
-        -- These tests download their data.
-        params.testopts = shell.join(params.testopts, ebb.quote("--ignore-glob=/*/scipy/datasets/*"))
-        suite.run(ctx, trial, env, params.enable_slow_tests and "full" or "fast", is_forgiven)
-      end
+      local is_forgiven = params.ignore_test_result or params.ignore_test_result == nil and not uses_meson(ctx)
+      -- These tests download their data.
+      params.testopts = shell.join(params.testopts, ebb.quote("--ignore-glob=/*/scipy/datasets/*"))
+      suite.run(ctx, trial, env, params.enable_slow_tests and "full" or "fast", is_forgiven)
     end,
 
     install = function(ctx, super)
