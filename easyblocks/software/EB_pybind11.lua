@@ -6,18 +6,19 @@ local tables = require("lib.tables")
 
 local HAS_HEADERS = "import os, pybind11; assert os.path.isfile(pybind11.get_include() + '/pybind11/pybind11.h')"
 
---- The sources on the Python index hold only the Python package, which is all that an extension installs.
+--- An extension's source may be that of the Python index, which holds only the Python package.
 ---@param ctx Context
 ---@return string? folder  Where CMake builds
 local function cmake_folder(ctx)
-  return ctx.kind ~= "extension" and not python.is_wheel(ctx) and ctx.builddir .. "/easybuild_obj" or nil
+  local is_whole = ctx.kind ~= "extension" or ctx.rehearsal or ctx:stat("tests/CMakeLists.txt")
+  return is_whole and not python.is_wheel(ctx) and ctx.builddir .. "/easybuild_obj" or nil
 end
 
 ---@type Easyblock
 return {
   doc = "Installs pybind11 for Python, and its headers and CMake files. Runs its tests unless runtest is false.",
   parent = "PythonPackage",
-  revision = 1,
+  revision = 2,
   takes = { cmake_options = true },
 
   cmake_options = function(ctx)
@@ -25,9 +26,13 @@ return {
     return {
       CMAKE_INSTALL_PREFIX = ctx.installdir,
       CMAKE_BUILD_TYPE = "Release",
+      CMAKE_FIND_USE_PACKAGE_REGISTRY = false,
+      CMAKE_POSITION_INDEPENDENT_CODE = ctx.toolchain.options.pic or nil,
+      CMAKE_VERBOSE_MAKEFILE = true,
       PYBIND11_TEST = ctx.params.runtest ~= false,
       PYTHON_EXECUTABLE = program,
       Python_EXECUTABLE = program,
+      Python3_EXECUTABLE = program,
     }
   end,
 
@@ -57,10 +62,20 @@ return {
     end,
   },
 
+  -- Its tests use whatever came before it.
+  requires = function(ctx, super)
+    return not cmake_folder(ctx) and super() or nil
+  end,
+
+  owns = function(ctx, super)
+    return not cmake_folder(ctx) and super() or nil
+  end,
+
   sanity = function(ctx, super)
+    local is_whole = not python.is_wheel(ctx)
     return tables.extended(super(), {
-      headers = { cmake_folder(ctx) and "pybind11/pybind11.h" },
-      files = { cmake_folder(ctx) and "share/cmake/pybind11/pybind11Config.cmake" },
+      headers = { is_whole and "pybind11/pybind11.h" },
+      files = { is_whole and "share/cmake/pybind11/pybind11Config.cmake" },
       always = { python.command(ctx, HAS_HEADERS) },
     })
   end,
