@@ -13,7 +13,15 @@ local SYSTEM_LIBS = {
   Abseil = "com_google_absl", cURL = "curl", ["double-conversion"] = "double_conversion", flatbuffers = "flatbuffers",
   giflib = "gif", hwloc = "hwloc", ICU = "icu", JsonCpp = "jsoncpp_git", ["libjpeg-turbo"] = "libjpeg_turbo",
   libpng = "png", LMDB = "lmdb", NASM = "nasm", nsync = "nsync", protobuf = "com_google_protobuf",
-  pybind11 = "pybind11", snappy = "snappy", SQLite = "org_sqlite", zlib = "zlib",
+  pybind11 = "pybind11", snappy = "snappy", SQLite = "org_sqlite", zlib = "zlib", ["zlib-ng"] = "zlib",
+}
+
+-- The same for the Python packages that its build and its tests use, by the names that they are imported under.
+local SYSTEM_PACKAGES = {
+  absl = "absl_py", astor = "astor_archive", astunparse = "astunparse_archive", cython = "cython",
+  dill = "dill_archive", functools = "functools32_archive", gast = "gast_archive", opt_einsum = "opt_einsum_archive",
+  pasta = "pasta", six = "six_archive", tblib = "tblib_archive", termcolor = "termcolor_archive",
+  typing_extensions = "typing_extensions_archive", wrapt = "wrapt",
 }
 
 -- XNNPACK builds kernels for each of these, whatever the target, unless it is told that the compiler lacks the flag.
@@ -30,19 +38,45 @@ m = tf.constant([ [1.0, 2.0], [3.0, 4.0] ])
 assert tf.matmul(m, m).numpy().tolist() == [ [7, 10], [15, 22] ]
 ]]
 
---- The libraries to take from dependencies, among those that this version lets go of.
+--- Whether this version can do without its own copy of a library.
+---@param ctx Context
+---@param name string
+---@return boolean
+local function lets_go_of(ctx, name)
+  local valid = ctx:read("third_party/systemlibs/syslibs_configure.bzl")
+  return ctx.rehearsal or shell.mentions(valid, ('"%s"'):format(name))
+end
+
+--- The libraries to take from dependencies.
 ---@param ctx Context
 ---@return table<string, string>  TensorFlow's name by the dependency's
 local function system_libs(ctx)
-  local valid, chosen = ctx:read("third_party/systemlibs/syslibs_configure.bzl") or "", {}
+  local chosen = {}
   for dependency, name in pairs(SYSTEM_LIBS) do
-    if ctx:has_direct(dependency) and shell.mentions(valid, ('"%s"'):format(name)) then
+    if ctx:has_direct(dependency) and lets_go_of(ctx, name) then
       chosen[dependency] = name
     end
   end
-  -- That curl was built on OpenSSL, whose names clash with those of the bundled BoringSSL.
-  chosen.OpenSSL = chosen.cURL and "boringssl"
+  -- OpenSSL, which curl and Python load, has names that clash with those of the bundled BoringSSL.
+  chosen.OpenSSL = (chosen.cURL or ctx:has("OpenSSL")) and "boringssl" or nil
   return chosen
+end
+
+--- The value of TF_SYSTEM_LIBS.
+---@param ctx Context
+---@return string
+local function replaced_copies(ctx)
+  local names = {}
+  for _, name in ebb.sorted_pairs(system_libs(ctx)) do
+    names[#names + 1] = name
+  end
+  for module, name in ebb.sorted_pairs(SYSTEM_PACKAGES) do
+    if lets_go_of(ctx, name) and (ctx.rehearsal or ctx:probe(python.command(ctx, "import " .. module))) then
+      names[#names + 1] = name
+    end
+  end
+  table.sort(names)
+  return table.concat(names, ",")
 end
 
 --- CPATH comes before Bazel's own folders, so an indirect dependency such as protobuf would hide the bundled one.
@@ -70,6 +104,17 @@ local function xnnpack_options(ctx)
   return words
 end
 
+--- Lets the Python of Bazel's actions see the packages that the build's Python sees.
+---@param ctx Context
+---@return string[]
+local function python_options(ctx)
+  local words = {}
+  for _, variable in ipairs({ "PYTHONNOUSERSITE=1", ctx.env.EBPYTHONPREFIXES and "EBPYTHONPREFIXES" }) do
+    words = tables.appended(words, { "--action_env=" .. variable, "--host_action_env=" .. variable })
+  end
+  return words
+end
+
 ---@param ctx Context
 ---@return table<string, string>
 local function cuda_answers(ctx)
@@ -78,7 +123,14 @@ local function cuda_answers(ctx)
     ctx:fail("with CUDA, TensorFlow needs cuDNN", "add it to dependencies")
   end
   local capabilities = table.concat(toolchain.gpus(ctx), ",")
-  local answers = { TF_NEED_CUDA = "1", TF_CUDA_CLANG = "0", GCC_HOST_COMPILER_PATH = bazel.compiler(ctx) }
+  local answers = {
+    TF_NEED_CUDA = "1",
+    TF_CUDA_CLANG = "0",
+    CUDA_TOOLKIT_PATH = cuda.root,
+    GCC_HOST_COMPILER_PATH = bazel.compiler(ctx),
+    -- It would take the assembler and the linker in /usr/bin.
+    GCC_HOST_COMPILER_PREFIX = ctx:root("binutils", "bin"),
+  }
   if ctx:version_is(">=2.18") then
     return tables.merged(answers, {
       CUDA_NVCC = "1",
@@ -92,7 +144,7 @@ local function cuda_answers(ctx)
   end
   return tables.merged(answers, {
     TF_CUDA_VERSION = cuda.version:match("^%d+%.%d+"),
-    TF_CUDNN_VERSION = cudnn.version:match("^%d+"),
+    TF_CUDNN_VERSION = cudnn.version:match("^%d+%.%d+%.%d+") or cudnn.version,
     TF_NCCL_VERSION = nccl and nccl.version:match("^[%d.]+"),
     TF_CUDA_COMPUTE_CAPABILITIES = capabilities,
     TF_CUDA_PATHS = table.concat({ cuda.root, cudnn.root, nccl and nccl.root }, ","),
@@ -103,17 +155,16 @@ end
 ---@param ctx Context
 ---@return table<string, string|false>
 local function answers(ctx)
-  local found, xla, libraries = python.find(ctx), ctx.params.with_xla, {}
-  for _, name in ebb.sorted_pairs(system_libs(ctx)) do
-    libraries[#libraries + 1] = name
-  end
+  local found, xla = python.find(ctx), ctx.params.with_xla
   return tables.merged({
     CPATH = used_headers(ctx),
     PYTHON_BIN_PATH = ctx:which(found.program) or found.program,
     PYTHON_LIB_PATH = ctx.installdir .. "/" .. found.site,
     CC_OPT_FLAGS = shell.join("-Wno-sign-compare", ctx:target_flags(toolchain.serial(ctx, "CC"))),
     TF_PYTHON_VERSION = found.short_version,
-    TF_SYSTEM_LIBS = table.concat(libraries, ","),
+    TF_SYSTEM_LIBS = replaced_copies(ctx),
+    -- The build links to protobuf's own .proto files, and would look for them in /usr/include.
+    PROTOBUF_INCLUDE_PATH = system_libs(ctx).protobuf and ctx:root("protobuf", "include"),
     TF_ENABLE_XLA = xla ~= nil and (xla and "1" or "0") or nil,
     TF_NEED_CUDA = "0",
     TF_NEED_ROCM = "0",
@@ -169,6 +220,7 @@ local function run_tests(ctx, device, jobs)
     words = tables.items({
       "--test_output=errors",
       "--build_tests_only",
+      "--test_timeout=3600",
       "--local_test_jobs=" .. math.min(jobs, params.test_max_parallel or jobs),
       "--test_tag_filters=" .. tags,
       "--build_tag_filters=" .. tags,
@@ -228,11 +280,15 @@ return {
     return {
       "--config=opt",
       "--config=nogcp",
+      ctx:version_is("<2.18") and "--config=noaws",
+      ctx:version_is("<2.18") and "--config=nohdfs",
+      -- Otherwise much of it is compiled a second time, for the tools of the build.
+      ctx:has("Bazel", "<6") and "--distinct_host_configuration=false",
       ctx:has("CUDA") and ctx:version_is(">=2.18") and "--config=cuda_wheel",
       "--repo_env=WHEEL_NAME=tensorflow",
       "--repo_env=TF_PYTHON_VERSION=" .. version,
       "--repo_env=HERMETIC_PYTHON_VERSION=" .. version,
-      table.unpack(xnnpack_options(ctx)),
+      table.unpack(tables.appended(python_options(ctx), xnnpack_options(ctx))),
     }
   end,
 
