@@ -55,6 +55,7 @@ local function build_options(ctx)
     CMAKE_BUILD_TYPE = ctx.params.build_type or ctx.toolchain.options.debug and "Debug" or "Release",
     BUILD_CUSTOM_PROTOBUF = not ctx:has_direct("protobuf"),
     USE_IBVERBS = true,
+    USE_METAL = ctx:version_is("<2.4") and 0 or nil,
     USE_ROCM = ctx:has("ROCm"),
     USE_CUDA = has_cuda,
     -- CMake finds the toolkit from this path, and the nvcc on PATH may be a wrapper.
@@ -190,8 +191,10 @@ return {
   module = function(ctx, super)
     local folder = python.find(ctx).site .. "/torch"
     local lib = { folder .. "/lib" }
+    local is_alone = ctx.recipe.name == "PyTorch" and #ctx.recipe.extensions == 0
     return tables.extended(super(), {
       paths = { CMAKE_PREFIX_PATH = { folder }, LD_LIBRARY_PATH = lib, LIBRARY_PATH = lib },
+      vars = { EBEXTSLISTPYTORCH = is_alone and ctx.params.extension_name .. "-" .. ctx.version or nil },
     })
   end,
 }

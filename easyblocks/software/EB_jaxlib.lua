@@ -22,11 +22,14 @@ local function cuda_options(ctx)
     is_old and "--cuda_path=" .. ctx:root("CUDA"),
     is_old and "--cudnn_path=" .. cudnn.root,
     is_old and (nccl and "--enable_nccl" or "--noenable_nccl"),
+    is_between and "--use_clang=true",
     is_between and clang and "--clang_path=" .. clang,
   }, is_old and {} or {
     "--repo_env=LOCAL_CUDA_PATH=" .. ctx:root("CUDA"),
     "--repo_env=LOCAL_CUDNN_PATH=" .. cudnn.root,
     nccl and "--repo_env=LOCAL_NCCL_PATH=" .. nccl,
+    is_between and "--repo_env=HERMETIC_CUDA_VERSION=" .. cuda_version,
+    is_between and cudnn_version and "--repo_env=HERMETIC_CUDNN_VERSION=" .. cudnn_version,
     is_between and "--repo_env=HERMETIC_CUDA_COMPUTE_CAPABILITIES=sm_" .. table.concat(gpus, ",sm_"),
     is_between and "--@local_config_cuda//:cuda_compiler=clang",
     is_between and "--@local_config_cuda//cuda:include_cuda_libs=true",
@@ -49,6 +52,7 @@ local function script_options(ctx, cores)
     "--bazel_startup_options=--batch",
     "--bazel_startup_options=--output_user_root=" .. ctx.builddir .. "/bazel-root",
     not ctx.params.use_mkl_dnn and without_mkl,
+    ctx.params.use_mkl_dnn and ctx:version_is("<0.4.36") and "--enable_mkl_dnn",
     clang and "--clang_path=" .. clang,
   })
   local passed = {

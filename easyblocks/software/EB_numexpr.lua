@@ -1,6 +1,7 @@
 local python = require("lib.python")
 local tables = require("lib.tables")
 
+local VECTOR_FUNCTIONS = "; assert numexpr.use_vml; numexpr.set_vml_accuracy_mode('low')"
 local EVALUATE = "import numexpr, numpy; a = numpy.arange(4.0); assert numexpr.evaluate('sum(a * a)') == 14"
 
 ---@param ctx Context
@@ -26,7 +27,7 @@ return {
   },
 
   sanity = function(ctx, super)
-    local code = EVALUATE .. (uses_mkl(ctx) and "; assert numexpr.use_vml" or "")
+    local code = EVALUATE .. (uses_mkl(ctx) and VECTOR_FUNCTIONS or "")
     return tables.extended(super(), { always = { python.command(ctx, code) } })
   end,
 }

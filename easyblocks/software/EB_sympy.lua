@@ -26,6 +26,10 @@ return {
   },
 
   sanity = function(ctx, super)
-    return tables.extended(super(), { programs = { "isympy" }, always = { python.command(ctx, INTEGRAL) } })
+    return tables.extended(super(), {
+      programs = { "isympy" },
+      commands = { "isympy --help" },
+      always = { python.command(ctx, INTEGRAL) },
+    })
   end,
 }
