@@ -1,5 +1,5 @@
 #!/bin/bash
-# Builds a stand-in for TensorFlow with real Bazel: offline, for two targets, and through a disk and a loopback cache.
+# Builds a real project and a stand-in for TensorFlow with real Bazel: offline, for two targets, and through caches.
 
 # shellcheck source=tests/lib.sh
 source "$(dirname "$0")/../lib.sh"
@@ -12,6 +12,8 @@ if [ -z "${INSIDE:-}" ]; then
     need_packages g++ lmod iproute2 python3-numpy python3-pip
     if [ -n "$VERSION" ]; then need_conda "bazel=$VERSION" "bazel-$VERSION"; else need_packages bazel-bootstrap; fi
     need_ebb
+    REAL_PROJECT=$(debian_source double-conversion=3.2.1-1)
+    export REAL_PROJECT
     INSIDE=1 no_network "$0" "$@"
     exit
 fi
@@ -87,6 +89,22 @@ files_to_copy = { { { "bazel-bin/tensorflow/describe" }, "bin" } }
 sanity_check_paths = { files = { "bin/describe" }, dirs = {} }
 EOF
 
+# A real project. Its rules for C++ would be downloaded, so the stand-in's serve.
+ln -s "$REAL_PROJECT" recipes/double-conversion.tar.gz
+recipe double-conversion 3.2.1 GCC <<EOF
+easyblock = "Bazel"
+sources = { "double-conversion.tar.gz" }
+builddependencies = { $BAZEL }
+local rules = "$STAND_INS/tensorflow/third_party/rules"
+buildopts = ("--override_repository=rules_cc=%s --override_repository=rules_java=%s"):format(rules, rules)
+bazel_targets = { "//:double-conversion" }
+test_targets = { "//:cctest" }
+files_to_copy = {
+  { { "bazel-bin/libdouble-conversion.a" }, "lib" }, { { "double-conversion/*.h" }, "include/double-conversion" },
+}
+sanity_check_paths = { files = { "lib/libdouble-conversion.a", "include/double-conversion/strtod.h" }, dirs = {} }
+EOF
+
 /usr/bin/python3 "$REPO/tests/stack/file_server.py" served $PORT 2>server.log &
 SERVER=$!
 # shellcheck disable=SC2064 # the id is known now
@@ -141,6 +159,22 @@ expect_log nehalem describe "cache had 0 of 2 actions"
 find disk-cache -type f | sort | cmp - before
 prefix/haswell/software/describe/1-GCC-system/bin/describe | grep -x "with AVX2"
 prefix/nehalem/software/describe/1-GCC-system/bin/describe | grep -x "without AVX2"
+
+echo "== a real project, and a program on it"
+ebb --arch=nehalem --offline double-conversion-3.2.1-GCC-system
+expect_log nehalem double-conversion "1 test passes"
+cat >shortest.cc <<'EOF'
+#include <cstdio>
+#include <double-conversion/double-conversion.h>
+int main() {
+    char text[32];
+    double_conversion::StringBuilder builder(text, sizeof text);
+    double_conversion::DoubleToStringConverter::EcmaScriptConverter().ToShortest(0.1 + 0.2, &builder);
+    puts(builder.Finalize());
+}
+EOF
+in_clean_shell "$SCRATCH/prefix/nehalem/modules/all" "module load double-conversion
+    g++ shortest.cc -o shortest -ldouble-conversion && ./shortest | grep -x 0.30000000000000004"
 
 kill $SERVER
 trap - EXIT
