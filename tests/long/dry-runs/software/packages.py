@@ -266,6 +266,13 @@ CASES = {
         stubs={"xml.get_software_root": indirect_root},
     ),
     "EB_Rserve": Case(known={"The thread library is in the variable LIBS itself.": [r"word: -(--configure-vars=LIBS=\$LIBS|-lpthread) IN R CMD INSTALL BUILD/Rserve/"]}),
+    "EB_Rmpi": Case(
+        known={
+            "Rehearsing: `eb -x` gives an extension's toolchain no folders of MPI.": [
+                r"word: [-+]--configure-args=--with-Rmpi-(include|libpath)=(\$EBROOTOPENMPI/(include|lib))? IN .* FOR .*-include=\S+/include .*-libpath=\S+/lib "
+            ]
+        }
+    ),
     "EB_reticulate": Case(
         known={"Rehearsing: `eb -x` drops what an extension adds to the module.": [r"module: \+setenv\(RETICULATE_PYTHON, \$EBROOTPYTHON/bin/python\)"]}
     ),
