@@ -14,6 +14,7 @@ need_packages g++ gfortran cmake meson ninja-build autoconf automake libtool bis
     libopenmpi-dev libopenblas-dev libscalapack-openmpi-dev libhdf5-openmpi-dev libfftw3-dev libhts-dev libtbb-dev \
     libssl-dev libreadline-dev libncurses-dev libpcre2-dev libxml2-dev libyaml-dev tk-dev llvm-14-dev libdrm-dev \
     libglvnd-dev libunwind-dev libx11-xcb-dev libxcb-{dri2-0,dri3,glx0,present,randr0,shm0,sync,xfixes0}-dev \
+    clang-14 libclang-14-dev libclang-cpp14-dev libhwloc-dev libeigen3-dev libcairo2-dev rapidjson-dev \
     libxfixes-dev libxrandr-dev libxshmfence-dev libxxf86vm-dev \
     python3-{cffi,dev,mako,mpi4py,mpmath,numpy,pip,setuptools-rust,venv} cython3 \
     r-base-dev r-cran-{here,jsonlite,matrix,png,rappdirs,rcpp,rcpptoml,withr}
@@ -25,11 +26,11 @@ options=("${SUBSTITUTING[@]}" --prefix="$SCRATCH/prefix" --arch=nehalem --robot 
 cd "$SUBSTITUTES/extensions"
 
 failed=()
-while read -r recipe stop; do
+while read -r recipe origin stop; do
     [ ! -e "$SCRATCH/passed/$recipe" ] || continue
     start=$SECONDS
-    # Debian's sources are in place, so --fetch asks only the Python index and cargo's registry.
-    if { "$EBB" "${options[@]}" --fetch "$recipe" &&
+    # Only the Python index and cargo's registry may be asked, and some of the other builds would download more.
+    if { { [ "$origin" = debian ] || "$EBB" "${options[@]}" --fetch "$recipe"; } &&
         no_network env PATH="$(rustc --print sysroot)/bin:/usr/bin:/bin" "$EBB" "${options[@]}" --offline ${stop:+"$stop"} "$recipe"
     } </dev/null >"$SCRATCH/$recipe.log" 2>&1; then
         echo "$recipe: passed in $((SECONDS - start)) s" | tee "$SCRATCH/passed/$recipe"

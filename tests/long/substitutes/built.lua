@@ -36,6 +36,11 @@ end
 
 local NO_PATCHES = { patches = {} }
 
+local GNUPG = {
+  ["libgpg-error"] = "libgpg-error=1.51-4", libassuan = "libassuan=3.0.2-2", libgcrypt = "libgcrypt20=1.11.0-7",
+  libksba = "libksba=1.6.7-2", npth = "npth=1.8-3", gnupg = "gnupg2=2.4.7-21+deb13u1", gpgme = "gpgme1.0=1.24.2-3",
+}
+
 local rows = {
   { "GCCcore", nil, SYSTEM, edit = stand_in() },
   { "GCC", nil, SYSTEM },
@@ -64,10 +69,10 @@ local rows = {
     set = { runtest = false, sanity_pip_check = false } },
   { "Tkinter", "python3.11", NEAR, recipe = "Tkinter-3.11.3-GCCcore-12.3.0.eb", set = NO_PATCHES },
   { "Armadillo", "armadillo=1:14.2.3+dfsg-1", NEAR, recipe = "Armadillo-12.6.2-foss-2023a.eb" },
-  { "SuperLU", "superlu=7.0.1+dfsg1-2", NEAR, recipe = "SuperLU-6.0.1-foss-2023b.eb" },
+  { "SuperLU", "superlu_without_mc64", NEAR, recipe = "SuperLU-6.0.1-foss-2023b.eb" },
   { "Hypre", "hypre=2.32.0-4", SAME, recipe = "Hypre-2.32.0-foss-2024a.eb" },
   { "OTF2", "otf2=3.0.3-3.1", SAME, recipe = "OTF2-3.0.3-GCCcore-12.3.0.eb" },
-  { "DB", "db5.3", "Debian has only version 5.3", recipe = "DB-18.1.40-GCCcore-12.3.0.eb", set = {
+  { "DB", "db5.3", "Debian's version 5.3", recipe = "DB-18.1.40-GCCcore-12.3.0.eb", set = {
     patches = {}, sanity_check_paths = { files = { "bin/db_dump" }, dirs = {} }, installopts = "DOCLIST=",
     install_cmd = "make install_include install_lib install_utilities",
   } },
@@ -78,17 +83,26 @@ local rows = {
       "pypi://easybuild-framework", "pypi://easybuild-easyblocks", "pypi://easybuild-easyconfigs", "pypi://easybuild",
     },
   } },
-  { "OpenSSL", "openssl=3.5.7-1~deb13u2", SAME, part = "OpenSSL", set = {
+  { "OpenSSL/3", "openssl=3.5.7-1~deb13u2", SAME, part = "OpenSSL", set = {
     configopts = "no-docs no-tests -O0",
   } },
-  { "OpenSSL", nil, "So that it is built", recipe = "OpenSSL-3.eb", set = { wrap_system_openssl = false } },
-  { "Ruby", "ruby3.3", NEAR, recipe = "Ruby-3.3.0-GCCcore-12.3.0.eb", without = { "OpenSSL" } },
+  { "OpenSSL/3", nil, "So that it is built", recipe = "OpenSSL-3.eb", set = { wrap_system_openssl = false } },
+  { "Ruby", "ruby3.3", NEAR, recipe = "Ruby-3.3.0-GCCcore-12.3.0.eb" },
   { "PETSc", "petsc=3.22.5+dfsg1-2", SAME, recipe = "PETSc-3.22.5-foss-2023b.eb", set = { runtest = "check" },
     without = { "HDF5", "Hypre", "METIS", "MUMPS", "netCDF", "Python", "SCOTCH", "SuiteSparse" } },
   { "SLEPc", "slepc=3.22.2+dfsg1-1", SAME, recipe = "SLEPc-3.22.2-foss-2023b.eb", set = { runtest = "check" } },
   { "ELPA", "elpa=2022.11.001-4", NEAR, recipe = "ELPA-2023.05.001-foss-2023a.eb", set = NO_PATCHES },
   { "MPICH", "mpich=4.3.0+really4.2.1-1", SAME, recipe = "MPICH-4.2.1-GCC-12.3.0.eb" },
   { "SuiteSparse", "suitesparse=1:7.10.1+dfsg-1", SAME, recipe = "SuiteSparse-7.10.1-foss-2024a.eb" },
+  { "Kokkos", "kokkos_from_trilinos", NEAR, recipe = "Kokkos-4.7.01-GCC-13.2.0.eb", set = NO_PATCHES },
+  { "numexpr", nil, SAME, recipe = "numexpr-2.9.0-foss-2023a.eb", set = {
+    sources = { "numexpr-2.9.0.tar.gz" }, source_urls = { "pypi://numexpr" }, checksums = {},
+  } },
+  { "OpenBabel", "openbabel=3.1.1+dfsg-12", SAME, recipe = "OpenBabel-3.1.1-gompi-2023a.eb", set = {
+    runtest = false, configopts = "-DENABLE_OPENMP=ON -DENABLE_TESTS=OFF -DWITH_MAEPARSER=OFF -DWITH_COORDGEN=OFF",
+  } },
+  { "pocl", "pocl=6.0-6", SAME .. ", on the machine's LLVM", recipe = "pocl-6.0-GCC-13.3.0.eb", without = { "Clang" },
+    set = { configopts = "-DWITH_LLVM_CONFIG=/usr/bin/llvm-config-14 -DENABLE_TESTS=OFF -DENABLE_EXAMPLES=OFF" } },
 
   { "Perl-extensions", "libterm-readline-gnu-perl=1.46-1", SAME, part = "Term::ReadLine::Gnu",
     recipe = "Perl-extensions-1.lua" },
@@ -103,15 +117,27 @@ local rows = {
     set = { bootstrap = false, patches = {} } },
   { "Mesa", "mesa=22.3.6-1+deb12u2", NEAR, recipe = "Mesa-22.2.4-GCCcore-12.2.0.eb", set = NO_PATCHES,
     without = { "LLVM" }, configured = "src/util/libmesa_util_sse41.a" },
-  { "GROMACS", "gromacs=2025.2-1", SAME, recipe = "GROMACS-2025.2-foss-2025a.eb", set = { python_pkg = false },
-    configured = "muparser" },
+  { "GROMACS", "gromacs=2025.2-1", SAME, recipe = "GROMACS-2025.2-foss-2025a.eb", configured = "muparser",
+    set = { python_pkg = false, exts_list = {} } },
   { "LAMMPS", "lammps=20250204+dfsg.1-2", NEAR, recipe = "LAMMPS-29Aug2024_update2-foss-2023a-kokkos.eb",
     set = { patches = {}, runtest = false, kokkos = false, general_packages = { "MOLECULE", "KSPACE" } },
     without = { "HDF5", "netCDF" }, configured = "msi2lmp" },
   { "Qt5", "qtbase-opensource-src=5.15.15+dfsg-6+deb13u1", NEAR .. " of qtbase alone",
     recipe = "Qt5-5.15.16-GCCcore-13.3.0.eb", set = { patches = {}, configopts = "-no-opengl -nomake examples" },
-    without = { "OpenSSL" }, configured = "-C src sub-bootstrap" },
+    configured = "sub-src-qmake_all && make -C src sub-moc" },
+  { "OpenCV", "opencv=4.6.0+dfsg-12", SAME .. ", without its contrib and Intel's IPP",
+    recipe = "OpenCV-4.6.0-foss-2022a-contrib.eb", set = { patches = {}, configopts = "-DWITH_IPP=OFF -DWITH_ADE=OFF" },
+    without = { "freetype", "HDF5" }, configured = "opencv_core" },
+  { "OpenFOAM", "openfoam=1912.200626-3", NEAR, recipe = "OpenFOAM-v2112-foss-2022a.eb", set = {
+    patches = { "OpenFOAM-v1906-wmake-ompi.patch" },
+    prebuildopts = "make -C wmake/src && wmakeLnInclude src/OpenFOAM && src/OSspecific/POSIX/Allwmake; exit;",
+  }, configured = "" },
 }
+
+for component, source in pairs(GNUPG) do
+  rows[#rows + 1] = { "gnupg-bundle", source, NEAR, part = component, set = { start_dir = "%(name)s-*" } }
+end
+rows[#rows + 1] = { "gnupg-bundle", nil, NEAR, recipe = "gnupg-bundle-20250519-GCCcore-13.3.0.eb" }
 
 local has_row = {}
 for _, row in ipairs(rows) do

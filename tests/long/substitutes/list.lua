@@ -1,5 +1,6 @@
 -- usage: lua list.lua ROWS sources|recipes|table
--- Prints the sources that the rows name; their recipes, each with the step to stop at; or module, sources and reason.
+-- Prints the sources that the rows name; their recipes, each with where its source is and the step to stop at; or
+-- module, sources and reason.
 
 for _, row in ipairs(dofile(arg[1])) do
   local sources = type(row[2]) == "table" and table.concat(row[2], " ") or row[2] or ""
@@ -8,6 +9,6 @@ for _, row in ipairs(dofile(arg[1])) do
   elseif arg[2] == "table" then
     print(("%s\t%s\t%s"):format(row[1], sources, row[3]))
   elseif row.recipe then
-    print(row.recipe .. (row.configured and " --stop=build" or ""))
+    print(("%s %s %s"):format(row.recipe, row[2] and "debian" or "index", row.configured and "--stop=build" or ""))
   end
 end

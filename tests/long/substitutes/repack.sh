@@ -110,3 +110,13 @@ debians_jdk() {
     # Its links into /etc become files, but for those to packages that are not installed.
     cp -rL /usr/lib/jvm/java-17-openjdk-amd64 jdk 2>/dev/null || true
 }
+
+kokkos_from_trilinos() {
+    unpack trilinos --strip-components=2 --wildcards '*/packages/kokkos'
+}
+
+# Debian takes out HSL's MC64, which only the incomplete factorisation calls.
+superlu_without_mc64() {
+    unpack superlu=7.0.1+dfsg1-2
+    printf '#include <stdlib.h>\nvoid mc64id_(void) { abort(); }\nvoid mc64ad_(void) { abort(); }\n' >"$(echo ./*/SRC)/mc64ad.c"
+}
