@@ -54,12 +54,7 @@ end
 ---@param precision string
 ---@return boolean
 local function with_mpi(ctx, precision)
-  local has_mpi = ctx.env.MPICC ~= nil or toolchain.mpi(ctx) ~= nil
-  if ctx.toolchain.name == "NVHPC" then
-    -- By itself it is only a compiler, whatever mpicc the system has.
-    has_mpi = ctx:has("nvidia-compilers")
-  end
-  return ctx.params.with_mpi and has_mpi and precision ~= "quad"
+  return ctx.params.with_mpi and toolchain.mpi(ctx) ~= nil and precision ~= "quad"
 end
 
 ---@type Easyblock
@@ -98,9 +93,7 @@ return {
     return values
   end,
 
-  steps = {
-    test = checks.with_ranks,
-  },
+  steps = { test = checks.with_ranks },
 
   sanity = function(ctx)
     local params, libraries = ctx.params, {}

@@ -9,7 +9,7 @@ local FOR_LINKERS = { "lib/libfftw3.*", "lib/libfftw3[fl].*" }
 return {
   doc = "Builds FFTW's MPI libraries, to go on top of a serial FFTW.",
   parent = "EB_FFTW",
-  revision = 2,
+  revision = 1,
   defaults = { with_openmp = false, with_threads = false, with_quad_prec = false },
 
   steps = {

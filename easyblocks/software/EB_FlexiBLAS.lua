@@ -47,7 +47,7 @@ end
 return {
   doc = "Builds FlexiBLAS, with a backend for each BLAS among its dependencies.",
   parent = "CMakeMake",
-  revision = 2,
+  revision = 1,
   parameters = {
     backends = { type = "list", doc = "The dependencies to build backends for; imkl need not be one" },
     flexiblas_default = { type = "string", doc = "The backend that is used unless told; by default the first" },

@@ -82,7 +82,7 @@ end
 return {
   doc = "Builds GCC, with GMP, MPFR, MPC and ISL from further sources or else from dependencies.",
   parent = "ConfigureMake",
-  revision = 2,
+  revision = 1,
   parameters = {
     languages = { type = "list", default = { "c", "c++", "fortran" }, doc = "The languages to build compilers for" },
     bootstrap = { type = "boolean", default = true, doc = "Build three times, the last two with the new compiler" },

@@ -191,10 +191,8 @@ return {
   module = function(ctx, super)
     local folder = python.find(ctx).site .. "/torch"
     local lib = { folder .. "/lib" }
-    local is_alone = ctx.recipe.name == "PyTorch" and #ctx.recipe.extensions == 0
     return tables.extended(super(), {
       paths = { CMAKE_PREFIX_PATH = { folder }, LD_LIBRARY_PATH = lib, LIBRARY_PATH = lib },
-      vars = { EBEXTSLISTPYTORCH = is_alone and ctx.params.extension_name .. "-" .. ctx.version or nil },
     })
   end,
 }

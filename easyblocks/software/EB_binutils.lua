@@ -11,7 +11,7 @@ local SEARCHED = "/usr/local/lib/TRIPLE:/lib/TRIPLE:/usr/lib/TRIPLE:/usr/local/l
 return {
   doc = "Builds the GNU assembler, linkers and binary tools.",
   parent = "ConfigureMake",
-  revision = 2,
+  revision = 1,
   parameters = {
     install_libiberty = { type = "boolean", default = true, doc = "Install libiberty, which libbfd's users need" },
     use_debuginfod = { type = "boolean", default = false, doc = "Use the system's debuginfod library" },

@@ -79,6 +79,15 @@ fn skip_adds_only_the_extensions_that_are_missing() {
 }
 
 #[test]
+fn a_main_package_with_an_extension_name_is_listed_once() {
+    for (name, listed) in [("own", "a-2,own-1\n"), ("a", "a-2\n")] {
+        let site = site_with("{ 'a', '2' }", &format!("extension_name = '{name}'"));
+        site.ebb(&["main-1"]).ok();
+        site.with_modules("prefix", "module load main; echo $EBEXTSLISTMAIN").prints(listed);
+    }
+}
+
+#[test]
 fn metadata_orders_extensions_and_independent_ones_run_at_once() {
     let meet = |me: &str, other: &str| {
         format!("touch {me}.up; timeout 60 sh -c \"until [ -e {other}.up ]; do sleep 0.01; done\"")

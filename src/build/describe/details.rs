@@ -61,7 +61,8 @@ pub fn of(main: &Part) -> Result<ModuleDetails> {
 /// A line for each language, which is what the extensions' easyblocks are named after.
 fn by_language(main: &Part, extensions: &[(String, String)]) -> Result<String> {
     let (build, mut lines) = (main.shared(), indexmap::IndexMap::<&str, Vec<String>>::new());
-    for (part, (name, version)) in build.task.job.recipe.extensions.iter().zip(extensions) {
+    let recipe = &build.task.job.recipe;
+    for (part, (name, version)) in recipe.extensions.iter().chain([&recipe.main]).zip(extensions) {
         let mut ancestors = build.library.require(&part.easyblock)?.chain.iter().rev();
         let language =
             ancestors.find_map(|block| ["Package", "Module", "Gem"].iter().find_map(|end| block.strip_suffix(end)));

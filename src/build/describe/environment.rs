@@ -245,10 +245,17 @@ pub fn listed_extensions(main: &Part) -> Result<Vec<(String, String)>> {
             return Err(Error::new(format!("exts_formatter cannot be `{other}`")).help("write `pip`, or leave it out"));
         }
     };
-    let listed = main.shared().task.job.recipe.extensions.iter().map(|part| {
-        let name = part.param("extension_name").as_str().unwrap_or(&part.name);
+    let extensions = main.shared().task.job.recipe.extensions.iter();
+    let named = extensions.map(|part| (part.param("extension_name").as_str().unwrap_or(&part.name), &part.version));
+    let mut listed = Vec::from_iter(named);
+    // The main package counts as one if it has such a name.
+    let (own, version) = (main.param("extension_name")?, &main.shared().task.job.recipe.main.version);
+    if let Some(own) = own.as_str().filter(|own| !own.is_empty() && listed.iter().all(|(name, _)| name != own)) {
+        listed.push((own, version));
+    }
+    let spelled = |name: &str| {
         let words: Vec<_> = name.split(['-', '_']).filter(|word| !word.is_empty()).collect();
-        (if like_pip { words.join("-").to_lowercase() } else { name.to_owned() }, part.version.clone())
-    });
-    Ok(listed.collect())
+        if like_pip { words.join("-").to_lowercase() } else { name.to_owned() }
+    };
+    Ok(listed.into_iter().map(|(name, version)| (spelled(name), version.clone())).collect())
 }
