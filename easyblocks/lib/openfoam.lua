@@ -19,12 +19,14 @@ function openfoam.home(ctx)
   return (openfoam.maker(ctx) == "extend" and "foam-extend-" or "OpenFOAM-") .. ctx.version
 end
 
---- Whether it has plugins such as cfMesh, which a script of their own builds. The release v2412 came without them.
+--- Whether its source has plugins such as cfMesh, which a script of their own builds.
 ---@param ctx Context
 ---@return boolean
 function openfoam.has_plugins(ctx)
-  local release = tonumber(ctx.version:match("^v(%d+)") or 0)
-  return release >= 2406 and ctx.version ~= "v2412"
+  if ctx.rehearsal then
+    return tonumber(ctx.version:match("^v(%d+)") or 0) >= 2406
+  end
+  return ctx:stat(("%s/%s/plugins/cfmesh/Allwmake"):format(ctx.installdir, openfoam.home(ctx))) ~= nil
 end
 
 --- The variables that its start-up scripts read, in the build and afterwards.

@@ -121,10 +121,20 @@ local function fetch_pseudopotentials(ctx)
     parts[paths.name(paths.parent(input)):match("^[^_]*_")] = true
   end
   for part in ebb.sorted_pairs(parts) do
-    if ctx:run({ "bash", "check_pseudo.sh", part }, how).code == 0 then
+    local is_whole = ctx:run({ "bash", "check_pseudo.sh", part }, how).code == 0
+    -- The script leaves an empty file or a server's error page, and would take that for the download.
+    for _, file in ipairs(ctx:glob("*", folder)) do
+      local text = ctx:stat(file) == "file" and (ctx:read(file) or ""):lower()
+      if text and (text == "" or text:find("<html", 1, true)) then
+        is_whole = false
+        ctx:remove(file)
+      end
+    end
+    if is_whole then
       ctx:copy(folder, ctx.download_cache .. "/pseudo", { follow_links = true })
     else
-      ctx:warn(("the pseudopotentials for the tests %s* could not be downloaded"):format(part))
+      local message = "the pseudopotentials for the tests %s* could not be downloaded; to try again, remove %s"
+      ctx:warn(message:format(part, ctx.download_cache))
     end
   end
 end
@@ -337,7 +347,7 @@ return {
     prefetch = function(ctx)
       place_submodules(ctx)
       fetch_libraries(ctx)
-      if ctx.params.runtest then
+      if ctx.params.runtest and not shell.mentions(table.concat(ctx.params.skipsteps, " "), "test") then
         fetch_pseudopotentials(ctx)
       end
     end,
@@ -397,7 +407,8 @@ return {
         SILICON_ENERGY
       )
     )
-    local can_compute = ctx.rehearsal or ctx:stat(pseudopotential)
+    -- A build for CUDA stops where there is no GPU.
+    local can_compute = not ctx.params.with_cuda and (ctx.rehearsal or ctx:stat(pseudopotential))
     return { programs = programs(ctx), commands = { can_compute and { shell = compute, stdin = SILICON } } }
   end,
 }

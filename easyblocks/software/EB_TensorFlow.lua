@@ -296,6 +296,10 @@ return {
     prepare = function(ctx, super)
       super()
       python.prepare(ctx)
+      -- Bazel then brings a Python of its own, which needs our sitecustomize.py to read that variable.
+      if ctx:version_is(">=2.14") and ctx.env.EBPYTHONPREFIXES and ctx:has("Python") then
+        ctx.env.PYTHONPATH = ctx.env.PYTHONPATH .. ":" .. ctx:root("Python", python.find(ctx).site)
+      end
       adapt_source(ctx)
       if not ctx.given.bazel_targets then
         local goal = ctx:version_is(">=2.17") and "wheel" or "build_pip_package"

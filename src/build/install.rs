@@ -86,7 +86,7 @@ fn finish(main: &Part, adding: bool) -> Result<()> {
 
 fn main_and_components(main: &Part) -> Result<()> {
     let (build, recipe) = (main.shared(), &main.shared().task.job.recipe);
-    if recipe.param("dontcreateinstalldir").is_true() && !build.is_rehearsal() {
+    if main.param("dontcreateinstalldir")?.is_true() && !build.is_rehearsal() {
         let _ = fs::remove_dir(&build.workspace.installdir);
     }
     main.build(&[])?;

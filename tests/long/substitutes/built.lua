@@ -36,6 +36,8 @@ end
 
 local NO_PATCHES = { patches = {} }
 
+local OPENCV_ALONE = ("ADE IPP ITT JASPER OPENEXR OPENJPEG PROTOBUF QUIRC TIFF WEBP"):gsub("%w+", "-DWITH_%0=OFF")
+
 local GNUPG = {
   ["libgpg-error"] = "libgpg-error=1.51-4", libassuan = "libassuan=3.0.2-2", libgcrypt = "libgcrypt20=1.11.0-7",
   libksba = "libksba=1.6.7-2", npth = "npth=1.8-3", gnupg = "gnupg2=2.4.7-21+deb13u1", gpgme = "gpgme1.0=1.24.2-3",
@@ -87,7 +89,7 @@ local rows = {
     configopts = "no-docs no-tests -O0",
   } },
   { "OpenSSL/3", nil, "So that it is built", recipe = "OpenSSL-3.eb", set = { wrap_system_openssl = false } },
-  { "Ruby", "ruby3.3", NEAR, recipe = "Ruby-3.3.0-GCCcore-12.3.0.eb" },
+  { "Ruby", "ruby3.3", NEAR, recipe = "Ruby-3.3.0-GCCcore-12.3.0.eb", set = NO_PATCHES },
   { "PETSc", "petsc=3.22.5+dfsg1-2", SAME, recipe = "PETSc-3.22.5-foss-2023b.eb", set = { runtest = "check" },
     without = { "HDF5", "Hypre", "METIS", "MUMPS", "netCDF", "Python", "SCOTCH", "SuiteSparse" } },
   { "SLEPc", "slepc=3.22.2+dfsg1-1", SAME, recipe = "SLEPc-3.22.2-foss-2023b.eb", set = { runtest = "check" } },
@@ -117,16 +119,16 @@ local rows = {
     set = { bootstrap = false, patches = {} } },
   { "Mesa", "mesa=22.3.6-1+deb12u2", NEAR, recipe = "Mesa-22.2.4-GCCcore-12.2.0.eb", set = NO_PATCHES,
     without = { "LLVM" }, configured = "src/util/libmesa_util_sse41.a" },
-  { "GROMACS", "gromacs=2025.2-1", SAME, recipe = "GROMACS-2025.2-foss-2025a.eb", configured = "muparser",
-    set = { python_pkg = false, exts_list = {} } },
+  { "GROMACS", "gromacs=2022.5-2", NEAR .. " that the machine's CMake builds", recipe = "GROMACS-2023.1-foss-2022a.eb",
+    set = { patches = {}, python_pkg = false, exts_list = {} }, configured = "muparser" },
   { "LAMMPS", "lammps=20250204+dfsg.1-2", NEAR, recipe = "LAMMPS-29Aug2024_update2-foss-2023a-kokkos.eb",
     set = { patches = {}, runtest = false, kokkos = false, general_packages = { "MOLECULE", "KSPACE" } },
     without = { "HDF5", "netCDF" }, configured = "msi2lmp" },
   { "Qt5", "qtbase-opensource-src=5.15.15+dfsg-6+deb13u1", NEAR .. " of qtbase alone",
     recipe = "Qt5-5.15.16-GCCcore-13.3.0.eb", set = { patches = {}, configopts = "-no-opengl -nomake examples" },
     configured = "sub-src-qmake_all && make -C src sub-moc" },
-  { "OpenCV", "opencv=4.6.0+dfsg-12", SAME .. ", without its contrib and Intel's IPP",
-    recipe = "OpenCV-4.6.0-foss-2022a-contrib.eb", set = { patches = {}, configopts = "-DWITH_IPP=OFF -DWITH_ADE=OFF" },
+  { "OpenCV", "opencv=4.6.0+dfsg-12", SAME .. ", without its contrib and its bundled libraries",
+    recipe = "OpenCV-4.6.0-foss-2022a-contrib.eb", set = { patches = {}, configopts = OPENCV_ALONE },
     without = { "freetype", "HDF5" }, configured = "opencv_core" },
   { "OpenFOAM", "openfoam=1912.200626-3", NEAR, recipe = "OpenFOAM-v2112-foss-2022a.eb", set = {
     patches = { "OpenFOAM-v1906-wmake-ompi.patch" },

@@ -51,7 +51,7 @@ CASES = {
             ],
             LOADED: [r"word: \+-DGMX_HWLOC=ON "],
             "Rehearsing: `eb -x` does not look mpirun up": [r"word: [-+]-DMPIEXEC_EXECUTABLE=\S*mpirun .* FOR .*-DMPIEXEC_EXECUTABLE="],
-            "Rehearsing: `eb -x` finds no folder for the BLAS": [r"word: (-|\+)-DGMX_(BLAS|LAPACK)_USER=(\$EBROOTFLEXIBLAS/lib/)?libflexiblas.so "],
+            "Rehearsing: `eb -x` finds no folder for the BLAS": [r"word: (-|\+)-DGMX_(BLAS|LAPACK)_USER=(\$EBROOTFLEXIBLAS/lib/)?libflexiblas.so IN .* FOR .*-DGMX_\2_USER="],
         },
     ),
     "EB_LAMMPS": Case(
@@ -79,7 +79,7 @@ CASES = {
                 r"variable LD_PRELOAD: -\S+/libcuda.so ",
                 r"variable LDFLAGS: \+-Wl,-rpath-link,\$EBROOTCUDA/stubs/lib64 ",
             ],
-            "Eigen's headers are included as Eigen/NAME": [r"word: [-+]-DEIGEN3_INCLUDE_DIR=\$EBROOTEIGEN/include(/Eigen)? "],
+            "Eigen's headers are included as Eigen/NAME": [r"word: [-+]-DEIGEN3_INCLUDE_DIR=\$EBROOTEIGEN/include(/Eigen)? IN .* FOR .*-DEIGEN3_INCLUDE_DIR="],
             "A value is written in other words": [
                 r"word: [-+]-DEigen3_DIR=\$EBROOTEIGEN/share/eigen3/cmake/? .* FOR .*-DEigen3_DIR=",
             ],
@@ -154,7 +154,7 @@ CASES = {
             "configure is given the compilers behind MPI's wrappers": [r"variable (CC|FC|F90): (-mpi\w+|\+(gcc|gfortran|icc|icx|ifort)) "],
             "The programs are copied, so configure needs no prefix": [r"word: ---prefix=INSTALL IN ./configure"],
             "ELPA is linked dynamically": [r"word: [-+]--with-elpa-lib=(\S+)\.(a|so) IN .*\1\.a.* FOR .*\1\.so"],
-            "A value is written in other words": [r"word: (---with-(libxc|scalapack)=yes|\+--with-(libxc|scalapack)) "],
+            "A value is written in other words": [r"word: [-+]--with-(libxc|scalapack)(=yes)? IN .* FOR .*--with-\1 "],
             "The tests get their folder, their ranks and their binding without shell text, and one thread": [
                 r"word: -(cd|\S+/test-suite|&&|NPROCS=1) IN cd \S+ && NPROCS=1 make run-tests-",
                 r"folder: \S+ for \S+/test-suite IN cd \S+/test-suite ",
@@ -185,7 +185,7 @@ CASES = {
             "The check asks for fewer files, and for the library in lib": [r"check (files|dirs): -", r"check files: \+lib/libopencv_core.so "],
             "OpenCV 4 installs its Java classes in share/java": [r"module: -prepend_path\(CLASSPATH, INSTALL/share/OpenCV/java\)"],
             "The Python module is asked for by the option that OpenCV 4 reads": [
-                r"word: (--DBUILD_(NEW_)?PYTHON_SUPPORT|\+-DBUILD_opencv_python3)=ON "
+                r"word: (--DBUILD_(NEW_)?PYTHON_SUPPORT|\+-DBUILD_opencv_python3)=ON IN .* FOR .*-DBUILD_opencv_python3=ON"
             ],
             "What the configuration would download is fetched beforehand": [r"word: \+-DOPENCV_DOWNLOAD_PATH=BUILD/downloads "],
             DEFAULT: [r"word: \+-DWITH_GTK_2_X=OFF "],

@@ -108,7 +108,9 @@ LLVM = STAGES | {
 LLVM_ALONE = LLVM | {
     "A site's GPUs do not shape LLVM: a minimal one has only the CPU's back end, and one with CUDA has no AMD back end": [
         r"word: [-+]-DLLVM_TARGETS_TO_BUILD=X86\S* IN .* FOR (?!.*-DLLVM_ENABLE_PROJECTS)",
-        r"word: [-+]-D(LLVM_TARGETS_TO_BUILD|LIBOMPTARGET_(DEVICE_ARCHITECTURES|FORCE_DLOPEN_LIBHSA))=.* OF Clang-.*-CUDA-",
+        r"word: --D(LLVM_TARGETS_TO_BUILD=X86;NVPTX;AMDGPU|LIBOMPTARGET_(DEVICE_ARCHITECTURES=sm_80;gfx90a|FORCE_DLOPEN_LIBHSA=ON)) .* OF Clang-.*-CUDA-",
+        r"word: \+-DLLVM_TARGETS_TO_BUILD=X86;NVPTX .* OF Clang-.*-CUDA-",
+        r"word: \+-DLIBOMPTARGET_DEVICE_ARCHITECTURES=sm_80 .* OF Clang-.*-CUDA-",
     ],
     "Without CUDA, the offloading run time is built for all GPUs": [
         r"word: --DLIBOMPTARGET_DEVICE_ARCHITECTURES=sm_80;gfx90a IN .* OF (?!.*CUDA)"

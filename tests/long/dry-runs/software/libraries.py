@@ -54,7 +54,7 @@ CASES = {
     "EB_netCDF": Case(
         known={
             CHECKS: [COMMANDS, FILES, r"check files: \+lib/libnetcdf.so or lib/libnetcdf.a "],
-            "libxml2's headers lie in a folder of their own": [r"word: [-+]-DLIBXML2_INCLUDE_DIR=\$EBROOTLIBXML2/include"],
+            "libxml2's headers lie in a folder of their own": [r"word: [-+]-DLIBXML2_INCLUDE_DIR=\$EBROOTLIBXML2/include.* FOR .*-DLIBXML2_INCLUDE_DIR="],
             "HDF5 is used by default, and the check writes a file that needs it": [r"word: --DUSE_HDF5=ON "],
             "Rehearsing: `eb -x` does not see the dependencies of dependencies": [r"word: \+-DZLIB_(INCLUDE_DIR|LIBRARY)="],
         }

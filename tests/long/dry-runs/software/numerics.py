@@ -37,7 +37,8 @@ CASES = {
         known={
             **USED,
             "Libraries are named by the linker's flags, and not by lists of files": [
-                r"word: ---with-(blas-lapack|fftw|scalapack|ptscotch|suitesparse)-(lib|include)=\[",
+                r"word: ---with-(fftw|scalapack|ptscotch|suitesparse)-(lib|include)=\[.* FOR .*--with-\1-lib=",
+                r"word: ---with-blas-lapack-lib=\[.* FOR .*--with-blaslapack-lib=",
                 rf"word: \+--with-blaslapack-lib={MATHS} ",
                 rf"word: \+--with-scalapack-lib={MATHS} ",
                 r"word: \+--with-fftw-lib=(-L\$EBROOTFFTWMPI/lib|-lfftw3|-lfftw3_mpi) ",
@@ -82,7 +83,7 @@ CASES = {
                 r"word: -AUTOCC=no ",
                 r"variable CMAKE_OPTIONS: \+-DCMAKE_INSTALL_PREFIX=INSTALL ",
                 r"variable CMAKE_OPTIONS: \+-DBLA_VENDOR=",
-                r"word: [-+]CMAKE_OPTIONS=-D(BLA_VENDOR|CMAKE_INSTALL_PREFIX)=",
+                r"word: -CMAKE_OPTIONS=-D(BLA_VENDOR|CMAKE_INSTALL_PREFIX)=",
             ],
             "Its libraries are compiled with JOBS processes, whatever -j says": [r"word: \+JOBS=2 "],
             "BLAS and LAPACK come with their folder": [r"word: \+(BLAS|LAPACK)=-L\$EBROOTFLEXIBLAS/lib "],

@@ -64,7 +64,7 @@ CASES = {
             ],
             "Rehearsing: `eb -x` finds no folder of NumPy's.": [r"module: \+prepend_path\((CPATH|LIBRARY_PATH), \S+/numpy/core/(include|lib)\)"],
             "In site.cfg, FlexiBLAS passes for OpenBLAS and not for ATLAS.": [r"variable ATLAS: -1 "],
-            "pip's option for Meson's settings is spelled out.": [rf"word: (--C|\+--config-settings=)({NUMPY_SETTINGS}) "],
+            "pip's option for Meson's settings is spelled out.": [rf"word: (?:--C|\+--config-settings=)({NUMPY_SETTINGS}) IN .* FOR .*=\1"],
             "Every loop is compiled for the target, once for the trial install and the real one.": [
                 r"word: \+--config-settings=(setup-args=-Dcpu-(baseline=detect|dispatch=none)|build-dir=BUILD/numpy/numpy-obj) "
             ],
@@ -150,7 +150,7 @@ CASES = {
             ],
             "Bazel's actions get a fixed environment with the dependencies' paths, and need no home or pip.": [
                 r"word: \+(--incompatible_strict_action_env|--(host_)?action_env=(CPATH|(LD_)?LIBRARY_PATH|(PYTHON)?PATH|EBB_BUILD_KEY|SOURCE_DATE_EPOCH)=\S+) ",
-                r"word: ---((host_)?action|test)_env=(HOME=TEMP-tf-home|PIP_\w+=\w+|PYTHONPATH) ",
+                r"word: ---((host_)?action|test)_env=(HOME=TEMP-tf-home |PIP_\w+=\w+ |PYTHONPATH IN .* FOR .*action_env=PYTHONPATH=)",
             ],
             "The toolchain's flags go to Bazel itself, and not through configure.": [
                 r"variable CC_OPT_FLAGS: (\+-Wno-sign-compare|--(O2|fPIC|fno-math-errno|ftree-vectorize)) ",

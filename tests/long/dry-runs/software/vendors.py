@@ -24,7 +24,7 @@ MKL_INTERFACES = {
         r"word: \+MKLROOT=(INSTALL|\$EBROOTIMKL)/mkl(/latest)?" + MKL_MAKE,
     ],
     "make is told on its command line where each library goes": [
-        r"word: (\+(INSTALL_DIR|install_to)=BUILD/interfaces/built/\w+|-install_to=\$INSTALL_DIR)" + MKL_MAKE,
+        r"word: (\+(INSTALL_DIR|install_to)=BUILD/interfaces/built/\w+|-install_to=\$INSTALL_DIR(?=.* FOR .*install_to=))" + MKL_MAKE,
         r"variable INSTALL_DIR: -",
     ],
 }
