@@ -10,7 +10,7 @@ const GCC: &str = "toolchain = { name = 'GCC', version = 'system' }";
 /// The recipe `NAME-VERSION`, whose installer notes its arguments and then runs `script` in the install.
 fn oneapi(site: &Site, software: &str, script: &str, body: &str) {
     let (name, version) = software.split_once('-').unwrap();
-    let installer = format!("#!/bin/bash -e\nmkdir -p \"$8\"; cd \"$8\"; echo \"$*\" > arguments\n{script}\n");
+    let installer = format!("#!/bin/bash -e\nmade=$(mkdir -pv \"$8\"); cd \"$8\"; echo \"$*\" > arguments\n{script}\n");
     site.write(&format!("recipes/{name}.sh"), installer);
     site.recipe(name, version, &format!("sources = {{ '{name}.sh' }}\n{body}"));
 }
@@ -18,7 +18,8 @@ fn oneapi(site: &Site, software: &str, script: &str, body: &str) {
 #[test]
 fn a_tool_of_intels_needs_its_agreement_and_hides_its_libraries() {
     let site = Site::new();
-    let script = "mkdir -p vtune/2025.4/{bin64,lib64,include}; cd vtune/2025.4; touch lib64/libz.a include/x.h\n\
+    // Its installer wants to make the install's folder itself.
+    let script = "test \"$made\"; mkdir -p vtune/2025.4/{bin64,lib64,include}; cd vtune/2025.4; touch lib64/libz.a include/x.h\n\
         for name in vtune amplxe-runss; do cp /bin/true bin64/$name; done";
     oneapi(&site, "VTune-2025.4.0", script, "components = { 'one', 'two' }; installopts = '--more'");
     site.ebb(&["VTune-2025.4.0"]).exits(18).says(ACCEPTED);
