@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Goal;
 use crate::description::Linking;
 use crate::easyblock::Runtime;
 use crate::easybuild::Launch;
@@ -49,13 +48,6 @@ pub struct BuildOptions {
     pub easyblock_settings: BTreeMap<String, String>,
     #[serde(default, flatten)]
     pub site: SiteOptions,
-}
-
-impl BuildOptions {
-    /// Only a whole build can be had from another target.
-    pub fn may_share(&self, goal: &Goal) -> bool {
-        *goal == Goal::Install && self.stop.is_none() && !self.only_missing_extensions && !self.site.builds_apart
-    }
 }
 
 /// The rest of [`BuildOptions`], each of which a stored job may lack.

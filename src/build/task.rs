@@ -92,6 +92,14 @@ impl Goal {
     pub fn needs_sources(&self) -> bool {
         matches!(self, Self::Install | Self::Trial { .. } | Self::Prefetch)
     }
+
+    /// Only a whole build can be had from another target.
+    pub fn may_be_shared(&self, options: &BuildOptions) -> bool {
+        *self == Self::Install
+            && options.stop.is_none()
+            && !options.only_missing_extensions
+            && !options.site.builds_apart
+    }
 }
 
 /// What one build may use.

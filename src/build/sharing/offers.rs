@@ -13,7 +13,7 @@ use crate::store::{Edge, Manifest, Need, Receipt, SharedFrom, Tree};
 pub fn offers(task: &Task) -> Vec<Tree> {
     let Task { job, goal, options, .. } = task;
     let starts_empty = !job.recipe.param("keeppreviousinstall").is_true();
-    if !options.may_share(goal) || !starts_empty || !job.is_for_a_cpu() {
+    if !goal.may_be_shared(options) || !starts_empty || !job.is_for_a_cpu() {
         return Vec::new();
     }
     let ranked = |tree: Tree| {

@@ -54,7 +54,7 @@ impl<'a> Installer<'a> {
     pub fn new(site: &'a Site, work: &Work, goal: impl Fn(&Job) -> Goal + Sync + 'a) -> Result<Self> {
         let (options, mut leaders) = (site.build_options()?, work.for_oldest_targets());
         for (job, leader) in work.jobs.iter().zip(&mut leaders) {
-            leader.take_if(|_| !options.may_share(&goal(job)) || job.recipe.handover.is_some());
+            leader.take_if(|_| !goal(job).may_be_shared(&options) || job.recipe.handover.is_some());
         }
         let pairs = work.jobs.iter().zip(&leaders).filter_map(|(job, leader)| Some((job, &work.jobs[(*leader)?])));
         let (following, leading): (BTreeSet<_>, _) =
