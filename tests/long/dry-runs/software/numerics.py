@@ -84,6 +84,7 @@ CASES = {
                 r"variable CMAKE_OPTIONS: \+-DCMAKE_INSTALL_PREFIX=INSTALL ",
                 r"variable CMAKE_OPTIONS: \+-DBLA_VENDOR=",
                 r"word: -CMAKE_OPTIONS=-D(BLA_VENDOR|CMAKE_INSTALL_PREFIX)=",
+                r"word: \+CMAKE_OPTIONS=-D(BLA_VENDOR|CMAKE_INSTALL_PREFIX)=.* OF SuiteSparse-5",
             ],
             "Its libraries are compiled with JOBS processes, whatever -j says": [r"word: \+JOBS=2 "],
             "BLAS and LAPACK come with their folder": [r"word: \+(BLAS|LAPACK)=-L\$EBROOTFLEXIBLAS/lib "],
