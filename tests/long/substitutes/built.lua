@@ -138,7 +138,7 @@ local rows = {
 }
 
 for component, source in pairs(GNUPG) do
-  rows[#rows + 1] = { "gnupg-bundle", source, NEAR, part = component, set = { start_dir = "%(name)s-*" } }
+  rows[#rows + 1] = { "gnupg-bundle", source, NEAR, part = component, set = { start_dir = "." } }
 end
 rows[#rows + 1] = { "gnupg-bundle", nil, NEAR, recipe = "gnupg-bundle-20250519-GCCcore-13.3.0.eb" }
 
