@@ -38,11 +38,6 @@ local NO_PATCHES = { patches = {} }
 
 local OPENCV_ALONE = ("ADE IPP ITT JASPER OPENEXR OPENJPEG PROTOBUF QUIRC TIFF WEBP"):gsub("%w+", "-DWITH_%0=OFF")
 
-local GNUPG = {
-  ["libgpg-error"] = "libgpg-error=1.51-4", libassuan = "libassuan=3.0.2-2", libgcrypt = "libgcrypt20=1.11.0-7",
-  libksba = "libksba=1.6.7-2", npth = "npth=1.8-3", gnupg = "gnupg2=2.4.7-21+deb13u1", gpgme = "gpgme1.0=1.24.2-3",
-}
-
 local rows = {
   { "GCCcore", nil, SYSTEM, edit = stand_in() },
   { "GCC", nil, SYSTEM },
@@ -136,11 +131,6 @@ local rows = {
     prebuildopts = "make -C wmake/src && wmakeLnInclude src/OpenFOAM && src/OSspecific/POSIX/Allwmake; exit;",
   }, configured = "" },
 }
-
-for component, source in pairs(GNUPG) do
-  rows[#rows + 1] = { "gnupg-bundle", source, NEAR, part = component, set = { start_dir = "." } }
-end
-rows[#rows + 1] = { "gnupg-bundle", nil, NEAR, recipe = "gnupg-bundle-20250519-GCCcore-13.3.0.eb" }
 
 local has_row = {}
 for _, row in ipairs(rows) do
