@@ -1,5 +1,7 @@
 -- Pieces of sanity checks that really use the software.
 
+local shell = require("lib.shell")
+
 local checks = {}
 
 -- Lets a few ranks start on this machine, whoever the user is and however few cores are idle.
@@ -73,6 +75,18 @@ checks.READ_IS_PLACED = [[awk '$1 == "read" && $4 == 101 { found = 1 } END { exi
 ---@return Command
 function checks.program(compiler, libraries, source, launcher)
   return { shell = ("%s - -o check %s && %s ./check"):format(compiler, libraries, launcher or ""), stdin = source }
+end
+
+--- The same from a file, for a compiler that may be NVIDIA's, which is not known to read standard input.
+---@param compiler string
+---@param file string
+---@param libraries string?
+---@param source string
+---@param launcher? string
+---@return Command
+function checks.program_in_file(compiler, file, libraries, source, launcher)
+  local text = shell.join("cat >" .. file, "&&", compiler, file, "-o check", libraries, "&&", launcher)
+  return { shell = text .. " ./check", stdin = source }
 end
 
 --- Multiplies two matrices with the BLAS in these libraries.

@@ -91,6 +91,14 @@ function toolchain.mpi(ctx)
   return (require("lib.toolchain.mpi").of(ctx) or {}).module
 end
 
+--- Whether the target has a feature, which may be another family's. No target lists vsx, which every ppc64le has.
+---@param ctx Context
+---@param feature string
+---@return boolean?
+function toolchain.target_has(ctx, feature)
+  return feature == "vsx" and ctx.target.family == "ppc64le" or rawget(ctx.target.features, feature)
+end
+
 --- The CUDA compute capabilities, such as { "8.0" }. The easyblock must declare them in its `settings`.
 ---@param ctx Context
 ---@return string[]

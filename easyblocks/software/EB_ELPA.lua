@@ -58,9 +58,7 @@ return {
     for feature, kernels in pairs(KERNELS) do
       local is_used = params["use_" .. feature]
       if is_used == nil then
-        -- No target lists vsx, which every little-endian POWER has.
-        local is_there = feature == "vsx" and ctx.target.family == "ppc64le" or rawget(ctx.target.features, feature)
-        is_used = params.auto_detect_cpu_features and is_there or false
+        is_used = params.auto_detect_cpu_features and toolchain.target_has(ctx, feature) or false
       end
       for _, kernel in ipairs(kernels) do
         set["--enable-" .. kernel] = is_used

@@ -80,8 +80,7 @@ return {
       values["--enable-armv8-cntvct-el0"], values["--enable-fma"] = true, true
     end
     for name, feature in ebb.sorted_pairs(has_kernels and KERNELS or {}) do
-      -- No target lists vsx, which every little-endian POWER has.
-      local possible = name == "vsx" and ctx.target.family == "ppc64le" or rawget(ctx.target.features, feature)
+      local possible = toolchain.target_has(ctx, feature)
       local usual = params.auto_detect_cpu_features and not (BEYOND_NVHPC[name] and toolchain.family(ctx) == "NVHPC")
       local wanted = params["use_" .. name]
       if possible and (wanted or wanted == nil and usual) then

@@ -1,3 +1,4 @@
+local checks = require("lib.checks")
 local shell = require("lib.shell")
 local tables = require("lib.tables")
 
@@ -48,13 +49,11 @@ return {
   sanity = function(ctx)
     local mpi = ctx.toolchain.options.usempi
     local compilers = mpi and { "h5pcc", "h5pfc", "ph5diff" } or { "h5cc", "h5fc" }
-    -- MPI's wrapper may call nvc, so the source is a file and not standard input.
-    local build = ("cat >check.c && %s check.c -o check -lhdf5_hl -lhdf5"):format(mpi and "mpicc" or "gcc")
     return {
       programs = { "h5c++", "h5diff", "h5dump", "h5ls", "h5repack", table.unpack(compilers) },
       libraries = { "hdf5", "hdf5_cpp", "hdf5_fortran", "hdf5_hl", "hdf5_hl_cpp", "hdf5hl_fortran" },
       dirs = { "include" },
-      commands = { { shell = build .. " && ./check", stdin = WRITE_A_FILE } },
+      commands = { checks.program_in_file(mpi and "mpicc" or "gcc", "check.c", "-lhdf5_hl -lhdf5", WRITE_A_FILE) },
     }
   end,
 

@@ -3,17 +3,6 @@ local shell = require("lib.shell")
 
 local START = "include 'mpif.h'\ninteger status\ncall MPI_Init(status)\ncall MPI_Finalize(status)\nend\n"
 
---- Compiles a program from a file, which every compiler takes, and runs it.
----@param compiler string
----@param file string
----@param source string
----@param ranks integer
----@return Command
-local function program(compiler, file, source, ranks)
-  local run = ("cat >%s && %s %s -o check && %s ./check"):format(file, compiler, file, checks.ranks(ranks))
-  return { shell = run, stdin = source }
-end
-
 ---@type Easyblock
 return {
   doc = "Builds Open MPI on the network and launcher libraries among its dependencies, and runs its tests.",
@@ -59,8 +48,8 @@ return {
       headers = { "mpi.h", "mpif.h" },
       libraries = { "mpi", "mpi_mpifh" },
       commands = {
-        program("mpicc", "check.c", checks.SUM_OF_RANKS, 2),
-        program("mpifort", "check.f90", START, 1),
+        checks.program_in_file("mpicc", "check.c", nil, checks.SUM_OF_RANKS, checks.two_ranks()),
+        checks.program_in_file("mpifort", "check.f90", nil, START, checks.ranks(1)),
         ctx:has("ROCm-LLVM") and ctx:has("HIP") and "ompi_info | grep 'MCA accelerator: rocm'",
       },
     }

@@ -41,11 +41,9 @@ return {
   steps = { test = checks.with_ranks },
 
   sanity = function()
-    -- From a file, which every compiler takes.
-    local run = ("cat >check.c && mpicc check.c -o check -lscalapack && %s ./check"):format(checks.two_ranks())
     return {
       files = { { "lib/libscalapack.so", "lib/libscalapack.a" } },
-      commands = { { shell = run, stdin = GRID_OF_TWO } },
+      commands = { checks.program_in_file("mpicc", "check.c", "-lscalapack", GRID_OF_TWO, checks.two_ranks()) },
     }
   end,
 }
