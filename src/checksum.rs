@@ -74,7 +74,8 @@ impl Checksum {
     pub fn parse(text: &str, algorithm: Option<&str>) -> Result<Self> {
         let value = text.trim().to_ascii_lowercase();
         let fits = |algorithm: &Algorithm| match algorithm.hex_digits() {
-            Some(digits) => value.len() == digits && value.bytes().all(|byte| byte.is_ascii_hexdigit()),
+            // Counting has no branch for each digit, and a large graph has thousands of checksums.
+            Some(digits) => value.len() == digits && value.bytes().filter(u8::is_ascii_hexdigit).count() == digits,
             None => value.parse::<u64>().is_ok_and(|size| size.to_string() == value),
         };
         let found = match algorithm {

@@ -17,29 +17,26 @@ cargo.parameters = {
 }
 
 ---@param crate string[]
----@return string
-local function filename(crate)
-  local name, version, _, commit = table.unpack(crate)
-  return ("%s-%s%s"):format(name, version, commit and "-" .. commit:sub(1, 8) .. ".tar.xz" or ".tar.gz")
+---@return table
+local function from_git(crate)
+  local name, version, url, commit = table.unpack(crate)
+  local owner, repository = url:gsub("%.git$", ""):match("^(.*)/([^/]+)$")
+  return {
+    filename = ("%s-%s-%s.tar.xz"):format(name, version, commit:sub(1, 8)),
+    git_config = { url = owner, repo_name = repository, commit = commit, recursive = true },
+  }
 end
 
 --- The `sources` of Rust easyblocks.
 ---@param params table<string, any>
----@return table[]
+---@return (string|table)[]
 function cargo.sources(params)
   local sources = {}
   for index, crate in ipairs(params.crates or {}) do
     if type(crate) ~= "table" or #crate ~= 2 and #crate ~= 4 then
       error(("entry %d of crates is neither { name, version } nor { name, version, git URL, commit }"):format(index), 0)
     end
-    local source = { filename = filename(crate) }
-    if crate[3] then
-      local url, repository = crate[3]:gsub("%.git$", ""):match("^(.*)/([^/]+)$")
-      source.git_config = { url = url, repo_name = repository, commit = crate[4], recursive = true }
-    else
-      source.source_urls, source.download_filename = { ("crate://%s/%s"):format(crate[1], crate[2]) }, "download"
-    end
-    sources[index] = source
+    sources[index] = crate[3] and from_git(crate) or "crate://" .. crate[1] .. "/" .. crate[2]
   end
   return sources
 end

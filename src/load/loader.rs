@@ -17,7 +17,8 @@ use crate::limits;
 use crate::recipe::{Dependency, Origin, Package, Params, Recipe, Templates, Toolchain};
 use crate::toolchain::Families;
 
-const MOST_USED: [&str; 4] = ["Toolchain", "ConfigureMake", "CMakeMake", "Bundle"];
+const MOST_USED: [&str; 7] =
+    ["Toolchain", "ConfigureMake", "CMakeMake", "Bundle", "PythonPackage", "PythonBundle", "MesonNinja"];
 
 /// ebb reads these itself, and EasyBuild would take them for mistakes.
 const EBBS_OWN: [&str; 4] = ["cpu_dispatch", "optional_libraries", "resources", "sandbox"];

@@ -105,19 +105,19 @@ impl FileReader<'_> {
 
     fn file(&mut self, name: &str, download_name: Option<&str>, own: &[Location]) -> Result<Source> {
         let name = self.expand(name);
-        let source = match name.rsplit_once('/').filter(|_| name.contains("://") || name.starts_with('/')) {
-            Some((_, last)) => {
-                Source { filename: last.into(), urls: vec![name], named_by_url: true, ..Source::default() }
-            }
-            None => {
-                let mut urls = Vec::new();
-                for url in own.iter().chain(&self.locations).map(|place| place.url_of(download_name.unwrap_or(&name))) {
-                    if !urls.contains(&url) {
-                        urls.push(url);
-                    }
+        let source = if let Some(filename) = file_of_crate(&name) {
+            Source { filename, urls: vec![[&name, "/download"].concat()], ..Source::default() }
+        } else if let Some((_, last)) = name.rsplit_once('/').filter(|_| name.contains("://") || name.starts_with('/'))
+        {
+            Source { filename: last.into(), urls: vec![name], named_by_url: true, ..Source::default() }
+        } else {
+            let mut urls = Vec::new();
+            for url in own.iter().chain(&self.locations).map(|place| place.url_of(download_name.unwrap_or(&name))) {
+                if !urls.contains(&url) {
+                    urls.push(url);
                 }
-                Source { filename: name, urls, ..Source::default() }
             }
+            Source { filename: name, urls, ..Source::default() }
         };
         expect_inner_path("the file name", &source.filename)
             .map_err(|error| error.help("for a file elsewhere, give its whole path, or use --sourcepath"))?;
@@ -187,6 +187,12 @@ impl FileReader<'_> {
             options: self.text(&mut fields, "opts")?,
         })
     }
+}
+
+/// What `crate://NAME/VERSION` is kept as, since that URL ends in no file's name.
+fn file_of_crate(url: &str) -> Option<String> {
+    let (name, version) = url.strip_prefix("crate://")?.split_once('/')?;
+    (!version.contains('/')).then(|| [name, "-", version, ".tar.gz"].concat())
 }
 
 fn patch_fields(entry: Value) -> Checked<Params> {

@@ -70,6 +70,10 @@ fn crates_come_from_the_registry_that_cargo_uses() {
     site.package_from(&["crate://pkg/1.0.0"], Some(&sha256(&file))).fetch_with(&[], &[("PATH", toolchain)]).ok();
     site.fetch(&["--force-download", &format!("--registry=crate={}", index.at("other"))]).ok();
     assert_eq!(files.requests().len(), 2);
+
+    site.package(&format!("sources = {{ 'crate://%(name)s/1.0.0' }}\nchecksums = {{ '{}' }}", sha256(&file)));
+    site.fetch(&[&format!("--registry=crate={}", index.at("other"))]).ok();
+    assert_eq!(site.shelved("pkg-1.0.0.tar.gz"), file);
 }
 
 #[test]
