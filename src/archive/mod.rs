@@ -7,6 +7,7 @@ mod format;
 #[cfg(test)]
 mod fuzz;
 mod limits;
+mod look_inside;
 mod pack;
 #[cfg(test)]
 mod pack_properties;
@@ -25,6 +26,7 @@ pub use damage::is_damage;
 use destination::{Content, Destination, Entry, Modes, Visit};
 pub use format::Format;
 use limits::Limits;
+pub use look_inside::{Packing, look_inside};
 pub use pack::{Packer, pack_folder};
 
 use crate::error::{Error, Exit, OnPath, Result};

@@ -147,6 +147,10 @@ fn an_install_without_machine_code_is_emulated_only_if_it_leads_to_some() {
         ("echo | gzip > $P/bin/data.gz", "true", false),
         (&link, "true", true),
         ("gzip < /bin/true > $P/bin/true.gz", "true", true),
+        ("tar -cf $P/lib/tools.tar -C /bin true", "true", true),
+        ("python3 -m zipfile -c $P/lib/tools.zip /bin/true", "true", true),
+        ("python3 -m zipfile -c tools.zip /bin/true; xz < tools.zip > $P/lib/tools.zip.xz", "true", true),
+        ("python3 -m zipfile -c $P/lib/texts.zip main.c", "true", false),
         ("cp main.c loop.c $P/lib", "cc $EBROOTWORK/lib/*.c && ./a.out && rm a.out", true),
         ("cp main.c loop.c $P/lib; echo 'cc $EBROOTWORK/lib/*.c' > $P/lib/try", "sh $EBROOTWORK/lib/try", true),
     ] {

@@ -1,22 +1,15 @@
 //! Searches files for what would tie them to one target's tree.
 
-use std::io::{Cursor, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use regex::bytes::Regex;
 
-use crate::archive::{Compression, decompress};
+use crate::archive::{Packing, look_inside};
 use crate::build::builder::Build;
 use crate::elf;
 use crate::store::is_in_target_tree;
-
-/// Packed content is searched up to this size, and this many levels deep.
-const MOST_UNPACKED: u64 = 256 << 20;
-const DEEPEST: usize = 3;
-/// How zlib starts a stream at its usual level, as in R's databases and in HDF5.
-const ZLIB: [u8; 2] = [0x78, 0x9c];
 
 /// These name the folder that they were installed in, but nothing goes there by it: Python and R put the real one in
 /// its place, and Perl's two are only lists.
@@ -49,10 +42,10 @@ pub fn search(build: &Build, folder: &Path, unpacks: bool) -> Result<Traces, Str
     let in_file = |entry: &walkdir::DirEntry| {
         let (path, unread) = (entry.path(), |cause| format!("cannot be read: {cause}"));
         let found = if entry.path_is_symlink() {
-            path.read_link().map_err(unread).and_then(|target| search.within(target.as_os_str().as_bytes(), None))
+            path.read_link().map_err(unread).and_then(|target| search.within(target.as_os_str().as_bytes()))
         } else {
             let content = std::fs::File::open(path).and_then(|file| elf::map(&file)).map_err(unread);
-            content.and_then(|content| search.within(&content, unpacks.then_some(DEEPEST)))
+            content.and_then(|content| if unpacks { search.throughout(&content) } else { search.within(&content) })
         };
         // A later rebuild of the original would change what the other targets run, and so would its removal.
         let is_plain = |it: &Traces| it.mentions_of_own_folder <= harmless_mentions(path);
@@ -95,8 +88,7 @@ impl Search {
         Regex::new(&format!(r"({own})(?-u:[^\w.+-]|$)|{KEEPS_ITS_FOLDER}|({trees})|({})", any(flags))).map(Self)
     }
 
-    /// `levels` is how much deeper packed content is followed, if at all.
-    fn within(&self, bytes: &[u8], levels: Option<usize>) -> Result<Traces, String> {
+    fn within(&self, bytes: &[u8]) -> Result<Traces, String> {
         let mut traces = Traces { has_machine_code: elf::is_elf(bytes) || elf::is_archive(bytes), ..Traces::default() };
         for found in self.0.captures_iter(bytes) {
             match (found.get(2), found.get(3)) {
@@ -105,28 +97,13 @@ impl Search {
                 _ => traces.mentions_of_own_folder += 1,
             }
         }
-        let Some(levels) = levels else { return Ok(traces) };
-        let mut room = MOST_UNPACKED;
-        let mut unpack = |packed: &mut dyn Read| {
-            let mut content = Vec::new();
-            // What only looks packed gives little or nothing.
-            let _ = packed.take(room).read_to_end(&mut content);
-            room -= content.len() as u64;
-            match levels.checked_sub(1).filter(|_| room > 0) {
-                _ if content.is_empty() && room > 0 => Ok(()),
-                Some(left) => self.within(&content, Some(left)).map(|inner| traces = traces.or(inner)),
-                None => Err("is packed too deeply or too tightly to be searched".to_owned()),
-            }
-        };
-        if let Some(Ok(mut zip)) = bytes.starts_with(b"PK").then(|| zip::ZipArchive::new(Cursor::new(bytes))) {
-            (0..zip.len()).try_for_each(|at| zip.by_index(at).map_or(Ok(()), |mut entry| unpack(&mut entry)))?;
-        } else if Compression::of_content(bytes) != Compression::None {
-            decompress(bytes.into()).map_or(Ok(()), |mut content| unpack(&mut content))?;
-        } else {
-            for start in memchr::memmem::find_iter(bytes, &ZLIB) {
-                unpack(&mut flate2::bufread::ZlibDecoder::new(&bytes[start..]))?;
-            }
-        }
+        Ok(traces)
+    }
+
+    /// Like `within`, and also in what is packed there.
+    fn throughout(&self, bytes: &[u8]) -> Result<Traces, String> {
+        let mut traces = self.within(bytes)?;
+        look_inside(bytes, Packing::Anywhere, &mut |part| self.within(part).map(|inner| traces = traces.or(inner)))?;
         Ok(traces)
     }
 }

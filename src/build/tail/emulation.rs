@@ -1,12 +1,11 @@
 //! The sanity commands and imports once more, on the emulated target.
 
-use std::io::Read;
 use std::path::Path;
 
 use serde_json::json;
 
 use super::sanity;
-use crate::archive::{Compression, decompress};
+use crate::archive::{Packing, look_inside};
 use crate::build::builder::Build;
 use crate::build::footing::closure;
 use crate::description::{CheckCommand, Sanity};
@@ -16,8 +15,6 @@ use crate::env::Env;
 use crate::error::Result;
 use crate::store::{Found, Need, Receipt};
 use crate::wrapper::is_compiler;
-
-const MOST_UNPACKED: u64 = 64 << 20;
 
 /// `env` is the environment with the module loaded. Gives what the receipt is to say.
 pub fn run(build: &Build, checks: &Sanity, env: &Env, audit: &serde_json::Value) -> Result<serde_json::Value> {
@@ -89,14 +86,13 @@ fn commands_may_make_code(build: &Build, checks: &Sanity) -> bool {
         && (checks.commands.iter().any(names_compiler) || all.any(|entry| holds_program(entry.path()).unwrap_or(true)))
 }
 
-/// Looks through the start of what is compressed.
+/// What is too large to look through counts as a program.
 fn holds_program(path: &Path) -> std::io::Result<bool> {
     let content = elf::map(&std::fs::File::open(path)?)?;
-    if Compression::of_content(&content) == Compression::None {
-        return Ok(elf::is_elf(&content));
-    }
-    let mut start = Vec::new();
-    // What only looks compressed gives little or nothing.
-    let _ = decompress(content[..].into()).map(|unpacked| unpacked.take(MOST_UNPACKED).read_to_end(&mut start));
-    Ok(memchr::memmem::find(&start, b"\x7fELF").is_some())
+    let mentions_program = |bytes: &[u8]| memchr::memmem::find(bytes, b"\x7fELF").is_some();
+    let mut refuse_program = |part: &[u8]| if mentions_program(part) { Err(String::new()) } else { Ok(()) };
+    let is_tar = content.get(257..262) == Some(b"ustar");
+    Ok(elf::is_elf(&content)
+        || is_tar && mentions_program(&content)
+        || look_inside(&content, Packing::Archives, &mut refuse_program).is_err())
 }
