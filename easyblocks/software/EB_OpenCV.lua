@@ -6,7 +6,6 @@ local options = require("lib.options")
 local python = require("lib.python")
 local shell = require("lib.shell")
 local tables = require("lib.tables")
-local toolchain = require("lib.toolchain")
 
 -- For each dependency, OpenCV's name for it and its library.
 local CODECS = {
@@ -40,7 +39,6 @@ return {
     local library = blas.of(ctx)
     -- Before version 4.7, naming a library only keeps it from looking for one.
     local is_flexiblas = library and library.name == "flexiblas" and ctx:version_is(">=4.7") or nil
-    local cxx = ctx:has("CUDA") and toolchain.path(ctx, toolchain.serial(ctx, "CXX"))
     local set = {
       CPU_BASELINE = "DETECT",
       -- It would take AVX to mean half precision too, which Sandy Bridge lacks.
@@ -51,8 +49,6 @@ return {
       BUILD_opencv_python3 = ctx:has("Python"),
       BUILD_PROTOBUF = not ctx:has("protobuf"),
       WITH_CUDA = ctx:has("CUDA"),
-      -- To learn which GPUs nvcc knows, it would follow the link that is the compiler's wrapper, and find none.
-      OPENCV_CUDA_DETECTION_NVCC_FLAGS = cxx and { "-ccbin", cxx } or nil,
       WITH_GTK = ctx:has("GTK3") or ctx:has("GTK2"),
       WITH_GTK_2_X = not ctx:has("GTK3") and ctx:has("GTK2"),
       OPENEXR_ROOT = ctx:root("OpenEXR"),

@@ -179,10 +179,6 @@ end
 ---@param ctx Context
 local function adapt_source(ctx)
   local if_found = { optional = true }
-  -- It would follow the link that is the compiler's wrapper, and have nvcc compile with ebb itself.
-  if ctx:has("CUDA") and (ctx.rehearsal or ctx:stat("configure.py")) then
-    ctx:substitute("configure.py", "resolve_symlinks=True", "resolve_symlinks=False", if_found)
-  end
   -- The wheel's rule calls patchelf, and would get no PATH to find it on.
   local rule = PACKAGE .. "/utils/tf_wheel.bzl"
   if ctx:stat(rule) and not shell.mentions(ctx:read(rule), "use_default_shell_env") then

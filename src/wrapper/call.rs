@@ -10,6 +10,7 @@ use std::process::ExitCode;
 
 use super::arguments::{Intent, retarget};
 use super::names::{self, Kind};
+use super::script::ROLE;
 use super::{
     COMPILED, COMPILED_VARIABLE, CPU_FLAGS, LINKED, SEARCH_PATH, SETTINGS, Wrappers, find_compiler, linker, response,
     rpath,
@@ -21,34 +22,35 @@ use crate::process::inheriting;
 
 /// `Some` if this process was started as a compiler or as emulation's launcher.
 pub fn intercept() -> Option<ExitCode> {
+    let mut args = std::env::args_os().skip(1);
+    if args.next().is_some_and(|first| first == ROLE) {
+        let Err(error) = pass_on(&wrapper_behind(args.next()?.into()), args.collect());
+        let _ = writeln!(std::io::stderr(), "ebb: error: {error}");
+        return Some(ExitCode::FAILURE);
+    }
     // Unlike the first argument, this is the path that was executed.
     // SAFETY: the kernel's entry is null, or a C string that lives as long as the process.
     let executed = unsafe { CStr::from_ptr((libc::getauxval(libc::AT_EXECFN) as *const libc::c_char).as_ref()?) };
-    let mut link = PathBuf::from(OsStr::from_bytes(executed.to_bytes()));
-    match link.file_name()?.to_str()? {
-        "ebb" | "eb" => return None,
-        crate::emulate::LAUNCHER => return Some(crate::emulate::launch()),
-        _ => {}
+    Path::new(OsStr::from_bytes(executed.to_bytes())).ends_with(crate::emulate::LAUNCHER).then(crate::emulate::launch)
+}
+
+/// A build may reach a wrapper through links of its own.
+fn wrapper_behind(mut path: PathBuf) -> PathBuf {
+    while let Ok(next) = path.read_link() {
+        path = path.with_file_name(next);
     }
-    // A build may reach us through links of its own.
-    while !link.with_file_name(SETTINGS).exists() {
-        link = link.with_file_name(link.read_link().ok()?);
-    }
-    let Err(error) = pass_on(&link);
-    let _ = writeln!(std::io::stderr(), "ebb: error: {error}");
-    Some(ExitCode::FAILURE)
+    path
 }
 
 /// Becomes the real compiler.
-fn pass_on(link: &Path) -> Result<std::convert::Infallible> {
-    let file = link.with_file_name(SETTINGS);
+fn pass_on(script: &Path, args: Vec<OsString>) -> Result<std::convert::Infallible> {
+    let file = script.with_file_name(SETTINGS);
     let settings = serde_json::from_slice(&fs::read(&file).on("read", &file)?).on("read", &file)?;
-    let wrappers = Wrappers { folder: link.parent().unwrap_or(link).to_owned(), settings };
+    let wrappers = Wrappers { folder: script.parent().unwrap_or(script).to_owned(), settings };
     let options = &wrappers.settings.options;
-    let name = link.file_name().unwrap_or_default().to_string_lossy();
+    let name = script.file_name().unwrap_or_default().to_string_lossy();
     let real = wrappers.real_compiler(&name)?;
 
-    let args: Vec<OsString> = std::env::args_os().skip(1).collect();
     let words = response::expand(&args);
     let kind = names::kind(&name, &options.target.family);
     let intent =

@@ -1,4 +1,4 @@
-//! Compiler wrappers: a folder of links to this binary, first on `PATH`, and the settings that they read.
+//! Compiler wrappers: a folder of scripts that start this binary, first on `PATH`, and the settings that they read.
 
 mod arguments;
 mod call;
@@ -8,12 +8,11 @@ mod nvcc;
 mod profile;
 mod response;
 mod rpath;
+mod script;
 mod scrub;
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::ErrorKind;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -24,8 +23,9 @@ pub use names::is_compiler;
 use crate::arch::Target;
 use crate::env::{Env, is_executable};
 use crate::error::{Error, OnPath, Result};
-use crate::process::{Cmd, own_binary};
+use crate::process::Cmd;
 use names::Kind;
+use script::Script;
 
 const SETTINGS: &str = ".ebb-wrappers.json";
 /// Holds the build's `PATH`, for callers that clear their environment.
@@ -81,12 +81,7 @@ impl Wrappers {
 
     /// Wraps each compiler that `env` can reach now, and no other, because build systems probe for them by name.
     pub fn put_first(&self, env: &mut Env) -> Result<()> {
-        let binary = own_binary()?;
-        // A shell would pass over links that lead nowhere, and so over the target's flags.
-        if !is_executable(&binary) {
-            return Err(Error::new(format!("the compiler wrappers need {}, which is gone", binary.display()))
-                .help("leave the ebb binary in place while it runs, and run the same command again"));
-        }
+        let script = Script::new()?;
         let mut seen = Vec::new();
         let mut mpi = Vec::new();
         for folder in env.paths("PATH").map(Path::new).filter(|folder| folder.is_absolute() && *folder != self.folder) {
@@ -100,7 +95,7 @@ impl Wrappers {
                     Some(Kind::Linker) if self.settings.options.rpath.is_none() => {}
                     // Some makefiles find the toolkit from where nvcc is, so it is wrapped only where that is needed.
                     Some(Kind::Nvcc) if self.settings.options.target.gpu().is_none() => {}
-                    Some(_) => self.link(&binary, name.as_ref())?,
+                    Some(_) => script.write(&self.folder.join(name))?,
                     None => {}
                 }
             }
@@ -108,10 +103,8 @@ impl Wrappers {
         }
         for programs in mpi.chunk_by(|a, b| a.parent() == b.parent()) {
             if self.escapes(programs, env) {
-                programs
-                    .iter()
-                    .filter_map(|program| program.file_name())
-                    .try_for_each(|name| self.link(&binary, name))?;
+                let mut names = programs.iter().filter_map(|program| program.file_name());
+                names.try_for_each(|name| script.write(&self.folder.join(name)))?;
             }
         }
         env.prepend("PATH", &self.folder);
@@ -138,14 +131,6 @@ impl Wrappers {
         };
         let asked = programs.iter().find(|program| program.ends_with("mpicc")).unwrap_or(&programs[0]);
         asked.starts_with("/usr/bin") || asked.starts_with("/bin") || !by_path(asked)
-    }
-
-    fn link(&self, binary: &Path, name: &std::ffi::OsStr) -> Result<()> {
-        let link = self.folder.join(name);
-        match symlink(binary, &link) {
-            Err(cause) if cause.kind() == ErrorKind::AlreadyExists => Ok(()),
-            result => result.on("create", link),
-        }
     }
 
     /// The names of the programs and shared libraries that were linked through the wrappers.
@@ -189,8 +174,8 @@ impl Wrappers {
 /// The first `name` that does not lead back to a wrapper. ccache's and distcc's links would: they search `PATH` too.
 fn find_compiler<'a>(name: &str, folders: impl Iterator<Item = &'a Path>) -> Option<PathBuf> {
     let leads_back = |file: &PathBuf| {
-        let is_relay = |real: PathBuf| real.ends_with("ccache") || real.ends_with("distcc") || Ok(real) == own_binary();
-        file.with_file_name(SETTINGS).exists() || file.canonicalize().is_ok_and(is_relay)
+        let is_relay = |real: &Path| real.ends_with("ccache") || real.ends_with("distcc");
+        file.canonicalize().is_ok_and(|real| is_relay(&real) || real.with_file_name(SETTINGS).exists())
     };
     folders.map(|folder| folder.join(name)).find(|file| is_executable(file) && !leads_back(file))
 }

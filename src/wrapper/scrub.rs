@@ -10,6 +10,7 @@ use memchr::memmem;
 use rayon::prelude::*;
 
 use super::{SEARCH_PATH, Wrappers, find_compiler};
+use crate::env::is_executable;
 use crate::error::{OnPath, Result};
 
 /// How the formats start that keep a checksum of their content, or may hold a part of it unpacked: gzip, xz, zstd,
@@ -82,7 +83,7 @@ impl Wrappers {
             let run = after.strip_prefix(b"/").map_or(0, |after| after.iter().take_while(in_name).count());
             // Strings in a binary may touch, and a sentence ends in a dot.
             let mut names = (1..=run).rev().filter_map(|length| str::from_utf8(&after[1..=length]).ok());
-            let name = names.find(|name| self.folder.join(name).is_symlink());
+            let name = names.find(|name| is_executable(&self.folder.join(name)));
             let length =
                 folder.len() + name.map_or(usize::from(is_text && after.starts_with(b":")), |name| name.len() + 1);
             let replacement = match name {

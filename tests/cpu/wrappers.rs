@@ -113,6 +113,38 @@ fn every_way_to_a_compiler_gets_the_target() {
 }
 
 #[test]
+fn a_build_that_follows_links_still_gets_the_wrapper_wherever_ebb_lies() {
+    let site = Site::new();
+    // As CMake's FindCUDA and TensorFlow do, to name nvcc's host compiler.
+    let script = "ln -s $(command -v gcc) own; $(realpath own) -O3 -c loop.c -o $P/lib/loop.o";
+    package(&site, "real", &[], script, "");
+    for folder in ["short", "with a space", &"long".repeat(40)] {
+        let build = "real-1 --arch=haswell --rebuild";
+        site.sh(&format!("mkdir '{folder}'; cp $EBB '{folder}/ebb'; '{folder}/ebb' {build}; rm '{folder}/ebb'")).ok();
+        assert!(disassembly(&site, "prefix/haswell/software/real/1/lib/loop.o").contains("%ymm"), "{folder}");
+    }
+}
+
+#[test]
+fn a_build_folder_in_which_no_wrapper_can_run_is_refused() {
+    let site = Site::new();
+    package(&site, "plain", &[], "gcc -c loop.c -o $P/lib/loop.o", "");
+    let build = "mount -t tmpfs -o noexec none closed && $EBB plain-1 --arch=nehalem --buildpath=closed";
+    site.sh(&format!("mkdir closed; unshare -rm sh -c '{build}'")).exits(1).says("not mounted noexec");
+}
+
+#[test]
+fn a_program_that_a_check_compiles_finds_the_install_where_modules_set_no_library_path() {
+    let site = Site::new();
+    let check = "sanity_check_commands = { 'gcc $EBROOTSUM/lib/main.c -lsum && ./a.out' }";
+    package(&site, "sum", &[], "gcc -shared -fPIC loop.c -o $P/lib/libsum.so; cp main.c $P/lib", check);
+    let filtering = ["sum-1", "--arch=nehalem", "--filter-env-vars=LD_LIBRARY_PATH"];
+    site.ebb(&filtering).ok();
+    site.ebb(&[&filtering[..], &["--sanity-check-only"]].concat()).ok();
+    assert!(!site.read("prefix/nehalem/modules/all/sum/1.lua").contains("LD_LIBRARY_PATH"));
+}
+
+#[test]
 fn cmake_finds_the_wrapper_and_not_the_compiler_in_a_dependency() {
     let site = Site::new();
     package(&site, "compiler", &[], "ln -s /usr/bin/gcc $P/bin/gcc", "");

@@ -76,6 +76,7 @@ fn check_files(build: &Build, checks: &Checks, env: &Env) -> Result<Findings> {
     findings.insert("audit".to_owned(), audit::run(build, checks, env)?);
     if let Some(sanity) = &checks.sanity {
         linking::check(build, checks.linking.as_ref(), env)?;
+        let env = &for_commands(build, env)?;
         // Those that come from EasyBuild have just been tried.
         if build.task.job.recipe.handover.is_none() || matches!(build.task.goal, Goal::Restore { .. }) {
             sanity::run_all(build, sanity, env, sanity::NATIVE_FOLDER, |cmd| sanity::run_natively(build, cmd))
@@ -85,6 +86,15 @@ fn check_files(build: &Build, checks: &Checks, env: &Env) -> Result<Findings> {
         findings.insert("emulation".to_owned(), emulation::run(build, sanity, env, &findings["audit"])?);
     }
     Ok(findings)
+}
+
+/// Where modules set no `LD_LIBRARY_PATH`, a program that a check compiles needs the wrappers' RPATH.
+fn for_commands(build: &Build, env: &Env) -> Result<Env> {
+    let mut env = env.clone();
+    if build.task.options.filter_env_vars.iter().any(|name| name == "LD_LIBRARY_PATH") {
+        build.wrappers.put_first(&mut env)?;
+    }
+    Ok(env)
 }
 
 fn step(build: &Build, step: Step, main: Option<&Part>, work: impl FnOnce() -> Result<()>) -> Result<()> {

@@ -185,7 +185,6 @@ CASES = {
                 r"word: (--DBUILD_(NEW_)?PYTHON_SUPPORT|\+-DBUILD_opencv_python3)=ON IN .* FOR .*-DBUILD_opencv_python3=ON"
             ],
             "What the configuration would download is fetched beforehand": [r"word: \+-DOPENCV_DOWNLOAD_PATH=BUILD/downloads "],
-            "Its search for GPUs must not follow the wrapper's link": [r"word: \+-DOPENCV_CUDA_DETECTION_NVCC_FLAGS=-ccbin;\S+/wrappers/g\+\+ "],
             DEFAULT: [r"word: \+-DWITH_GTK_2_X=OFF "],
         },
     ),
