@@ -30,4 +30,13 @@ impl Dynamic {
         }
         (!dynamic.needed.is_empty()).then_some(dynamic)
     }
+
+    /// Each folder of the RPATH and the RUNPATH, with its place in `bytes`.
+    pub fn search_folders(bytes: &[u8]) -> Vec<(usize, &[u8])> {
+        let file = ElfFile64::<Endianness>::parse(bytes);
+        let Ok(table) = file.and_then(|file| file.elf_dynamic_table()) else { return Vec::new() };
+        let lists = table.iter().filter(|entry| matches!(entry.tag, elf::DT_RPATH | elf::DT_RUNPATH));
+        let folders = lists.flat_map(|entry| table.string(entry)).flat_map(|list| list.split(|byte| *byte == b':'));
+        folders.map(|folder| (folder.as_ptr().addr() - bytes.as_ptr().addr(), folder)).collect()
+    }
 }

@@ -1,7 +1,9 @@
-//! Takes the wrappers' path out of installed files, where build systems record their compiler.
+//! Takes the wrappers' path out of installed files, where build systems record their compiler, and the build folder
+//! out of their RPATHs.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
@@ -10,6 +12,7 @@ use memchr::memmem;
 use rayon::prelude::*;
 
 use super::{SEARCH_PATH, Wrappers, find_compiler};
+use crate::elf::Dynamic;
 use crate::env::is_executable;
 use crate::error::{OnPath, Result};
 
@@ -38,15 +41,21 @@ impl Wrappers {
                 files.entry((meta.dev(), meta.ino())).or_default().push(entry.into_path());
             }
         }
-        let folders = self.spellings();
+        let (folders, vanishing) = (self.spellings(), self.vanishing(installdir));
         files.par_iter().try_for_each(|(_, names)| {
             let Ok(old) = File::open(&names[0]).and_then(|file| crate::elf::map(&file)) else { return Ok(()) };
-            if !folders.iter().any(|folder| memmem::find(&old, folder.as_os_str().as_bytes()).is_some()) {
+            let searched = searched_within(&old, &vanishing);
+            let is_named = |folder: &PathBuf| memmem::find(&old, folder.as_os_str().as_bytes()).is_some();
+            if searched.is_empty() && !folders.iter().any(is_named) {
                 return Ok(());
             }
             let (open, sealed) = old.split_at(changeable_length(&old));
-            let is_text = !old.contains(&0);
-            let new = folders.iter().fold(open.to_vec(), |bytes, folder| self.scrubbed(&bytes, folder, is_text));
+            let (is_text, mut new) = (!old.contains(&0), open.to_vec());
+            // Whoever made that folder again, as anyone can in /tmp, would choose the program's libraries.
+            for place in searched.into_iter().filter(|place| place.end <= open.len()) {
+                new[place.clone()].copy_from_slice(&padded(b"/dev/null", place.len()));
+            }
+            let new = folders.iter().fold(new, |bytes, folder| self.scrubbed(&bytes, folder, is_text));
             if new == open { Ok(()) } else { overwrite(names, &[&new, sealed].concat()).on("rewrite", &names[0]) }
         })
     }
@@ -57,6 +66,12 @@ impl Wrappers {
         folders.sort_by_key(|folder| std::cmp::Reverse(folder.as_os_str().len()));
         folders.dedup();
         folders
+    }
+
+    /// The folders that go with the build, under each name that they have during it.
+    fn vanishing(&self, installdir: &Path) -> Vec<PathBuf> {
+        let names = |(from, to): &(PathBuf, String)| from.canonicalize().into_iter().chain([from.clone(), to.into()]);
+        self.settings.options.prefix_maps.iter().flat_map(names).filter(|it| !installdir.starts_with(it)).collect()
     }
 
     fn relink(&self, link: &Path) -> Result<()> {
@@ -102,6 +117,16 @@ impl Wrappers {
         new.extend(rest);
         new
     }
+}
+
+/// Where one of `folders` starts an entry of the file's RPATH or RUNPATH.
+fn searched_within(bytes: &[u8], folders: &[PathBuf]) -> Vec<Range<usize>> {
+    let place = |(start, entry): (usize, &[u8])| {
+        let mut names = folders.iter().map(|folder| folder.as_os_str().as_bytes());
+        let name = names.find(|name| matches!(entry.strip_prefix(*name), Some([] | [b'/', ..])))?;
+        Some(start..start + name.len())
+    };
+    Dynamic::search_folders(bytes).into_iter().filter_map(place).collect()
 }
 
 fn padded(path: &[u8], length: usize) -> Vec<u8> {
