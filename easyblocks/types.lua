@@ -71,6 +71,7 @@ NONE = nil
 --- The machine that reads a recipe.
 ---@class Host
 ---@field family string  The target's, such as `x86_64`
+---@field filter_env_vars string[]  The variables that modules leave out
 ---@field has fun(path: string): boolean
 ---@field read fun(path: string): string?
 
@@ -157,6 +158,8 @@ NONE = nil
 ---@class Settings
 ---@field cuda_compute_capabilities string[]  The site's, else the recipe's
 ---@field filter_env_vars string[]  The variables that modules leave out
+---@field filtered_deps string[]  The recipe's dependencies that `--filter-deps` leaves to the system
+---@field loads_build_deps boolean  False where an install is only checked, or only gets a module
 ---@field offline boolean
 ---@field rpath boolean
 ---@field sysroot string  The root folder of the system that is built for, if it is not `/`; otherwise empty

@@ -103,13 +103,21 @@ function llvm.cmake_options(ctx)
   }
 end
 
+--- The dependencies' libraries, also where their modules set no LD_LIBRARY_PATH.
+---@param ctx Context
+---@return string
+local function library_path(ctx)
+  local is_filtered = tables.has(ctx.settings.filter_env_vars, "LD_LIBRARY_PATH")
+  return not is_filtered and ctx.env.LD_LIBRARY_PATH or ctx.env.LIBRARY_PATH or ""
+end
+
 --- The `environment`. What a new Clang links passes no wrapper, so it gets its RPATH from these flags.
 ---@param ctx Context
 ---@return table
 function llvm.environment(ctx)
   local flags, lib = { ctx.env.LDFLAGS or "", "-Wl,--disable-new-dtags" }, ctx.installdir .. "/lib"
   local runtimes = ctx.installdir .. "/" .. llvm.runtime_folder(ctx)
-  for folder in table.concat({ lib, runtimes, ctx.env.LD_LIBRARY_PATH or ctx.env.LIBRARY_PATH }, ":"):gmatch("[^:]+") do
+  for folder in table.concat({ lib, runtimes, library_path(ctx) }, ":"):gmatch("[^:]+") do
     flags[#flags + 1] = not folder:find("/stubs%f[/\0]") and "-Wl,-rpath," .. folder or nil
   end
   return { LDFLAGS = ctx.settings.rpath and flags or nil, CUDA_NVCC_EXECUTABLE = not ctx:has("CUDA") and "IGNORE" }
@@ -168,6 +176,10 @@ function llvm.test(ctx)
   local params, failed = ctx.params, {}
   if params.skip_all_tests then
     return
+  end
+  -- What the tests compile has no RPATH, and needs the toolchain's libstdc++.
+  if ctx:has("GCCcore") and tables.has(ctx.settings.filter_env_vars, "LD_LIBRARY_PATH") then
+    shell.prepend_path(ctx, "LD_LIBRARY_PATH", ctx:root("GCCcore", "lib64") --[[@as string]])
   end
   for _, folder in ipairs(ctx:glob("lib/" .. llvm.RUNTIMES)) do
     shell.prepend_path(ctx, "LD_LIBRARY_PATH", folder)

@@ -25,6 +25,18 @@ function tables.list(value)
   return value and { value } or {}
 end
 
+---@param list any[]
+---@param wanted any
+---@return boolean
+function tables.has(list, wanted)
+  for _, item in ipairs(list) do
+    if item == wanted then
+      return true
+    end
+  end
+  return false
+end
+
 --- One list from several, any of which may be nil.
 ---@param ... any[]?
 ---@return any[]

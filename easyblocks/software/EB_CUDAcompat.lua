@@ -1,4 +1,5 @@
 local paths = require("lib.paths")
+local tables = require("lib.tables")
 
 local LIBRARIES = { "cuda", "nvidia-nvvm", "nvidia-ptxjitcompiler" }
 
@@ -36,10 +37,8 @@ return {
       if not ctx.params.nv_version or #ctx.sources ~= 1 then
         ctx:fail(ctx.name .. " needs nv_version, and that driver's .run file as its only source")
       end
-      for _, name in ipairs(ctx.settings.filter_env_vars) do
-        if name == "LD_LIBRARY_PATH" then
-          ctx:fail(ctx.name .. " works only through LD_LIBRARY_PATH", "take that out of --filter-env-vars")
-        end
+      if tables.has(ctx.settings.filter_env_vars, "LD_LIBRARY_PATH") then
+        ctx:fail(ctx.name .. " works only through LD_LIBRARY_PATH", "take that out of --filter-env-vars")
       end
       local folder = ctx.builddir .. "/driver"
       ctx:run({ "sh", ctx.sources[1].path, "--extract-only", "--tmpdir=" .. ctx.tmpdir, "--target", folder })

@@ -54,7 +54,8 @@ return {
     enable_lapack = { type = "boolean", default = true, doc = "Also wrap LAPACK" },
     blas_auto_detect = { type = "boolean", default = false, doc = "Also take the BLAS libraries of the system" },
   },
-  defaults = { runtest = "test" },
+  -- These backends are build dependencies, so without an RPATH they work only for who loads their modules.
+  defaults = { runtest = "test", optional_libraries = { "libblis*.so*", "libnvpl_*.so*" } },
 
   cmake_options = function(ctx)
     local params = ctx.params

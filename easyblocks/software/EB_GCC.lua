@@ -78,6 +78,28 @@ local function add_nvptx_compiler(ctx)
   }))
 end
 
+--- Has the new compiler build and run a program. It writes code for the assembler that it was built with, which the
+--- system's may be too old to read. Where that one is not at hand, it only writes the code.
+---@param ctx Context
+---@param program string
+---@param language string
+---@param source string
+---@return Command
+local function compiles(ctx, program, language, source)
+  local compiler = ebb.quote(ctx.installdir .. "/bin/" .. program) .. " -O2 -fopenmp"
+  local writes = ("%s -S -o check.s -x %s -"):format(compiler, language)
+  local tools = ctx:has("binutils") and ebb.quote(ctx:root("binutils", "bin") .. "/")
+  if not tools and not ctx.settings.loads_build_deps then
+    return { shell = writes, stdin = source }
+  end
+  -- It passes no wrapper that would add this.
+  local rpath = tables.has(ctx.settings.filter_env_vars, "LD_LIBRARY_PATH")
+    and ebb.quote(("-Wl,-rpath,%s/lib64:%s/lib"):format(ctx.installdir, ctx.installdir))
+  local command = shell.join(compiler, tools and "-B" .. tools, ctx.params.withlto and "-flto", "-x", language)
+  local runs = checks.program(command, shell.join("-lm", rpath), source).shell
+  return { shell = tools and ("if [ -d %s ]; then %s; else %s; fi"):format(tools, runs, writes) or runs, stdin = source }
+end
+
 ---@type Easyblock
 return {
   doc = "Builds GCC, with GMP, MPFR, MPC and ISL from further sources or else from dependencies.",
@@ -159,14 +181,9 @@ return {
 
   sanity = function(ctx)
     local programs, commands, offloads = {}, {}, ctx.params.withnvptx
-    -- It writes code for the assembler that it was built with, which the system's may be too old to read.
-    local binutils = ctx:has("binutils") and "-B" .. ebb.quote(ctx:root("binutils", "bin") .. "/")
     for index, name in ipairs(ctx.params.languages) do
-      local program, input, source = table.unpack(LANGUAGES[name] or {})
-      if program then
-        local compiler = ebb.quote(ctx.installdir .. "/bin/" .. program)
-        compiler = shell.join(compiler, binutils, "-O2 -fopenmp", ctx.params.withlto and "-flto", "-x", input)
-        programs[index], commands[index] = program, checks.program(compiler, "-lm", source)
+      if LANGUAGES[name] then
+        programs[index], commands[index] = LANGUAGES[name][1], compiles(ctx, table.unpack(LANGUAGES[name]))
       end
     end
     return {

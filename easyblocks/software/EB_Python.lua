@@ -51,11 +51,19 @@ return {
     patch_ctypes_ld_library_path = {
       type = "string",
       own = true,
-      doc = "A patch that only modules without LD_LIBRARY_PATH need; for those, it must be moved to patches",
+      doc = "A patch that lets ctypes find libraries; applied last, and only if modules set no LD_LIBRARY_PATH",
     },
   },
   defaults = { exts_defaultclass = "PythonPackage", fix_python_shebang_for = { "bin/*" }, exts_formatter = "pip" },
   environment = cpython.environment,
+
+  adapt = function(params, host)
+    local filtered = host.filter_env_vars
+    -- The patch has ctypes search LIBRARY_PATH instead.
+    local applies = tables.has(filtered, "LD_LIBRARY_PATH") and not tables.has(filtered, "LIBRARY_PATH")
+    local patch = applies and params.patch_ctypes_ld_library_path
+    return { params = { patches = patch and tables.appended(tables.list(params.patches), { patch }) or nil } }
+  end,
 
   configure_options = function(ctx)
     local params, lto = ctx.params, ctx.params.use_lto
@@ -71,18 +79,6 @@ return {
   end,
 
   steps = {
-    prepare = function(ctx, super)
-      super()
-      for _, name in ipairs(ctx.settings.filter_env_vars) do
-        if name == "LD_LIBRARY_PATH" and ctx.params.patch_ctypes_ld_library_path then
-          ctx:fail(
-            "LD_LIBRARY_PATH is filtered, and ebb does not apply patch_ctypes_ld_library_path",
-            "move that patch to the end of patches"
-          )
-        end
-      end
-    end,
-
     build = function(ctx, super)
       if ctx.params.ulimit_unlimited then
         ctx.params.prebuildopts = shell.join("ulimit -s hard &&", ctx.params.prebuildopts)

@@ -1,14 +1,18 @@
+local tables = require("lib.tables")
 local toolchain = require("lib.toolchain")
 
 local SUITES = { GCC = "gcc", Intel = "intel", LLVM = "clang", NVHPC = "nvhpc" }
 local MPIS = { OpenMPI = "openmpi3", impi = "intel3", MPICH = "mpich4" }
 
---- The folder of a dependency's programs, or else false, so that configure takes none from the system.
+--- A dependency's folder, or else false, so that configure takes none from the system. It looks for a filtered one.
 ---@param ctx Context
 ---@param name string
----@return string|false
-local function programs_of(ctx, name)
-  return ctx:root(name, "bin") or false
+---@param folder? string
+---@return string|false|nil
+local function only_from(ctx, name, folder)
+  if not tables.has(ctx.settings.filtered_deps, name) then
+    return ctx:root(name, folder) or false
+  end
 end
 
 ---@param ctx Context
@@ -19,29 +23,29 @@ local function score_p(ctx)
   local set = {
     ["--with-mpi"] = MPIS[toolchain.mpi(ctx)] or false,
     ["--with-shmem"] = has_shmem and "openmpi3" or false,
-    ["--with-cubelib"] = programs_of(ctx, "CubeLib"),
-    ["--with-cubew"] = programs_of(ctx, "CubeWriter"),
-    ["--with-opari2"] = programs_of(ctx, "OPARI2"),
-    ["--with-otf2"] = programs_of(ctx, "OTF2"),
+    ["--with-cubelib"] = only_from(ctx, "CubeLib", "bin"),
+    ["--with-cubew"] = only_from(ctx, "CubeWriter", "bin"),
+    ["--with-opari2"] = only_from(ctx, "OPARI2", "bin"),
+    ["--with-otf2"] = only_from(ctx, "OTF2", "bin"),
     ["--with-llvm"] = ctx:root("LLVM", "bin"),
     ["--with-libbfd-include"] = ctx:root("binutils", "include"),
     ["--with-libbfd-lib"] = ctx:root("binutils", "lib"),
-    ["--with-libunwind"] = ctx:root("libunwind") or false,
-    ["--with-libamdhip64"] = ctx:root("HIP") or false,
-    ["--with-librocm_smi64"] = ctx:root("rocm-smi") or false,
-    ["--with-libroctracer64"] = ctx:root("rocTracer") or false,
+    ["--with-libunwind"] = only_from(ctx, "libunwind"),
+    ["--with-libamdhip64"] = only_from(ctx, "HIP"),
+    ["--with-librocm_smi64"] = only_from(ctx, "rocm-smi"),
+    ["--with-libroctracer64"] = only_from(ctx, "rocTracer"),
     ["--enable-cuda"] = ctx:has("CUDA"),
     ["--with-libcudart"] = ctx:root("CUDA"),
     [papi .. (ctx:version_is(">=10") and "-include" or "-header")] = ctx:root("PAPI", "include"),
     [papi .. "-lib"] = ctx:root("PAPI", "lib"),
   }
   if not ctx:has("PAPI") then
-    set[papi] = false
+    set[papi] = only_from(ctx, "PAPI")
   end
   if ctx:version_is(">=9") then
-    set["--with-libgotcha"] = ctx:root("GOTCHA") or false
+    set["--with-libgotcha"] = only_from(ctx, "GOTCHA")
   else
-    set["--with-pdt"] = programs_of(ctx, "PDT")
+    set["--with-pdt"] = only_from(ctx, "PDT", "bin")
   end
   if ctx:version_is(">=10") then
     set["--enable-download-externals"], set["--enable-fortran"] = false, params.enable_fortran
@@ -62,14 +66,14 @@ local OPTIONS = {
     local mpi = MPIS[toolchain.mpi(ctx)] or false
     return {
       ["--with-mpi"] = mpi,
-      ["--with-cubew"] = programs_of(ctx, "CubeWriter"),
-      ["--with-otf2"] = programs_of(ctx, "OTF2"),
+      ["--with-cubew"] = only_from(ctx, "CubeWriter", "bin"),
+      ["--with-otf2"] = only_from(ctx, "OTF2", "bin"),
     }
   end,
-  OTF2 = function(ctx) return { ["--with-sionlib"] = programs_of(ctx, "SIONlib") } end,
+  OTF2 = function(ctx) return { ["--with-sionlib"] = only_from(ctx, "SIONlib", "bin") } end,
   CubeGUI = function(ctx) return { ["--with-qt"] = ctx:root("Qt6", "bin") or ctx:root("Qt5", "bin") } end,
-  CubeLib = function(ctx) return { ["--with-frontend-zlib"] = ctx:root("zlib") or false } end,
-  CubeWriter = function(ctx) return { ["--with-backend-zlib"] = ctx:root("zlib") or false } end,
+  CubeLib = function(ctx) return { ["--with-frontend-zlib"] = only_from(ctx, "zlib") } end,
+  CubeWriter = function(ctx) return { ["--with-backend-zlib"] = only_from(ctx, "zlib") } end,
 }
 
 ---@type Easyblock

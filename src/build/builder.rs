@@ -141,6 +141,9 @@ impl Build {
         Parent.report(Event::Log(workspace.log.clone()));
         let options = wrapper_options(&task, &workspace, &dependencies)?;
         let wrappers = Wrappers::install(&workspace.wrappers(), &options, &dependencies.for_building)?;
+        if progress.is_resumed() {
+            wrappers.renew()?;
+        }
         let (cores, parallel) = (Cores::new(&task.allotment), task.allotment.cores.max(1).into());
         let (shortcuts, sandbox) = progress.inherited().unwrap_or((BTreeSet::new(), sandbox));
         let (answers, shortcuts) = (Mutex::default(), Arc::new(shortcuts.into()));
@@ -373,5 +376,6 @@ fn wrapper_options(task: &Task, workspace: &Workspace, dependencies: &Dependenci
         ],
         mapped_names_exist: crate::files::is_same_folder(FIXED_ROOT.as_ref(), &workspace.root),
         drops_cpu_flags: task.drops_cpu_flags,
+        are_needed: matches!(task.goal, Goal::Install | Goal::Trial { .. }),
     })
 }

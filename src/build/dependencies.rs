@@ -24,7 +24,7 @@ pub struct Dependencies {
 }
 
 pub fn load(task: &Task, base: &Env, caller: &Env) -> Result<Dependencies> {
-    let builds = !matches!(task.goal, Goal::Restore { .. } | Goal::Share(_) | Goal::ModuleOnly | Goal::SanityCheckOnly);
+    let builds = task.goal.loads_build_dependencies();
     let mut running = Loader::load(task, base, caller, &[Edge::Toolchain, Edge::Run])?;
     let mut loader = match builds && task.job.dependencies.iter().any(|need| need.edge == Edge::Build) {
         // Run-time dependencies come last, so that they are first on every search path, and their versions stay.

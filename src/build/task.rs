@@ -89,6 +89,10 @@ pub enum Goal {
 }
 
 impl Goal {
+    pub fn loads_build_dependencies(&self) -> bool {
+        !matches!(self, Self::Restore { .. } | Self::Share(_) | Self::ModuleOnly | Self::SanityCheckOnly)
+    }
+
     pub fn needs_sources(&self) -> bool {
         matches!(self, Self::Install | Self::Trial { .. } | Self::Prefetch)
     }

@@ -12,7 +12,7 @@ use crate::recipe::{Component, Params, Value};
 
 impl Library {
     /// Applies to the main package's parameters what its easyblock's `adapt` answers.
-    pub fn adapt(&self, main: &mut Component, family: &str) -> Result<()> {
+    pub fn adapt(&self, main: &mut Component, family: &str, filter_env_vars: &[String]) -> Result<()> {
         let schema = self.require(&main.easyblock)?.clone();
         let wrong = |cause: String| Error::new(format!("`adapt` of {}: {cause}", schema.name));
         let answer = self.with_runtime(|runtime| {
@@ -20,7 +20,7 @@ impl Library {
                 return Ok(Value::None);
             };
             let lua = &runtime.lua;
-            let arguments = (super::params_table(lua, main, schema.clone())?, host(lua, family)?);
+            let arguments = (super::params_table(lua, main, schema.clone())?, host(lua, family, filter_env_vars)?);
             let answer: Table = strictly(lua, || function.call(arguments))?;
             expect_keys(&answer, "a field of what it returns", &["params", "templates"])
                 .map_err(|slip| slip.error.within(format!("`adapt` of {}", schema.name)))?;
@@ -41,8 +41,9 @@ impl Library {
     }
 }
 
-fn host(lua: &Lua, family: &str) -> Result<Table> {
+fn host(lua: &Lua, family: &str, filter_env_vars: &[String]) -> Result<Table> {
     let host = lua.create_table_from([("family", family)])?;
+    host.set("filter_env_vars", filter_env_vars)?;
     host.set("has", lua.create_function(|_, path: String| Ok(Path::new(&path).exists()))?)?;
     host.set("read", lua.create_function(|_, path: String| Ok(std::fs::read_to_string(path).ok()))?)?;
     Ok(host)

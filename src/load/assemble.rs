@@ -71,7 +71,8 @@ fn finish(mut assembly: Assembly, mut params: Params, cuda_in: CudaIn) -> Checke
     assembly.recipe.defaults = block.general_defaults(&assembly.context.target.family).at("easyblock")?;
     if block.schema.has_adapt {
         let mut main = Component { params, ..assembly.recipe.main.clone() };
-        assembly.context.vocabulary.library.adapt(&mut main, &assembly.context.target.family)?;
+        let Context { vocabulary, target, options } = assembly.context;
+        vocabulary.library.adapt(&mut main, &target.family, &options.filter_env_vars)?;
         params = main.params;
     }
     identify(&mut assembly, &mut params, cuda_in)?;

@@ -15,6 +15,8 @@ pub struct LoadOptions {
     pub easybuild: Option<Arc<EasyBuild>>,
     pub externals: Externals,
     pub sysroot: Option<String>,
+    /// The variables that modules leave out, which some recipes have a patch for.
+    pub filter_env_vars: Vec<String>,
     /// Leave every file unpinned, so that a recipe with wrong checksums can be given new ones.
     pub ignore_checksums: bool,
     /// Where to find the recipe of a toolchain that has CUDA, for `%(cudaver)s`.

@@ -54,6 +54,8 @@ pub struct WrapperOptions {
     pub mapped_names_exist: bool,
     /// Flags that let a compiler use more than the target has are left out.
     pub drops_cpu_flags: bool,
+    /// The job builds, so it must not go on if the wrappers cannot run.
+    pub are_needed: bool,
 }
 
 /// Lives as long as one build, and is read only by the binary that wrote it.
@@ -79,9 +81,18 @@ impl Wrappers {
         Ok(Self { folder: folder.to_owned(), settings })
     }
 
+    /// For a build that is resumed: the ebb that began it may have been another, or lain elsewhere.
+    pub fn renew(&self) -> Result<()> {
+        let script = Script::new(self.settings.options.are_needed)?;
+        let is_wrapper =
+            |file: &PathBuf| file.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."));
+        let mut wrappers = crate::files::list(&self.folder).into_iter().filter(is_wrapper);
+        wrappers.try_for_each(|file| crate::files::remove_all(&file).and_then(|()| script.write(&file)))
+    }
+
     /// Wraps each compiler that `env` can reach now, and no other, because build systems probe for them by name.
     pub fn put_first(&self, env: &mut Env) -> Result<()> {
-        let script = Script::new()?;
+        let script = Script::new(self.settings.options.are_needed)?;
         let mut seen = Vec::new();
         let mut mpi = Vec::new();
         for folder in env.paths("PATH").map(Path::new).filter(|folder| folder.is_absolute() && *folder != self.folder) {

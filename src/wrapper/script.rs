@@ -18,10 +18,11 @@ pub struct Script {
     text: String,
     /// The binary's, since ccache and make take a newer file for another compiler.
     modified: SystemTime,
+    must_run: bool,
 }
 
 impl Script {
-    pub fn new() -> Result<Self> {
+    pub fn new(must_run: bool) -> Result<Self> {
         let binary = own_binary()?;
         let modified = binary.metadata().and_then(|meta| meta.modified()).map_err(|_| {
             Error::new(format!("the compiler wrappers need {}, which is gone", binary.display()))
@@ -32,7 +33,7 @@ impl Script {
         if text.len() > LONGEST_LINE || binary.contains(char::is_whitespace) {
             text = format!("#!/bin/sh\nexec {} {ROLE} \"$0\" \"$@\"\n", quote(&binary));
         }
-        Ok(Self { text, modified })
+        Ok(Self { text, modified, must_run })
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
@@ -42,9 +43,10 @@ impl Script {
         };
         file.write_all(self.text.as_bytes()).and_then(|()| file.set_modified(self.modified)).on("write", path)?;
         // A shell would pass over it, and so over the target's flags.
-        rustix::fs::access(path, rustix::fs::Access::EXEC_OK).map_err(|_| {
-            Error::new(format!("the file system of {} lets no program run", path.display()))
-                .help("give --buildpath a folder that is not mounted noexec")
-        })
+        if self.must_run && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_err() {
+            return Err(Error::new(format!("the file system of {} lets no program run", path.display()))
+                .help("give --buildpath a folder that is not mounted noexec"));
+        }
+        Ok(())
     }
 }

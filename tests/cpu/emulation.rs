@@ -151,6 +151,7 @@ fn an_install_without_machine_code_is_emulated_only_if_it_leads_to_some() {
         ("python3 -m zipfile -c $P/lib/tools.zip /bin/true", "true", true),
         ("python3 -m zipfile -c tools.zip /bin/true; xz < tools.zip > $P/lib/tools.zip.xz", "true", true),
         ("python3 -m zipfile -c $P/lib/texts.zip main.c", "true", false),
+        ("base64 /bin/true > $P/lib/true.txt", "base64 -d $EBROOTWORK/lib/true.txt > $TMPDIR/true", true),
         ("cp main.c loop.c $P/lib", "cc $EBROOTWORK/lib/*.c && ./a.out && rm a.out", true),
         ("cp main.c loop.c $P/lib; echo 'cc $EBROOTWORK/lib/*.c' > $P/lib/try", "sh $EBROOTWORK/lib/try", true),
     ] {

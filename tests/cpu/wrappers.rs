@@ -131,6 +131,8 @@ fn a_build_folder_in_which_no_wrapper_can_run_is_refused() {
     package(&site, "plain", &[], "gcc -c loop.c -o $P/lib/loop.o", "");
     let build = "mount -t tmpfs -o noexec none closed && $EBB plain-1 --arch=nehalem --buildpath=closed";
     site.sh(&format!("mkdir closed; unshare -rm sh -c '{build}'")).exits(1).says("not mounted noexec");
+    let rehearse = "mount -t tmpfs -o noexec none closed && TMPDIR=$PWD/closed $EBB plain-1 --arch=nehalem -x";
+    site.sh(&format!("unshare -rm sh -c '{rehearse}'")).ok();
 }
 
 #[test]
@@ -198,6 +200,16 @@ fn the_wrappers_path_stays_out_of_the_install() {
     site.sh("cd prefix/software/told/1; ! grep -rF --exclude-dir=easybuild $(rev reversed) .").ok();
     assert!(site.read("prefix/software/told/1/Makeconf").starts_with("CC = gcc -O2\nPATH=/"));
     site.sh("cd prefix/software/told/1/bin; $(./tell) --version && ./mycc --version").ok().prints("Free Software");
+}
+
+#[test]
+fn a_library_that_appears_in_the_build_folder_later_is_not_loaded() {
+    let site = Site::new();
+    let script = "gcc main.c loop.c -Wl,-rpath,$PWD/own:/opt/kept -o $P/bin/sum; echo $PWD/own | rev >$P/reversed";
+    package(&site, "sum", &[], script, "");
+    site.ebb(&["sum-1"]).ok();
+    site.sh("cd prefix/software/sum/1; own=$(rev reversed); mkdir -p $own; echo broken >$own/libc.so.6; bin/sum").ok();
+    site.sh("readelf -d prefix/software/sum/1/bin/sum").ok().prints("own:/opt/kept]");
 }
 
 #[test]

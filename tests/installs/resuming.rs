@@ -54,6 +54,15 @@ fn a_build_goes_on_at_the_extension_that_failed() {
 }
 
 #[test]
+fn a_build_goes_on_after_ebb_has_moved() {
+    let site = site_with(FAILING, "");
+    site.sh("cp $EBB old; ./old main-1").exits(19);
+    site.sh("rm old").ok();
+    rewrite(&site, &FAILING.replace("false", "gcc --version"), "");
+    site.ebb(&["main-1"]).ok().says("resuming at extension 3 of 4");
+}
+
+#[test]
 fn a_build_starts_over_when_what_was_done_no_longer_holds() {
     for (more, option) in [("configopts = 'x'", "-f"), ("", "--easyblock-setting=new=1"), ("", "--disable-resume")] {
         let site = site_with(FAILING, "");

@@ -29,6 +29,23 @@ fn flexiblas_calls_the_blas_among_its_dependencies() {
 }
 
 #[test]
+fn flexiblas_needs_no_rpath_for_a_backend_that_is_only_a_build_dependency() {
+    let site = Site::new();
+    pack(&site, "flexiblas");
+    from_the_system(&site, "OpenBLAS");
+    let library = "mkdir -p %(installdir)s/lib && gcc -shared -x c /dev/null -o %(installdir)s/lib/libblis.so";
+    site.recipe("BLIS", "0", &format!("easyblock = 'Bundle'\npostinstallcmds = {{ '{library}' }}"));
+    let needs = r#"sources = { "flexiblas.tgz" }
+        dependencies = { { "OpenBLAS", "0", "", SYSTEM } }
+        builddependencies = { { "BLIS", "0", "", SYSTEM } }"#;
+    on_gcc(&site, "FlexiBLAS", "3", needs);
+
+    site.ebb(&["FlexiBLAS-3-GCC-system", "--robot", "--disable-rpath"]).ok();
+
+    site.sh("readelf -d prefix/software/FlexiBLAS/*/lib/flexiblas/*").ok().prints("libblis.so").lacks("RPATH");
+}
+
+#[test]
 fn flexiblas_without_a_backend_is_refused() {
     let site = Site::new();
     pack(&site, "flexiblas");

@@ -5,11 +5,15 @@ use crate::{from_the_system, on_gcc};
 
 /// Rehearses a recipe that depends on modules of these names.
 fn rehearse(name: &str, version: &str, dependencies: &[&str], body: &str) -> Run {
+    rehearse_with(&[], name, version, dependencies, body)
+}
+
+fn rehearse_with(options: &[&str], name: &str, version: &str, dependencies: &[&str], body: &str) -> Run {
     let site = Site::new();
     dependencies.iter().for_each(|name| from_the_system(&site, name));
     let list = String::from_iter(dependencies.iter().map(|name| format!("{{ '{name}', '0', '', SYSTEM }},")));
     on_gcc(&site, name, version, &format!("sources = {{ SOURCE_TAR_GZ }}\ndependencies = {{ {list} }}\n{body}"));
-    site.ebb(&["-xr", &format!("{name}-{version}-GCC-system")]).ok()
+    site.ebb(&[&["-xr", &format!("{name}-{version}-GCC-system")], options].concat()).ok()
 }
 
 /// For each call of configure, those of `words` that it gets.
@@ -57,4 +61,24 @@ fn quantum_espressos_buildopts_reach_the_shell_as_written() {
 #[test]
 fn mxnets_module_keeps_the_packages_of_the_hosts_r_in_view() {
     rehearse("MXNet", "1.9.1", &["OpenBLAS"], "install_r_ext = true").prints("R_LIBS_SITE").prints("/R/site-library");
+}
+
+#[test]
+fn cube_takes_a_filtered_zlib_from_the_system_and_otherwise_none() {
+    rehearse("CubeLib", "4.9", &[], "easyblock = 'EB_Score_minus_P'").prints("--without-frontend-zlib");
+    let filtered =
+        rehearse_with(&["--filter-deps=zlib"], "CubeLib", "4.9", &["zlib"], "easyblock = 'EB_Score_minus_P'");
+    filtered.prints("./configure").lacks("-zlib");
+}
+
+#[test]
+fn gccs_check_finds_its_libraries_and_needs_no_assembler_but_its_own() {
+    let check = |options: &[&str], dependencies: &[&str]| {
+        let run = rehearse_with(options, "GCCcore", "14", dependencies, "easyblock = 'EB_GCC'\nlanguages = { 'c' }");
+        run.stdout.lines().find(|line| line.contains("-O2 -fopenmp")).unwrap_or_else(|| panic!("{run}")).to_owned()
+    };
+    let plain = check(&[], &[]);
+    assert!(plain.contains("./check") && !plain.contains("-rpath") && !plain.contains(" -S "), "{plain}");
+    assert!(check(&["--filter-env-vars=LD_LIBRARY_PATH"], &[]).contains("-Wl,-rpath,"));
+    assert!(check(&[], &["binutils"]).contains("./check; else "));
 }

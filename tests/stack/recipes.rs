@@ -44,13 +44,14 @@ fn kernels_follow_the_target_and_not_the_host() {
 }
 
 #[test]
-fn pythons_patch_for_a_filtered_library_path_is_never_dropped_in_silence() {
+fn pythons_patch_for_ctypes_is_applied_only_where_modules_set_no_library_path() {
     let site = Site::new();
-    let args =
-        ["-xr", "--ignore-osdeps", "Python-3.11.2-GCC-system", "--try-amend=patch_ctypes_ld_library_path=a.patch"];
-    let refusal = "does not apply patch_ctypes_ld_library_path";
-    site.ebb(&args).ok().lacks(refusal);
-    site.ebb(&[&args[..], &["--filter-env-vars=LD_LIBRARY_PATH"]].concat()).exits(14).says(refusal);
+    let args = ["--inspect", "Python-3.11.2-GCC-system", "--try-amend=patch_ctypes_ld_library_path=a.patch"];
+    for (filtered, is_applied) in [("CPATH", false), ("LD_LIBRARY_PATH", true), ("LD_LIBRARY_PATH,LIBRARY_PATH", false)]
+    {
+        let facts = site.ebb(&[&args[..], &[&format!("--filter-env-vars={filtered}")]].concat()).ok().json();
+        assert_eq!(facts["patches"].to_string().contains("a.patch"), is_applied, "{filtered}");
+    }
 }
 
 #[test]

@@ -163,9 +163,12 @@ fn fields(scope: &Scope) -> serde_json::Value {
 }
 
 pub fn settings(lua: &Lua, task: &Task) -> Result<Table> {
+    let is_filtered = |name: &&str| task.job.dependencies.iter().all(|need| need.name != *name);
     let settings = json!({
         "cuda_compute_capabilities": templates::cuda_compute_capabilities(task),
         "filter_env_vars": task.options.filter_env_vars,
+        "filtered_deps": Vec::from_iter(task.job.recipe.packages().map(|package| &*package.name).filter(is_filtered)),
+        "loads_build_deps": task.goal.loads_build_dependencies(),
         "offline": task.options.offline,
         "rpath": super::builder::uses_rpath(task),
         "site": task.options.easyblock_settings,

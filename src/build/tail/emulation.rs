@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::sanity;
 use crate::archive::{Packing, look_inside};
+use crate::build::Workspace;
 use crate::build::builder::Build;
 use crate::build::footing::closure;
 use crate::description::{CheckCommand, Sanity};
@@ -80,7 +81,8 @@ fn commands_may_make_code(build: &Build, checks: &Sanity) -> bool {
             is_compiler(word, &build.task.job.target.family) || ["CC", "CXX", "FC", "make", "cmake"].contains(&word)
         })
     };
-    let folders = [build.workspace.root.join(sanity::NATIVE_FOLDER), build.workspace.installdir.clone()];
+    let Workspace { root, tmp, installdir, .. } = &build.workspace;
+    let folders = [root.join(sanity::NATIVE_FOLDER), tmp.clone(), installdir.clone()];
     let mut all = folders.into_iter().flat_map(walkdir::WalkDir::new).flatten().filter(|it| it.file_type().is_file());
     !checks.commands.is_empty()
         && (checks.commands.iter().any(names_compiler) || all.any(|entry| holds_program(entry.path()).unwrap_or(true)))

@@ -59,6 +59,7 @@ pub fn check(build: &Build, description: &Description, main: Option<&Part>) -> R
         findings = check_files(build, checks, &env).map_err(|error| error.or_exit(Exit::SanityCheck))?;
     }
     if !checks.test_scripts.is_empty() && build.reaches(Step::Testcases) {
+        let env = for_commands(build, &env)?;
         let run_scripts = || checks.test_scripts.iter().try_for_each(|script| sanity::run_script(build, script, &env));
         step(build, Step::Testcases, main, run_scripts)?;
     }

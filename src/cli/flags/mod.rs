@@ -142,6 +142,7 @@ impl Args {
                 easybuild,
                 externals: Externals::read(&paths::expanded(&self.modules.external_modules_metadata, &env)?)?,
                 sysroot: building.site.sysroot.clone(),
+                filter_env_vars: building.filter_env_vars.clone(),
                 ignore_checksums: self.fetching.ignore_checksums,
                 warn: Some(warn).filter(|_| !self.easybuild.check_site),
                 toolchains: None,

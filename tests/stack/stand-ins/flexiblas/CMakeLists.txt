@@ -8,6 +8,13 @@ endif()
 add_library(flexiblas SHARED forward.c)
 target_compile_definitions(flexiblas PRIVATE BACKEND="lib${${FLEXIBLAS_DEFAULT}_LIBRARY}.so")
 
+if(BLIS IN_LIST EXTRA)
+  add_library(flexiblas_blis MODULE forward.c)
+  target_compile_definitions(flexiblas_blis PRIVATE BACKEND="libblis.so")
+  target_link_libraries(flexiblas_blis -Wl,--no-as-needed ${BLIS_LIBRARY})
+  install(TARGETS flexiblas_blis DESTINATION lib/flexiblas)
+endif()
+
 string(TOUPPER "${EXTRA}" names)
 file(WRITE "${CMAKE_BINARY_DIR}/flexiblasrc" "default = ${FLEXIBLAS_DEFAULT}\n")
 file(WRITE "${CMAKE_BINARY_DIR}/tool/flexiblas" "#!/bin/sh\necho '${names}'\n")
