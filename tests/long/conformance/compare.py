@@ -12,6 +12,8 @@ from pathlib import Path
 
 # A line that one side may have and the other lack.
 ONLY_THEIRS = [
+    # A relative link leads to the same file, also in a copy of the install.
+    r"^absolute link ",
     # A module that recreates the build's environment, which ebb does not write.
     r"^variable EBDEVEL",
     # cargo's lists of installs, which name the build folder.
@@ -21,7 +23,10 @@ ONLY_THEIRS = [
     # Bytecode that nothing reads, or that a sanity check left behind.
     r"^(file|folder) ((bin|share/doc\S*|contrib/hooks)/__pycache__|.*-pytest-[\d.]+\.pyc$|.*/ipaddress\.[\w-]+\.opt-2\.pyc$)",
     r"^file .*/site-packages/(easybuild|test/framework|test/__pycache__|tkinter)/.*\.opt-[12]\.pyc$",
-    # Folders in which there is no library.
+    # The source of a manual.
+    r"^(folder info|file info/libiberty\.texi)$",
+    # Folders in which there is no program or library.
+    r"^variable PATH has TREE/software/code-server/[^/]+$",
     r"^(variable LIBRARY_PATH has .*/Tkinter/[^/]+/lib|RPATH of .* has TREE/software/METIS/[^/]+)$",
     # EasyBuild puts this line before its own shell scripts too.
     r"^script bin/\w+\.bash starts #!/usr/bin/env python$",
@@ -39,10 +44,17 @@ ONLY_OURS = [
 # A line in which both sides differ.
 EITHER = [
     # Debian keeps OpenSSL's headers in two folders, so ebb links to each header.
+    r"^absolute link include/openssl/",
     r"^(link|folder) include/openssl( to /usr/include/openssl$|$|/\w+\.h to /usr/include/)",
     # What tells pip that EasyBuild is there, and the Python that each tool found.
     r"^(file|folder) .*/site-packages/(easybuild-[\d.]+\.egg|EasyBuild-[\d.]+\.dist)-info",
     r"^variable EB_INSTALLPYTHON has ",
+    # Ruby names its build folder, which ebb turns into one that nobody can make.
+    r"^RPATH of lib/ruby/.* has (.*/Ruby/[^/]+/[^/]+|/+dev/null/source)/ruby-[\d.]+$",
+    # EasyBuild puts the folder in a variable that nothing reads.
+    r"^variable (CPP_HEADERS|CPATH) has .*/BLIS/[^/]+/include/blis$",
+    # FFTW.MPI links to FFTW's serial libraries, where EasyBuild installs them a second time.
+    r"^(program|link|absolute link|NEEDED of|RPATH of) lib/libfftw3f?\.(la|so[\d.]*)( |$)",
     # EasyBuild makes copies of MUMPS's links to its libraries.
     r"^(program|link|NEEDED of|RPATH of) lib/lib([sdcz]mumps|mumps_common|pord)\.so( |$)",
 ]
@@ -57,6 +69,7 @@ def files_of(install):
             name = path.relative_to(install)
             if path.is_symlink():
                 lines.append(f"link {name} to {os.path.normpath(path.parent / path.readlink())}")
+                lines += [f"absolute link {name}"] if path.readlink().is_absolute() else []
             elif path.is_dir():
                 lines.append(f"folder {name}")
             else:

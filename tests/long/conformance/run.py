@@ -5,6 +5,7 @@ One stage of the conformance check, for the recipes in recipes.txt whose names m
 
 import functools
 import graphlib
+import hashlib
 import json
 import os
 import re
@@ -12,6 +13,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import textwrap
 import time
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from pathlib import Path
@@ -21,6 +23,7 @@ from recipes import Recipe
 
 STAGE, STATE, OURS = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])
 THEIRS, SOURCES, STAND_INS = STATE / "by-easybuild", STATE / "sources", STATE / "stand-ins"
+UNOPTIMISING = STAND_INS / "unoptimising"
 UPSTREAM, HERE = Path(os.environ["UPSTREAM"]), Path(__file__).parent
 # What the machine's own packages stand for.
 FILTERED = (
@@ -28,37 +31,44 @@ FILTERED = (
     "makeinfo,texinfo,patchelf,git,UnZip,Zip,gzip,wget,zlib,bzip2,XZ,ncurses,libreadline,OpenSSL,cURL,expat,libxml2,"
     "SQLite,libffi,libpng,libjpeg-turbo,GMP,PostgreSQL,MariaDB,HTSlib,PCRE,libidn2,JAGS,XML-LibXML,DB_File"
 )
+LISTS = ("debian", "filter", "keep", "only", "theirs", "without")
 SECONDS_FOR_ONE = 1800
 AT_ONCE = int(os.environ.get("TEST_JOBS", os.cpu_count()))
 
 
 class Entry:
-    """A line of recipes.txt: a recipe, and options for both tools. That file explains the words of our own."""
+    """A recipe in recipes.txt, with options for both tools and lines for its end. That file explains our own words."""
 
-    def __init__(self, line):
+    def __init__(self, text):
+        line, _, indented = text.partition("\n")
         self.file, *words = shlex.split(line)
         own = dict(word.split("=", 1) for word in words if not word.startswith("-"))
+        lists = {name: own[name].split(",") if name in own else [] for name in LISTS}
+        self.debian, self.their_options, self.repacked = lists["debian"], lists["theirs"], own.get("repacked")
+        self.optimised = own.get("optimised") != "no"
         self.options = [word for word in words if word.startswith("-")]
-        self.options.append("--filter-deps=" + ",".join(filter(None, [FILTERED, own.get("filter")])))
-        self.path = next(UPSTREAM.glob(f"{self.file[0].lower()}/*/{self.file}"))
-        self.debian, self.their_options = own.get("debian"), own["theirs"].split(",") if "theirs" in own else []
-        if self.debian:
+        filtered = [name for name in FILTERED.split(",") + lists["filter"] if name not in lists["keep"]]
+        self.options.append("--filter-deps=" + ",".join(filtered))
+        if self.debian or self.repacked:
             self.options.append("--ignore-checksums")
-        if own.get("optimised") == "no":
-            self.options.append("--optarch=-march=nehalem -O0")
         if "on" in own:
             self.options += [f"--try-toolchain=GCC,{own['on']}", "--disable-map-toolchains"]
-        if "only" in own:
-            self.path = excerpt(self.path, own["only"].split(","))
-        if "without" in own:
-            self.path = changed(self.path, f"exts_list = [x for x in exts_list if x[0] not in {own['without'].split(',')!r}]")
+        self.path = next(UPSTREAM.glob(f"{self.file[0].lower()}/*/{self.file}"))
+        if lists["only"]:
+            self.path = excerpt(self.path, lists["only"])
+        if lists["without"]:
+            self.path = changed(self.path, f"exts_list = [x for x in exts_list if x[0] not in {lists['without']!r}]")
+        if self.repacked:
+            self.path = changed(self.path, f"sources, checksums = [{self.repacked!r}], []")
+        if indented.strip():
+            self.path = changed(self.path, textwrap.dedent(indented))
 
     @functools.cached_property
     def facts(self):
-        note = STATE / "facts" / f"{self.file}.json"
-        if not note.exists() or json.loads(note.read_text())["options"] != self.options:
+        note, given = STATE / "facts" / f"{self.file}.json", [self.path.read_text(), *self.options]
+        if not note.exists() or json.loads(note.read_text()).get("given") != given:
             note.parent.mkdir(exist_ok=True)
-            note.write_text(json.dumps(inspect(self.path, *self.options)[0] | {"options": self.options}))
+            note.write_text(json.dumps(inspect(self.path, *self.options)[0] | {"given": given}))
         return json.loads(note.read_text())
 
     def needs(self):
@@ -71,9 +81,12 @@ class Entry:
 
 
 def changed(path, more):
-    copy = STATE / "excerpts" / path.name
-    copy.parent.mkdir(exist_ok=True)
-    copy.write_text(f"{path.read_text()}\n{more}\n")
+    text = f"{path.read_text()}\n{more}\n"
+    # Each text has its own file, so that one stage cannot change what another is reading.
+    copy = STATE / "excerpts" / hashlib.sha256(text.encode()).hexdigest()[:12] / path.name
+    if not copy.exists():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_text(text)
     return copy
 
 
@@ -96,7 +109,7 @@ def inspect(*arguments):
 
 def prepare(entries):
     import sources
-    from stand_ins import StandIns
+    from stand_ins import StandIns, write_unoptimising_compilers
 
     @functools.cache
     def facts(module):
@@ -106,8 +119,11 @@ def prepare(entries):
         elsewhere = sorted(folder.glob(f"{name}-{version.split('-GCC')[0]}-*.eb"))
         return inspect(next(path for path in [folder / f"{name}-{version}.eb", *elsewhere] if path.exists()))[0]
 
+    write_unoptimising_compilers(UNOPTIMISING)
     stand_ins, listed = StandIns(STAND_INS, facts), {entry.facts["module"] for entry in ENTRIES}
     for entry in entries:
+        if entry.repacked:
+            sources.repack(entry.repacked, SOURCES)
         if missing := sources.fetch(Recipe(entry.path), SOURCES, entry.debian):
             print(f"{entry.file}: nobody serves {', '.join(missing)}", flush=True)
             continue
@@ -119,6 +135,8 @@ def build(entries, tree, command):
     (tree / "logs").mkdir(parents=True, exist_ok=True)
     passed = {name: value for name, value in os.environ.items() if name.startswith(("EASYBUILD_", "EB_", "LMOD_CMD"))}
     env = passed | {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "HOME": str(STATE / "home"), "USER": "someone"}
+    # The sanity checks of EasyBuild leave it to the user to let Open MPI start.
+    env |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1", "OMPI_MCA_plm_rsh_agent": "false"}
     env["MODULEPATH"] = f"{tree}/modules/all:{STAND_INS}/modules"
     common = [f"--prefix={tree}", f"--sourcepath={SOURCES}", f"--robot-paths={UPSTREAM}", "--optarch=-march=nehalem", "--ignore-osdeps"]
 
@@ -130,7 +148,8 @@ def build(entries, tree, command):
         start, draft = time.monotonic(), log.with_suffix(".part")
         with draft.open("w") as output:
             arguments = [*command, entry.path, *common, *entry.options, *(entry.their_options if tree == THEIRS else [])]
-            process = subprocess.Popen(arguments, env=env, cwd=env["HOME"], stdout=output, stderr=output, process_group=0)
+            own = env if entry.optimised else env | {"PATH": f"{UNOPTIMISING}:{env['PATH']}"}
+            process = subprocess.Popen(arguments, env=own, cwd=env["HOME"], stdout=output, stderr=output, process_group=0)
             try:
                 process.wait(SECONDS_FOR_ONE)
             except subprocess.TimeoutExpired:
@@ -186,8 +205,8 @@ def judge(entries):
 
 
 (STATE / "home").mkdir(parents=True, exist_ok=True)
-LINES = [line for line in (HERE / "recipes.txt").read_text().splitlines() if line and not line.startswith("#")]
-ENTRIES = [Entry(line) for line in LINES]
+LISTED = re.sub(r"(?m)^ *#.*\n", "", (HERE / "recipes.txt").read_text()).strip()
+ENTRIES = [Entry(text) for text in re.split(r"\n(?=\S)", LISTED)]
 chosen = [entry for entry in ENTRIES if re.search("".join(sys.argv[4:]), entry.file)]
 if STAGE == "prepare":
     prepare(chosen)

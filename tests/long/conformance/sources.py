@@ -1,8 +1,11 @@
 """Gets the sources of upstream's recipes through apt, pip and cargo. The recipes' own URLs are never tried."""
 
 import dataclasses
+import difflib
 import functools
+import gzip
 import hashlib
+import lzma
 import os
 import re
 import shutil
@@ -46,6 +49,8 @@ def substitute(package, name):
     own_name, data = next((one for one in tarballs_of(package).items() if ".orig.tar" in one[0]), (name, None))
     if formats[Path(own_name).suffix] == formats[Path(name).suffix]:
         return data
+    if own_name.endswith(".xz") and name.endswith((".gz", ".tgz")):
+        return gzip.compress(lzma.decompress(data), compresslevel=1)
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, own_name).write_bytes(data)
         shutil.unpack_archive(Path(scratch, own_name), top := Path(scratch, "unpacked"))
@@ -99,15 +104,24 @@ def from_cargo(file):
     return next((path.read_bytes() for path in cache.glob(f"*/{name}-{version}.crate")), None)
 
 
-def fetch(recipe, sourcepath, debian_package):
+def repack(name, sourcepath):
+    """The function of that name in substitutes/repack.sh makes the file."""
+    script = 'source "$REPO/tests/lib.sh" && source "$REPO/tests/long/substitutes/lib.sh" && source_file "$1"'
+    if not (sourcepath / name).exists():
+        made = subprocess.check_output(["bash", "-c", script, "-", Path(name).stem], text=True)
+        (sourcepath / name).symlink_to(made.strip())
+
+
+def fetch(recipe, sourcepath, debian_packages):
     """Gives the names of the files that nobody serves. Both tools also look at the top of a source folder."""
     missing = []
     for file in recipe.files():
         place = sourcepath / ("" if file.crate else f"{recipe.name[0].lower()}/{recipe.name}") / file.name
-        if place.exists():
+        if place.exists() or (sourcepath / file.name).exists():
             continue
         data = from_cargo(file) if file.crate else from_pip(file) or from_debian(file)
-        data = data or (substitute(debian_package, file.name) if debian_package else from_pip_by_checksum(file))
+        nearest = difflib.get_close_matches(file.name, debian_packages, cutoff=0)
+        data = data or (substitute(nearest[0], file.name) if nearest else from_pip_by_checksum(file))
         if data:
             place.parent.mkdir(parents=True, exist_ok=True)
             place.with_name(f".{file.name}").write_bytes(data)

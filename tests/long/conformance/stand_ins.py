@@ -28,6 +28,24 @@ LINKS = {
     "FFTW": {"include/*": "include/fftw3*", "lib/*": "lib/*/libfftw3*"},
     "HDF5": {"include/*": "lib/*/hdf5/openmpi/include/*", "lib/*": "lib/*/hdf5/openmpi/lib/lib*"},
 }
+# The last flag wins, whatever a build asks for. ebb's sandbox can only read what EasyBuild's build left in the cache.
+UNOPTIMISING = {
+    "gcc": 'exec /usr/bin/gcc "$@" -O0 -g0',
+    "gfortran": 'exec /usr/bin/gfortran "$@" -O0 -g0',
+    "g++": """top=${PWD#/}
+export CCACHE_DIR=${0%/*}/cache CCACHE_BASEDIR=/${top%%/*} CCACHE_TEMPDIR=${TMPDIR:-/tmp} CCACHE_NODIRECT=1
+export CCACHE_IGNOREOPTIONS='-O* -march=* -mtune=* -ftree-vectorize -fno-math-errno'
+[ -w "$CCACHE_DIR" ] || export CCACHE_READONLY=1 CCACHE_NOSTATS=1
+exec /usr/bin/ccache /usr/bin/g++ "$@" -O0 -g0""",
+}
+
+
+def write_unoptimising_compilers(folder):
+    (folder / "cache").mkdir(parents=True, exist_ok=True)
+    for name, script in UNOPTIMISING.items():
+        (folder / f".{name}").write_text(f"#!/bin/sh\n{script}\n")
+        (folder / f".{name}").chmod(0o755)
+        (folder / f".{name}").replace(folder / name)
 
 
 class StandIns:
@@ -60,7 +78,7 @@ class StandIns:
             lines.append('prepend_path("R_LIBS_SITE", "/usr/lib/R/site-library")')
         elif name == "Rust":
             lines += self.rust()
-        elif "Python" in facts["easyblock"] and name != "Meson":
+        elif "Python" in facts["easyblock"] and name != "Meson" or name == "pybind11":
             lines += self.python_packages(facts, root)
         elif name in ("Perl-bundle-CPAN", "R-bundle-CRAN"):
             lines += self.depend_on(next(one for one in facts["dependencies"] if one.startswith(name.split("-")[0] + "/")))

@@ -151,9 +151,10 @@ rust_with_crates() {
 # conda-forge unpacks the release, and has its own Node.js in the place of the release's.
 condas_code_server() {
     from_conda conda --no-deps code-server=4.16.1
-    mv conda/share/code-server . && rm -r conda
-    from_conda code-server/lib/conda nodejs=16
-    ln -sf conda/bin/node code-server/lib/node
+    local top=code-server-4.16.1-linux-amd64
+    mv conda/share/code-server $top && rm -r conda
+    from_conda $top/lib/conda nodejs=16
+    ln -sf conda/bin/node $top/lib/node
 }
 
 # Miniforge's own installers are made in this way.
