@@ -97,7 +97,9 @@ local function compiles(ctx, program, language, source)
     and ebb.quote(("-Wl,-rpath,%s/lib64:%s/lib"):format(ctx.installdir, ctx.installdir))
   local command = shell.join(compiler, tools and "-B" .. tools, ctx.params.withlto and "-flto", "-x", language)
   local runs = checks.program(command, shell.join("-lm", rpath), source).shell
-  return { shell = tools and ("if [ -d %s ]; then %s; else %s; fi"):format(tools, runs, writes) or runs, stdin = source }
+  -- An install from a cache is checked where that folder may not be.
+  local either = tools and ("if [ -d %s ]; then %s; else %s; fi"):format(tools, runs, writes)
+  return { shell = either or runs, stdin = source }
 end
 
 ---@type Easyblock

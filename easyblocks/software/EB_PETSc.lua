@@ -65,7 +65,9 @@ return {
     })
     local scotch, sparse = ctx:root("SCOTCH"), ctx:root("SuiteSparse")
     local headers = sparse and (ctx:glob("include/suitesparse", sparse)[1] or sparse .. "/include")
-    add_package(set, "fftw", wanted.usempi and env.LIBFFT and blas.flags(ctx, "FFT"), env.FFT_INC_DIR)
+    -- A module that only stands for FFTW has no folder of libraries, and configure would stop at that.
+    local has_fftw = env.LIBFFT and (ctx.rehearsal or ctx:stat(env.FFT_LIB_DIR))
+    add_package(set, "fftw", wanted.usempi and has_fftw and blas.flags(ctx, "FFT"), env.FFT_INC_DIR)
     add_package(set, "scalapack", wanted.usempi and env.LIBSCALAPACK and blas.flags(ctx, "SCALAPACK"))
     add_package(set, "ptscotch", scotch and ("-L%s/lib %s"):format(scotch, SCOTCH), ctx:root("SCOTCH", "include"))
     add_package(set, "suitesparse", sparse and ("-L%s/lib %s"):format(sparse, SUITESPARSE), headers)

@@ -35,6 +35,9 @@ pub fn folders(fixed: &[PathBuf], intent: &Intent, vanishing: &[PathBuf]) -> Vec
 pub fn compiler_flags(folder: PathBuf) -> Vec<OsString> {
     if folder.as_os_str().as_encoded_bytes().contains(&b',') {
         vec!["-Xlinker".into(), "-rpath".into(), "-Xlinker".into(), folder.into()]
+    } else if folder.is_relative() {
+        // PETSc takes the other form from `gcc -v`, as a path in its build folder, and hands that to all its users.
+        vec![["-Wl,-rpath=".as_ref(), folder.as_os_str()].into_iter().collect()]
     } else {
         vec![["-Wl,-rpath,".as_ref(), folder.as_os_str()].into_iter().collect()]
     }

@@ -65,6 +65,15 @@ fn only_links_get_an_rpath() {
 }
 
 #[test]
+fn a_build_that_reads_the_link_line_finds_no_relative_folder_as_a_word_of_its_own() {
+    let site = Site::new();
+    package(&site, "told", &[], "gcc -v main.c loop.c -o $P/bin/sum 2>$P/line", "");
+    site.ebb(&["told-1"]).ok();
+    let line = site.read("prefix/software/told/1/line");
+    assert!(line.contains("-rpath=$ORIGIN") && !line.contains("-rpath $ORIGIN"), "{line}");
+}
+
+#[test]
 fn the_rpath_holds_lasting_folders_and_no_stubs() {
     let site = Site::new();
     let script = "mkdir -p $P/lib/stubs $P/extra here; gcc -shared -fPIC loop.c -o $P/extra/libloop.so

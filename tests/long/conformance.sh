@@ -21,7 +21,7 @@ need_packages g++ gfortran cmake meson ninja-build autoconf automake libtool-bin
     libxml-libxml-perl libxml-twig-perl libyaml-perl libwww-perl libgraph-perl perl-doc libmodule-install-perl \
     libopenmpi-dev libopenblas-dev libscalapack-openmpi-dev libhdf5-openmpi-dev libfftw3-dev libtbb-dev libpcre2-dev \
     libxml2-dev tk-dev libidn2-dev jags r-bioc-genomicranges ccache libyaml-dev libmpfr-dev libhwloc-dev libeigen3-dev \
-    libcairo2-dev rapidjson-dev llvm-14-dev clang-14 libclang-14-dev libclang-cpp14-dev libsqlite3-dev \
+    libevent-dev libpmix-dev libcairo2-dev rapidjson-dev llvm-14-dev clang-14 libclang-14-dev libclang-cpp14-dev libsqlite3-dev \
     r-cran-{here,jsonlite,matrix,png,rappdirs,rcpptoml,withr} \
     r-cran-{base64enc,bh,coda,data.table,dbi,doparallel,gplots,pbdzmq,rcolorbrewer,rcppeigen,testthat}
 

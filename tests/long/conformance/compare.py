@@ -23,6 +23,10 @@ ONLY_THEIRS = [
     # Bytecode that nothing reads, or that a sanity check left behind.
     r"^(file|folder) ((bin|share/doc\S*|contrib/hooks)/__pycache__|.*-pytest-[\d.]+\.pyc$|.*/ipaddress\.[\w-]+\.opt-2\.pyc$)",
     r"^file .*/site-packages/(easybuild|test/framework|test/__pycache__|tkinter)/.*\.opt-[12]\.pyc$",
+    # It runs GnuPG's tests, which ebb does not build.
+    r"^(program|NEEDED of|RPATH of) bin/gpgscm( |$)",
+    # A backup of a file that EasyBuild has edited.
+    r"^file .*\.orig\.eb$",
     # The source of a manual.
     r"^(folder info|file info/libiberty\.texi)$",
     # Folders in which there is no program or library.
@@ -51,6 +55,8 @@ EITHER = [
     r"^variable EB_INSTALLPYTHON has ",
     # Ruby names its build folder, which ebb turns into one that nobody can make.
     r"^RPATH of lib/ruby/.* has (.*/Ruby/[^/]+/[^/]+|/+dev/null/source)/ruby-[\d.]+$",
+    # pocl's kernels are the target's, and not the build host's.
+    r"^file share/pocl/kernel-.*-(native|nehalem)\.bc$",
     # EasyBuild puts the folder in a variable that nothing reads.
     r"^variable (CPP_HEADERS|CPATH) has .*/BLIS/[^/]+/include/blis$",
     # FFTW.MPI links to FFTW's serial libraries, where EasyBuild installs them a second time.

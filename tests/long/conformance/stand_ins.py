@@ -23,7 +23,8 @@ $config->{"$_->[0]site$_->[1]"} = "/usr/local/$folders{$_->[1]}" for map { (["",
 # The machine's MPI and maths libraries, as links to what matches below /usr. EasyBuild asks `flexiblas` for backends.
 LINKS = {
     "OpenMPI": {"include/*": "lib/*/openmpi/include/*", "lib/*": "lib/*/openmpi/lib/lib*"},
-    "FlexiBLAS": {"lib/libflexiblas.so": "lib/*/libopenblas.so", "include/flexiblas/*": "include/*/cblas.h", "bin/flexiblas": "bin/true"},
+    "FlexiBLAS": {"lib/libflexiblas.so": "lib/*/libopenblas.so", "include/flexiblas/*": "include/*/cblas.h", "bin/flexiblas": "bin/true",
+                  "lib/pkgconfig/flexiblas.pc": "lib/*/pkgconfig/openblas.pc"},
     "ScaLAPACK": {"lib/libscalapack.so": "lib/*/libscalapack-openmpi.so"},
     "FFTW": {"include/*": "include/fftw3*", "lib/*": "lib/*/libfftw3*"},
     "HDF5": {"include/*": "lib/*/hdf5/openmpi/include/*", "lib/*": "lib/*/hdf5/openmpi/lib/lib*"},
@@ -34,7 +35,7 @@ UNOPTIMISING = {
     "gfortran": 'exec /usr/bin/gfortran "$@" -O0 -g0',
     "g++": """top=${PWD#/}
 export CCACHE_DIR=${0%/*}/cache CCACHE_BASEDIR=/${top%%/*} CCACHE_TEMPDIR=${TMPDIR:-/tmp} CCACHE_NODIRECT=1
-export CCACHE_IGNOREOPTIONS='-O* -march=* -mtune=* -ftree-vectorize -fno-math-errno'
+export CCACHE_IGNOREOPTIONS='-O* -march=nehalem -mtune=nehalem -ffile-prefix-map=*'
 [ -w "$CCACHE_DIR" ] || export CCACHE_READONLY=1 CCACHE_NOSTATS=1
 exec /usr/bin/ccache /usr/bin/g++ "$@" -O0 -g0""",
 }
@@ -96,7 +97,8 @@ class StandIns:
                 link.parent.mkdir(parents=True, exist_ok=True)
                 link.unlink(missing_ok=True)
                 link.symlink_to(target)
-        paths = {"PATH": "bin", "CPATH": "include", "LIBRARY_PATH": "lib", "LD_LIBRARY_PATH": "lib", "CMAKE_PREFIX_PATH": ""}
+        paths = {"PATH": "bin", "CPATH": "include", "LIBRARY_PATH": "lib", "LD_LIBRARY_PATH": "lib", "CMAKE_PREFIX_PATH": "",
+                 "PKG_CONFIG_PATH": "lib/pkgconfig"}
         return [f'prepend_path("{name}", "{root / folder}")' for name, folder in paths.items() if (root / folder).is_dir()]
 
     def rust(self):
