@@ -68,6 +68,8 @@ NONE = nil
 ---@field easyblocks table<string, boolean>  The main package's easyblock and its ancestors
 ---@field extensions {name: string, version: string}[]
 
+---@alias SourceEntry string|table  As in a recipe's `sources`
+
 --- The machine that reads a recipe.
 ---@class Host
 ---@field family string  The target's, such as `x86_64`
@@ -99,7 +101,7 @@ NONE = nil
 ---@field defaults? table<string, any>  Other defaults for inherited parameters
 ---@field extension_defaults? table<string, any>  Defaults when it builds an extension, such as `source_tmpl`
 --- More `sources` entries; runs while loading. `params` gives defaults too, but `pairs` lists only the recipe's own.
----@field sources? fun(params: table<string, any>): (string|table)[]
+---@field sources? fun(params: table<string, any>): SourceEntry[]
 --- Runs on the main package while its recipe loads. `params` replace the recipe's, and `templates` fill in `%(NAME)s`.
 ---@field adapt? fun(params: table<string, any>, host: Host): {params?: table, templates?: table<string, string>}
 --- What the build needs beyond its sandbox, such as a cache that the site named.

@@ -29,7 +29,7 @@ end
 
 --- The `sources` of Rust easyblocks.
 ---@param params table<string, any>
----@return (string|table)[]
+---@return SourceEntry[]
 function cargo.sources(params)
   local sources = {}
   for index, crate in ipairs(params.crates or {}) do
