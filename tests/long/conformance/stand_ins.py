@@ -23,8 +23,7 @@ $config->{"$_->[0]site$_->[1]"} = "/usr/local/$folders{$_->[1]}" for map { (["",
 # The machine's MPI and maths libraries, as links to what matches below /usr. EasyBuild asks `flexiblas` for backends.
 LINKS = {
     "OpenMPI": {"include/*": "lib/*/openmpi/include/*", "lib/*": "lib/*/openmpi/lib/lib*"},
-    "FlexiBLAS": {"lib/libflexiblas.so": "lib/*/libopenblas.so", "include/flexiblas/*": "include/*/cblas.h", "bin/flexiblas": "bin/true",
-                  "lib/pkgconfig/flexiblas.pc": "lib/*/pkgconfig/openblas.pc"},
+    "FlexiBLAS": {"lib/libflexiblas.so": "lib/*/libopenblas.so", "include/flexiblas/*": "include/*/cblas.h", "bin/flexiblas": "bin/true"},
     "ScaLAPACK": {"lib/libscalapack.so": "lib/*/libscalapack-openmpi.so"},
     "FFTW": {"include/*": "include/fftw3*", "lib/*": "lib/*/libfftw3*"},
     "HDF5": {"include/*": "lib/*/hdf5/openmpi/include/*", "lib/*": "lib/*/hdf5/openmpi/lib/lib*"},
@@ -79,7 +78,7 @@ class StandIns:
             lines.append('prepend_path("R_LIBS_SITE", "/usr/lib/R/site-library")')
         elif name == "Rust":
             lines += self.rust()
-        elif "Python" in facts["easyblock"] and name != "Meson" or name == "pybind11":
+        elif "Python" in facts["easyblock"] and name != "Meson":
             lines += self.python_packages(facts, root)
         elif name in ("Perl-bundle-CPAN", "R-bundle-CRAN"):
             lines += self.depend_on(next(one for one in facts["dependencies"] if one.startswith(name.split("-")[0] + "/")))
@@ -97,8 +96,7 @@ class StandIns:
                 link.parent.mkdir(parents=True, exist_ok=True)
                 link.unlink(missing_ok=True)
                 link.symlink_to(target)
-        paths = {"PATH": "bin", "CPATH": "include", "LIBRARY_PATH": "lib", "LD_LIBRARY_PATH": "lib", "CMAKE_PREFIX_PATH": "",
-                 "PKG_CONFIG_PATH": "lib/pkgconfig"}
+        paths = {"PATH": "bin", "CPATH": "include", "LIBRARY_PATH": "lib", "LD_LIBRARY_PATH": "lib", "CMAKE_PREFIX_PATH": ""}
         return [f'prepend_path("{name}", "{root / folder}")' for name, folder in paths.items() if (root / folder).is_dir()]
 
     def rust(self):
