@@ -25,6 +25,8 @@ ONLY_THEIRS = [
     r"^file .*/site-packages/(easybuild|test/framework|test/__pycache__|tkinter)/.*\.opt-[12]\.pyc$",
     # It runs GnuPG's tests, which ebb does not build.
     r"^(program|NEEDED of|RPATH of) bin/gpgscm( |$)",
+    # A tool of OpenBabel's tests, which EasyBuild builds although the lines in recipes.txt turn them off.
+    r"^(program|NEEDED of|RPATH of) bin/roundtrip( |$)",
     # A backup of a file that EasyBuild has edited.
     r"^file .*\.orig\.eb$",
     # The source of a manual.
@@ -40,6 +42,8 @@ ONLY_OURS = [
     r"^variable XDG_(DATA|CONFIG)_DIRS has /(usr/local/share|usr/share|etc/xdg)$",
     # Not every node's loader looks there.
     r"^RPATH of .* has /usr/local/lib$",
+    # The headers for 64-bit integers, which EasyBuild overwrites with the usual ones.
+    r"^(folder|file) include/openblas64(/\w+\.h)?$",
     # FreeType's module has the usual folder too.
     r"^variable CPATH has .*/freetype/[^/]+/include$",
     # A bundle gets both of Perl's folders without asking.
