@@ -1,4 +1,5 @@
 //! The folders of one build. Their paths are the same on every rebuild, since compile caches key on them.
+//! The wrappers know any build's folders by their names; see `build_folder_of`.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};

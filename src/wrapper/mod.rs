@@ -2,6 +2,7 @@
 
 mod arguments;
 mod call;
+mod defuse;
 mod linker;
 mod names;
 mod nvcc;

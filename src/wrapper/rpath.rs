@@ -1,6 +1,6 @@
 //! The RPATH of one link.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf};
 
 use super::arguments::Intent;
@@ -19,7 +19,10 @@ pub fn folders(fixed: &[PathBuf], intent: &Intent, vanishing: &[PathBuf]) -> Vec
     let lasts = |folder: &Path| {
         let is_system = SYSTEM.iter().any(|system| folder.starts_with(system)) && !folder.starts_with("/usr/local");
         let stays = |real: PathBuf| !is_stubs(&real) && !vanishing.iter().any(|gone| real.starts_with(gone));
-        folder.is_absolute() && !is_system && folder.canonicalize().is_ok_and(stays)
+        folder.is_absolute()
+            && !is_system
+            && build_folder_of(folder).is_none_or(|build| fixed.iter().any(|lasting| lasting.starts_with(build)))
+            && folder.canonicalize().is_ok_and(stays)
     };
     let mut folders = fixed.to_vec();
     for folder in searched.map(|folder| as_the_site_spells(without_dots(&folder), fixed)) {
@@ -29,6 +32,26 @@ pub fn folders(fixed: &[PathBuf], intent: &Intent, vanishing: &[PathBuf]) -> Vec
     }
     folders.retain(|folder| !is_stubs(folder) && !folder.as_os_str().as_encoded_bytes().contains(&b':'));
     folders
+}
+
+/// The folder of some build that `path` lies in, by the names that a workspace has. A dependency's flags may name its
+/// own, which another node or site chose.
+pub fn build_folder_of(path: &Path) -> Option<&Path> {
+    let is_id = |id: &str, length| id.len() == length && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_a_builds = |folder: &&Path| {
+        let name = folder.file_name().and_then(OsStr::to_str).unwrap_or_default();
+        let holds = |part: &str| path.starts_with(folder.join(part));
+        match Vec::from_iter(name.split('-'))[..] {
+            ["ebb", id] => is_id(id, 12),
+            ["ebb", _, id] => is_id(id, 8),
+            // An install's version may end in a commit.
+            [_, _, _, .., id] => {
+                is_id(id, 8) && (holds("source") || holds("extensions")) && !folder.join("easybuild").exists()
+            }
+            _ => name.strip_prefix('.').is_some_and(|id| is_id(id, 8)),
+        }
+    };
+    path.ancestors().find(is_a_builds)
 }
 
 /// What makes a compiler give `folder` to the linker.

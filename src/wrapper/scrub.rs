@@ -1,9 +1,8 @@
-//! Takes the wrappers' path out of installed files, where build systems record their compiler, and the build folder
+//! Takes the wrappers' path out of installed files, where build systems record their compiler, and the unsafe entries
 //! out of their RPATHs.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
-use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
@@ -11,10 +10,9 @@ use std::path::{Path, PathBuf};
 use memchr::memmem;
 use rayon::prelude::*;
 
-use super::{SEARCH_PATH, Wrappers, find_compiler};
-use crate::elf::Dynamic;
+use super::{SEARCH_PATH, Wrappers, defuse, find_compiler, script};
 use crate::env::is_executable;
-use crate::error::{OnPath, Result};
+use crate::error::{Error, OnPath, Result};
 
 /// How the formats start that keep a checksum of their content, or may hold a part of it unpacked: gzip, xz, zstd,
 /// lz4, 7z, PNG, HDF5 and Julia's images.
@@ -44,16 +42,19 @@ impl Wrappers {
         let (folders, vanishing) = (self.spellings(), self.vanishing(installdir));
         files.par_iter().try_for_each(|(_, names)| {
             let Ok(old) = File::open(&names[0]).and_then(|file| crate::elf::map(&file)) else { return Ok(()) };
-            let searched = searched_within(&old, &vanishing);
+            if script::is_wrapper(&old) {
+                return Err(Error::new(format!("{} is a copy of a compiler's wrapper", names[0].display()))
+                    .help("make it a link, which then leads to the compiler itself"));
+            }
+            let edits = defuse::edits(&old, &vanishing, installdir);
             let is_named = |folder: &PathBuf| memmem::find(&old, folder.as_os_str().as_bytes()).is_some();
-            if searched.is_empty() && !folders.iter().any(is_named) {
+            if edits.is_empty() && !folders.iter().any(is_named) {
                 return Ok(());
             }
             let (open, sealed) = old.split_at(changeable_length(&old));
             let (is_text, mut new) = (!old.contains(&0), open.to_vec());
-            // Whoever made that folder again, as anyone can in /tmp, would choose the program's libraries.
-            for place in searched.into_iter().filter(|place| place.end <= open.len()) {
-                new[place.clone()].copy_from_slice(&padded(b"/dev/null", place.len()));
+            for (start, bytes) in edits.into_iter().filter(|(start, bytes)| start + bytes.len() <= open.len()) {
+                new[start..][..bytes.len()].copy_from_slice(&bytes);
             }
             let new = folders.iter().fold(new, |bytes, folder| self.scrubbed(&bytes, folder, is_text));
             if new == open { Ok(()) } else { overwrite(names, &[&new, sealed].concat()).on("rewrite", &names[0]) }
@@ -77,7 +78,11 @@ impl Wrappers {
     fn relink(&self, link: &Path) -> Result<()> {
         let target = link.read_link().on("read", link)?;
         let name = self.spellings().iter().find_map(|folder| target.strip_prefix(folder).ok()?.to_str());
-        let Some(real) = name.and_then(|name| self.behind(name)) else { return Ok(()) };
+        let real = match name {
+            Some("") => ["gcc", "cc"].into_iter().find_map(|name| Some(self.behind(name)?.parent()?.to_owned())),
+            name => name.and_then(|name| self.behind(name)),
+        };
+        let Some(real) = real else { return Ok(()) };
         writable_parent(link).and_then(|_| fs::remove_file(link)).and_then(|()| symlink(real, link)).on("replace", link)
     }
 
@@ -119,17 +124,7 @@ impl Wrappers {
     }
 }
 
-/// Where one of `folders` starts an entry of the file's RPATH or RUNPATH.
-fn searched_within(bytes: &[u8], folders: &[PathBuf]) -> Vec<Range<usize>> {
-    let place = |(start, entry): (usize, &[u8])| {
-        let mut names = folders.iter().map(|folder| folder.as_os_str().as_bytes());
-        let name = names.find(|name| matches!(entry.strip_prefix(*name), Some([] | [b'/', ..])))?;
-        Some(start..start + name.len())
-    };
-    Dynamic::search_folders(bytes).into_iter().filter_map(place).collect()
-}
-
-fn padded(path: &[u8], length: usize) -> Vec<u8> {
+pub(super) fn padded(path: &[u8], length: usize) -> Vec<u8> {
     let mut padded = [&vec![b'/'; length.saturating_sub(path.len())], path].concat();
     padded.truncate(length);
     padded

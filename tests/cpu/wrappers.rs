@@ -222,6 +222,35 @@ fn a_library_that_appears_in_the_build_folder_later_is_not_loaded() {
 }
 
 #[test]
+fn nor_is_one_in_a_dependencys_build_folder_or_in_the_current_one() {
+    let site = Site::new();
+    package(&site, "base", &[], "echo $PWD >$P/source; echo $TMPDIR >$P/tmp", "");
+    site.ebb(&["base-1", "--buildpath=elsewhere", "--disable-cleanup-builddir"]).ok();
+    let script = "source=$(cat $EBROOTBASE/source); number=0
+        for flag in -L$source -Wl,-rpath,{$source,$(cat $EBROOTBASE/tmp),:/opt,/opt::/srv,/opt:,.,lib}; do
+            gcc main.c loop.c $flag -o $P/bin/sum$((number += 1))
+        done";
+    package(&site, "sum", &[], script, "dependencies = { { 'base', '1' } }");
+    site.ebb(&["sum-1"]).ok();
+    let started = "software=$PWD/prefix/software; cd $(cat $software/base/1/source); mkdir -p lib
+        echo broken | tee libc.so.6 >lib/libc.so.6; for program in $software/sum/1/bin/*; do $program; done";
+    site.sh(started).ok();
+    let tmp = site.read("prefix/software/base/1/tmp");
+    site.sh("readelf -d prefix/software/sum/1/bin/*").ok().prints(":/opt/:/srv]").lacks(tmp.trim());
+}
+
+#[test]
+fn a_wrapper_serves_a_shell_and_does_not_outlast_the_build() {
+    let site = Site::new();
+    let script = "sh $(which gcc) main.c loop.c -o $P/bin/sum; ln -s $(dirname $(which gcc)) $P/compilers";
+    package(&site, "linked", &[], script, "");
+    site.sh("$EBB linked-1 && cd prefix/software/linked/1 && bin/sum && compilers/gcc --version").ok();
+    package(&site, "copied", &[], "cp $(which gcc) $P/bin/cc", "");
+    site.ebb(&["copied-1"]).says("bin/cc is a copy of a compiler's wrapper");
+    assert!(!site.has("prefix/software/copied/1"));
+}
+
+#[test]
 fn scrubbing_keeps_checksums_right_and_hard_links_whole() {
     let site = Site::new();
     let script = "command -v gcc >cc; cp cc $P/first; ln $P/first $P/lib/second; ln -s $(cat cc) $P/lib/cc
