@@ -127,8 +127,7 @@ impl<'a> Survey<'a> {
             if is_own && !self.dependencies().iter().any(|root| found.starts_with(root)) {
                 libraries.from_host.insert(library.clone(), found.display().to_string());
                 // A prebuilt file could not choose its libraries.
-                if let Some(own) = self.install.has_linked(file).then(|| self.passed_over(library)).flatten() {
-                    let problem = format!("although a dependency has {}", own.display());
+                if let Some(problem) = self.install.has_linked(file).then(|| self.meant_instead(library)).flatten() {
                     libraries.in_place_of_dependencies.push(need(Some(&found), problem));
                 }
             }
@@ -203,12 +202,24 @@ impl<'a> Survey<'a> {
         self.built_for.entry(folder.to_owned()).or_insert_with(read).clone()
     }
 
-    /// The dependency's library that `-lNAME` would have given in place of `libNAME.so.N`.
-    fn passed_over(&self, library: &str) -> Option<PathBuf> {
+    /// Says which other library was meant where the host's is loaded.
+    fn meant_instead(&self, library: &str) -> Option<String> {
         let (stem, _) = library.split_once(".so")?;
         if C_RUNTIME.contains(&stem) || matches_any(library, DRIVERS.into_iter()) {
             return None;
         }
+        if let Some(other) = self.passed_over(stem) {
+            return Some(format!("although a dependency has {}", other.display()));
+        }
+        let is_made =
+            |name: &String| name.strip_prefix(library).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        let is_left =
+            self.install.linked.iter().any(is_made) && !lies_below(library, [self.install.folder].into_iter());
+        is_left.then(|| "although the build made its own, which it did not install".to_owned())
+    }
+
+    /// The dependency's library that `-lNAME` would have given in place of `libNAME.so.N`.
+    fn passed_over(&self, stem: &str) -> Option<PathBuf> {
         let searched = self.install.env.paths("LIBRARY_PATH").chain(self.install.env.paths("LD_LIBRARY_PATH"));
         let mut candidates =
             searched.filter_map(|folder| Path::new(folder).join(format!("{stem}.so")).canonicalize().ok());

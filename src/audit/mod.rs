@@ -153,9 +153,9 @@ fn refusal(report: &Report) -> Option<Error> {
             .help("add the dependency that has them, or install them too")
             .help("if only a part that you do not use needs one, say so: optional_libraries = { \"libfoo.so*\" }")
     } else if !libraries.in_place_of_dependencies.is_empty() {
-        Error::new("the build linked the host's libraries in place of its dependencies'")
+        Error::new("the install loads the host's libraries in place of its own or its dependencies'")
             .details(listed(&libraries.in_place_of_dependencies))
-            .help("point the build at the dependency, with a configure option or a patch")
+            .help("install its own, or point the build at the dependency, with a configure option or a patch")
             .help("to use the host's library on purpose, leave the dependency out with --filter-deps")
     } else {
         return None;

@@ -144,7 +144,10 @@ fn an_install_without_machine_code_is_emulated_only_if_it_leads_to_some() {
     site.sh("mkdir elsewhere; cp /bin/true elsewhere").ok();
     let link = format!("ln -s {} $P/bin", site.at("elsewhere/true"));
     for (script, command, is_emulated) in [
-        ("echo | gzip > $P/bin/data.gz", "true", false),
+        ("echo | gzip > $P/lib/data.gz; echo true > $P/bin/tool", "true", false),
+        ("echo 'cc -o $(mktemp) main.c' > $P/bin/tool", "true", true),
+        ("{ echo exit; gzip < /bin/true; } > $P/bin/tool", "true", true),
+        ("base64 /bin/true > $P/lib/true.txt", "base64 -d $EBROOTWORK/lib/true.txt > $HOME/true", true),
         (&link, "true", true),
         ("gzip < /bin/true > $P/bin/true.gz", "true", true),
         ("tar -cf $P/lib/tools.tar -C /bin true", "true", true),

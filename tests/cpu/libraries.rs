@@ -115,6 +115,17 @@ fn the_build_may_not_link_the_hosts_library_in_place_of_a_dependencys() {
 }
 
 #[test]
+fn the_hosts_library_may_not_stand_in_for_one_that_the_build_left_behind() {
+    let site = Site::new();
+    let files = [USES_ZLIB[0], ("z.c", "char *zlibVersion(void) { return \"own\"; }")];
+    let script = "gcc -shared -fPIC z.c -Wl,-soname,libz.so.1 -o libz.so.1.9; gcc a.c libz.so.1.9 -o $P/bin/a";
+    package(&site, "app", &files, script, "");
+    site.ebb(&["app-1"]).exits(45).says("bin/a needs libz.so.1").says("the build made its own");
+    package(&site, "app", &files, &format!("{script}; cp libz.so.1.9 $P/lib/libz.so.1"), "");
+    site.ebb(&["app-1"]).ok();
+}
+
+#[test]
 fn a_dependency_that_wraps_the_hosts_library_is_no_rival_of_it() {
     let site = Site::new();
     package(&site, "zlib", &[], "ln -s $(realpath $(gcc -print-file-name=libz.so.1)) $P/lib/libz.so", "");

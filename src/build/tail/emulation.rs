@@ -1,6 +1,6 @@
 //! The sanity commands and imports once more, on the emulated target.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -9,7 +9,7 @@ use crate::archive::{Packing, look_inside};
 use crate::build::Workspace;
 use crate::build::builder::Build;
 use crate::build::footing::closure;
-use crate::description::{CheckCommand, Sanity};
+use crate::description::Sanity;
 use crate::elf;
 use crate::emulate::Emulator;
 use crate::env::Env;
@@ -72,20 +72,25 @@ fn emulator(build: &Build, checks: &Sanity, env: &Env, audit: &serde_json::Value
     Err("turned off by --disable-emulation".to_owned())
 }
 
-/// A command may compile a program from the install's headers, or unpack one from its files.
+/// A command, or a script that it starts, may compile a program from the install's headers or unpack one from its files.
 fn commands_may_make_code(build: &Build, checks: &Sanity) -> bool {
-    let names_compiler = |command: &CheckCommand| {
-        let line = command.line.to_string();
-        let mut words = line.split(|c: char| c.is_whitespace() || ";&|()'\"/$".contains(c));
+    let names_compiler = |text: &str| {
+        let mut words = text.split(|c: char| c.is_whitespace() || ";&|()'\"/$".contains(c));
         words.any(|word| {
             is_compiler(word, &build.task.job.target.family) || ["CC", "CXX", "FC", "make", "cmake"].contains(&word)
         })
     };
+    // A script that is not all text has a packed end.
+    let may_make_code = |script: &PathBuf| {
+        script.is_file() && std::fs::read_to_string(script).map_or(true, |text| names_compiler(&text))
+    };
     let Workspace { root, tmp, installdir, .. } = &build.workspace;
-    let folders = [root.join(sanity::NATIVE_FOLDER), tmp.clone(), installdir.clone()];
+    let folders = [root.join(sanity::NATIVE_FOLDER), tmp.clone(), build.workspace.home(), installdir.clone()];
     let mut all = folders.into_iter().flat_map(walkdir::WalkDir::new).flatten().filter(|it| it.file_type().is_file());
     !checks.commands.is_empty()
-        && (checks.commands.iter().any(names_compiler) || all.any(|entry| holds_program(entry.path()).unwrap_or(true)))
+        && (checks.commands.iter().any(|command| names_compiler(&command.line.to_string()))
+            || crate::files::list(&installdir.join("bin")).iter().any(may_make_code)
+            || all.any(|entry| holds_program(entry.path()).unwrap_or(true)))
 }
 
 /// What is too large to look through counts as a program.
