@@ -22,6 +22,17 @@ local function location(ctx)
   return ctx.params.install_src or source and ebb.quote(source.path) or "."
 end
 
+--- bash-completion reads such a file at the first Tab, so loading the module starts no Python.
+---@param ctx Context
+local function add_completions(ctx)
+  for _, name in ipairs(ctx.params.click_autocomplete_bins or {}) do
+    local is_command = name:match("^%w[%w_.+-]*$") and (ctx.rehearsal or ctx:stat(ctx.installdir .. "/bin/" .. name))
+    ctx:expect(is_command, ("the package has no command `%s`"):format(name), "mend click_autocomplete_bins")
+    local text = ('eval "$(env _%s_COMPLETE=bash_source %s)"\n'):format(name:upper():gsub("%-", "_"), name)
+    ctx:write(ctx.installdir .. "/share/bash-completion/completions/" .. name, text)
+  end
+end
+
 ---@type Easyblock
 return {
   doc = "Installs a Python package with pip, with no index and no build isolation. runtest is the whole test command.",
@@ -75,6 +86,7 @@ return {
         pip.install(ctx, location(ctx))
         ctx.state.is_built = true
       end
+      add_completions(ctx)
     end,
   },
 

@@ -21,8 +21,8 @@ local function add_meson_settings(ctx, library)
     -- Only a tree for a whole level, such as x86_64_v2, is likely to meet newer CPUs.
     not ctx.target.name:find("^" .. ctx.target.family) and "setup-args=-Dcpu-dispatch=none",
     "compile-args=-j" .. ctx.parallel,
-    -- The trial install and the real one then share one build.
-    "build-dir=" .. ctx.builddir .. "/numpy-obj",
+    -- The trial install and the real one then share one build. The backend inside early 1.26 lacks the newer spelling.
+    "builddir=" .. ctx.builddir .. "/numpy-obj",
   })) do
     words[#words + 1] = "--config-settings=" .. setting
   end

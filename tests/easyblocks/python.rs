@@ -73,6 +73,23 @@ fn each_package_of_a_bundle_can_use_the_earlier_ones() {
 }
 
 #[test]
+fn bash_completes_a_command_that_uses_click() {
+    let site = Site::new();
+    let code = "import click\n@click.command()\n@click.option('--temperature')\ndef main(): pass";
+    let file = wheel(&site, "pkg", code, "");
+    let bundle = |command: &str| {
+        let entry = format!("'pkg', '1', {{ source_tmpl = '{file}', click_autocomplete_bins = {{ '{command}' }} }}");
+        site.recipe("bundle", "1", &format!("easyblock = 'PythonBundle'\nexts_list = {{ {{ {entry} }} }}"));
+        build(&site, "bundle")
+    };
+    bundle("absent").says("the package has no command `absent`");
+    bundle("pkg-tool").ok();
+    let press_tab = "set +eu; . /usr/share/bash-completion/bash_completion; __load_completion pkg-tool
+        COMP_WORDS=(pkg-tool --te) COMP_CWORD=1; _pkg_tool_completion pkg-tool; echo ${COMPREPLY[*]}";
+    using(&site, "bundle", press_tab).prints("--temperature");
+}
+
+#[test]
 fn a_later_version_replaces_an_earlier_one_in_the_same_install() {
     let site = Site::new();
     project(&site, "pkg", "", "open('dropped.py', 'w')", "version='0.9', py_modules=['pkg', 'dropped']");

@@ -32,6 +32,7 @@ pip.parameters = {
 ---@type table<string, Parameter>
 pip.own_parameters = {
   use_pip_extras = { type = "string", own = true, doc = "The package's extras to ask for, joined by commas" },
+  click_autocomplete_bins = { type = "list", own = true, doc = "Its commands that use Click, for bash to complete" },
 }
 
 ---@param params table<string, any>

@@ -66,7 +66,7 @@ CASES = {
             "In site.cfg, FlexiBLAS passes for OpenBLAS and not for ATLAS.": [r"variable ATLAS: -1 "],
             "pip's option for Meson's settings is spelled out.": [rf"word: (?:--C|\+--config-settings=)({NUMPY_SETTINGS}) IN .* FOR .*=\1"],
             "Every loop is compiled for the target, once for the trial install and the real one.": [
-                r"word: \+--config-settings=(setup-args=-Dcpu-(baseline=detect|dispatch=none)|build-dir=BUILD/numpy/numpy-obj) "
+                r"word: \+--config-settings=(setup-args=-Dcpu-(baseline=detect|dispatch=none)|builddir=BUILD/numpy/numpy-obj) "
             ],
             "Nothing is run whose result goes unused: pip builds 1.26 anew with Meson.": [
                 r"command: -python setup.py config IN ",
