@@ -75,8 +75,12 @@ return {
   end,
 
   steps = {
-    -- Its configure tries mpiexec.
-    configure = checks.with_ranks,
+    configure = function(ctx, super)
+      -- Its configure tries mpiexec, and exits with 0 if it cannot read an option.
+      checks.with_ranks(ctx, super)
+      local is_configured = ctx.rehearsal or #ctx:glob("*/lib/petsc/conf/petscvariables") > 0
+      ctx:expect(is_configured, "configure wrote nothing", "its reason is in the log; check configopts")
+    end,
     build = petsc.build,
     test = petsc.test,
 

@@ -99,8 +99,11 @@ pub(super) fn bring_files(fetcher: &Fetcher, recipe: &Recipe, to: &Path) -> Resu
     }
 
     let mut copies = Vec::new();
-    for file in sources().chain(patches()) {
-        let (from, to) = (recipe.origin.beside(&file.filename), to.with_file_name(&file.filename));
+    // An easyblock may apply the patch in one of its parameters only under other settings.
+    let texts = recipe.parts().flat_map(|part| part.params.values()).filter_map(|value| value.as_str());
+    let in_reserve = texts.filter(|text| text.ends_with(".patch") && !text.contains('/'));
+    for name in sources().chain(patches()).map(|file| file.filename.as_str()).chain(in_reserve) {
+        let (from, to) = (recipe.origin.beside(name), to.with_file_name(name));
         if from.exists() && !is_present(&to) {
             copies.push((from, to));
         } else if from.exists() && std::fs::read(&to).on("read", &to)? != *from.read()? {

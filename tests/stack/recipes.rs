@@ -55,6 +55,15 @@ fn pythons_patch_for_ctypes_is_applied_only_where_modules_set_no_library_path() 
 }
 
 #[test]
+fn a_copy_of_pythons_recipe_brings_the_patch_for_a_filtered_library_path() {
+    let site = Site::new();
+    site.recipe("Python", "3.11.2", "patch_ctypes_ld_library_path = 'ctypes.patch'");
+    site.write("recipes/ctypes.patch", "text");
+    site.sh("mkdir copies; $EBB --copy-ec recipes/Python-3.11.2.lua copies").ok();
+    assert_eq!(site.read("copies/ctypes.patch"), "text");
+}
+
+#[test]
 fn every_shipped_recipe_can_be_rehearsed() {
     on_all(&Site::new(), &["-x", "--robot", "--ignore-osdeps", "--arch=haswell"])
         .ok()
