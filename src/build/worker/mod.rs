@@ -182,7 +182,7 @@ impl Worker {
             _ if lease.is_lost() => {}
             _ => workspace.leave(),
         }
-        done
+        if is_published && self.task.goal == Goal::ModuleOnly { Ok(Done::Finished) } else { done }
     }
 
     /// Whether the new install is closed to someone who could read the old one.
