@@ -48,14 +48,26 @@ pub fn allow_huge_pages() {
     let _ = rustix::thread::disable_transparent_huge_pages(false);
 }
 
+/// Where the heap lies on huge pages.
+pub struct HugePart(usize);
+
 /// Saves a dry run most of its page faults, which are a sixth of its time.
-pub fn start_on_huge_pages() {
+pub fn start_on_huge_pages() -> HugePart {
     let start = std::ptr::from_ref(&*std::hint::black_box(Box::new(0_u8))).addr().next_multiple_of(HUGE_PAGE);
-    for (at, length, advice) in
-        [(start, HUGE_PART, libc::MADV_HUGEPAGE), (start + HUGE_PART, ARENA - HUGE_PART, libc::MADV_NOHUGEPAGE)]
-    {
-        // SAFETY: neither advice changes what memory holds, whatever is mapped there.
-        unsafe { libc::madvise(std::ptr::without_provenance_mut(at), length, advice) };
-    }
+    advise(start, HUGE_PART, libc::MADV_HUGEPAGE);
+    advise(start + HUGE_PART, ARENA - HUGE_PART, libc::MADV_NOHUGEPAGE);
     allow_huge_pages();
+    HugePart(start)
+}
+
+impl HugePart {
+    /// Has the kernel clear the pages now. Threads that reach a new one together would each clear their own.
+    pub fn clear_ahead(self) {
+        (self.0..self.0 + HUGE_PART).step_by(HUGE_PAGE).for_each(|page| advise(page, 1, libc::MADV_POPULATE_WRITE));
+    }
+}
+
+fn advise(at: usize, length: usize, advice: libc::c_int) {
+    // SAFETY: no advice in this file changes what memory holds, whatever is mapped there.
+    unsafe { libc::madvise(std::ptr::without_provenance_mut(at), length, advice) };
 }

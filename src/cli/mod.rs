@@ -20,9 +20,10 @@ use flags::easystack::{self, Entry};
 use perform::Performer;
 
 pub fn main() -> ExitCode {
-    crate::heap::start_on_huge_pages();
+    let heap = crate::heap::start_on_huge_pages();
     // Nearly every action needs the host and the thread pool, which take as long to get as the settings.
-    let _ = std::thread::Builder::new().spawn(|| (crate::threads::start_early(), crate::arch::host()));
+    let _ =
+        std::thread::Builder::new().spawn(|| (crate::threads::start_early(), crate::arch::host(), heap.clear_ahead()));
     let env = Env::current();
     let result = match config::read(flags::command(), std::env::args_os().collect(), &[], &env) {
         Ok(settings) => run(settings, env),

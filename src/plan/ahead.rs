@@ -17,6 +17,10 @@ use crate::recipe::{InstallId, Recipe};
 pub(super) struct Known(FxHashMap<usize, (Arc<Recipe>, Choices, Vec<Resolved>)>);
 
 impl Known {
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub(super) fn take(&mut self, recipe: &Arc<Recipe>, choices: &Choices) -> Option<Vec<Resolved>> {
         let (_, made_with, needs) = self.0.remove(&Arc::as_ptr(recipe).addr())?;
         (made_with == *choices).then_some(needs)

@@ -26,6 +26,7 @@ impl Plan {
     /// an install stale; a fault found on the way stays with its node until that node has to be built.
     pub fn add(&mut self, catalog: Catalog, named: Vec<NamedRecipe>) -> Result<()> {
         let known = load_ahead(&catalog, &named);
+        self.graph.reserve_nodes(known.len());
         let mut walk = Walk::new(self, catalog, known, false);
         let roots = walk.add_named(named)?;
         walk.finish(roots)
