@@ -62,6 +62,13 @@ need_conda() {
     micromamba create -q -y -p "$folder" -c conda-forge "$1"
 }
 
+# Puts conda-forge's nvcc, run time and CUPTI in `cuda` in the test cache.
+need_cuda() {
+    [ -x "$CACHE/cuda/bin/nvcc" ] || micromamba create -q -y -p "$CACHE/cuda" -c conda-forge --no-deps \
+        cuda-{nvcc-tools,nvcc-impl,nvvm-tools,nvvm-impl,crt-tools,cudart,cuobjdump,cupti,cupti-dev,nvml-dev}=12.6 \
+        cuda-{nvcc-dev,crt-dev,cudart,cudart-dev,cudart-static,cccl,driver-dev}_linux-64=12.6
+}
+
 # Sets EB to EasyBuild's command and UPSTREAM to its recipes. Run it only through `no_network`.
 need_easybuild() {
     need_packages lmod

@@ -12,6 +12,7 @@
 . "$(dirname "$0")/../lib.sh"
 need_ebb
 need_easybuild
+need_cuda
 need_packages g++ gfortran cmake meson ninja-build autoconf automake libtool-bin bison flex pkgconf gettext help2man \
     texinfo patchelf zip unzip wget xutils-dev x11proto-dev xtrans-dev python3-dev python3-venv r-base-dev r-cran-sp \
     r-cran-rcpp zlib1g-dev liblzma-dev libbz2-dev libreadline-dev libncurses-dev libssl-dev libffi-dev \
@@ -21,7 +22,7 @@ need_packages g++ gfortran cmake meson ninja-build autoconf automake libtool-bin
     libxml-libxml-perl libxml-twig-perl libyaml-perl libwww-perl libgraph-perl perl-doc libmodule-install-perl \
     libopenmpi-dev libopenblas-dev libscalapack-openmpi-dev libhdf5-openmpi-dev libfftw3-dev libtbb-dev libpcre2-dev \
     libxml2-dev tk-dev libidn2-dev jags r-bioc-genomicranges ccache libyaml-dev libmpfr-dev libhwloc-dev libeigen3-dev \
-    libevent-dev libpmix-dev libcairo2-dev rapidjson-dev llvm-14-dev clang-14 libclang-14-dev libclang-cpp14-dev libsqlite3-dev \
+    libnuma-dev libevent-dev libpmix-dev libcairo2-dev rapidjson-dev llvm-14-dev clang-14 libclang-14-dev libclang-cpp14-dev libsqlite3-dev \
     r-cran-{here,jsonlite,matrix,png,rappdirs,rcpptoml,withr} \
     r-cran-{base64enc,bh,coda,data.table,dbi,doparallel,gplots,pbdzmq,rcolorbrewer,rcppeigen,testthat}
 

@@ -7,6 +7,8 @@
 
 # shellcheck source=tests/lib.sh
 source "$(dirname "$0")/../lib.sh"
+# shellcheck source=tests/long/substitutes/lib.sh
+source "$REPO/tests/long/substitutes/lib.sh"
 need_ebb
 need_easybuild
 need_packages g++ cmake pkgconf unzip xz-utils autoconf automake libtool libnuma-dev python3-pip
@@ -41,9 +43,7 @@ refused() {
 # Lays conda-forge's files out as NVIDIA's installer does. The maths libraries, 2 GB in all, are empty.
 make_toolkit() {
     local real=$CACHE/cuda top=$SCRATCH/payload/toolkit target=targets/x86_64-linux name
-    [ -x "$real/bin/nvcc" ] || micromamba create -q -y -p "$real" -c conda-forge --no-deps \
-        cuda-{nvcc-tools,nvcc-impl,nvvm-tools,nvvm-impl,crt-tools,cudart,cuobjdump,cupti,cupti-dev,nvml-dev}=12.6 \
-        cuda-{nvcc-dev,crt-dev,cudart,cudart-dev,cudart-static,cccl,driver-dev}_linux-64=12.6
+    need_cuda
     mkdir -p "$top"/{$target,extras/CUPTI/{include,lib64},pkgconfig}
     cp -a "$real"/{bin,nvvm} "$top"
     cp -a "$real/$target"/{include,lib} "$top/$target"
@@ -158,11 +158,7 @@ LUA
 # UCX and its plugins from the real source, with the patches of upstream's recipes.
 check_ucx() {
     install_cuda
-    mkdir -p "$SCRATCH/ucx/debian"
-    tar -xf "$(debian_source ucx=1.13.1-1)" -C "$SCRATCH/ucx" --strip-components=1
-    # Debian has taken these out, and configure wants them.
-    touch "$SCRATCH"/ucx/debian/{rules.in,control.in,changelog.in,compat,copyright,ucx.prerm,ucx.postinst.in}
-    tar -czf "$sources/ucx-1.13.1.tar.gz" -C "$SCRATCH" ucx
+    gzip -1 <"$(source_file ucx_for_plugins)" >"$sources/ucx-1.13.1.tar.gz"
     cp "$UPSTREAM"/u/{UCX/UCX-1.13.1-dynamic_modules.patch,UCX-CUDA/*1.11.0_link_against_existing*} "$sources"
     recipe UCX 1.13.1 <<'LUA'
 easyblock = "ConfigureMake"

@@ -10,64 +10,68 @@ import subprocess
 import sys
 from pathlib import Path
 
-# A line that one side may have and the other lack.
-ONLY_THEIRS = [
-    # A relative link leads to the same file, also in a copy of the install.
-    r"^absolute link ",
-    # A module that recreates the build's environment, which ebb does not write.
-    r"^variable EBDEVEL",
-    # cargo's lists of installs, which name the build folder.
-    r"^file \.crates(\.toml|2\.json)$",
-    # So does this.
-    r"^file .*\.dist-info/direct_url\.json$",
-    # Bytecode that nothing reads, or that a sanity check left behind.
-    r"^(file|folder) ((bin|share/doc\S*|contrib/hooks)/__pycache__|.*-pytest-[\d.]+\.pyc$|.*/ipaddress\.[\w-]+\.opt-2\.pyc$)",
-    r"^file .*/site-packages/(easybuild|test/framework|test/__pycache__|tkinter)/.*\.opt-[12]\.pyc$",
-    # It runs GnuPG's tests, which ebb does not build.
-    r"^(program|NEEDED of|RPATH of) bin/gpgscm( |$)",
-    # A tool of OpenBabel's tests, which EasyBuild builds although the lines in recipes.txt turn them off.
-    r"^(program|NEEDED of|RPATH of) bin/roundtrip( |$)",
-    # A backup of a file that EasyBuild has edited.
-    r"^file .*\.orig\.eb$",
+# It is for `python -O`.
+UNUSED_BYTECODE = r"- file .*\.opt-[12]\.pyc$"
+# For each package, the lines that may be only EasyBuild's (-), only ebb's (+), or either's. "" stands for all packages.
+MEANT = {
+    "": [
+        # A relative link leads to the same file, also in a copy of the install.
+        r"- absolute link ",
+        # A module that recreates the build's environment, which ebb does not write.
+        r"- variable EBDEVEL",
+        # cargo's lists of installs, which name the build folder.
+        r"- file \.crates(\.toml|2\.json)$",
+        # So does this.
+        r"- file .*\.dist-info/direct_url\.json$",
+        # Bytecode that nothing reads, or that a sanity check left behind.
+        r"- (file|folder) ((bin|share/doc\S*|contrib/hooks)/__pycache__|.*-pytest-[\d.]+\.pyc$|.*/ipaddress\.[\w-]+\.opt-2\.pyc$)",
+        # A backup of a file that EasyBuild has edited.
+        r"- file .*\.orig\.eb$",
+        # Setting this variable would hide the system's folders.
+        r"\+ variable XDG_(DATA|CONFIG)_DIRS has /(usr/local/share|usr/share|etc/xdg)$",
+        # Not every node's loader looks there.
+        r"\+ RPATH of .* has /usr/local/lib$",
+        # Folders in which there is no program or library.
+        r"- (variable LIBRARY_PATH has .*/Tkinter/[^/]+/lib|RPATH of .* has TREE/software/METIS/[^/]+)$",
+        # FreeType's module has the usual folder too.
+        r"\+ variable CPATH has .*/freetype/[^/]+/include$",
+        # A bundle gets both of Perl's folders without asking.
+        r"\+ variable PERL5LIB has .*/site_perl/[^/]+/x86_64-linux-thread-multi$",
+    ],
     # The source of a manual.
-    r"^(folder info|file info/libiberty\.texi)$",
-    # Folders in which there is no program or library.
-    r"^variable PATH has TREE/software/code-server/[^/]+$",
-    r"^(variable LIBRARY_PATH has .*/Tkinter/[^/]+/lib|RPATH of .* has TREE/software/METIS/[^/]+)$",
-    # EasyBuild puts this line before its own shell scripts too.
-    r"^script bin/\w+\.bash starts #!/usr/bin/env python$",
-]
-ONLY_OURS = [
-    # Setting this variable would hide the system's folders.
-    r"^variable XDG_(DATA|CONFIG)_DIRS has /(usr/local/share|usr/share|etc/xdg)$",
-    # Not every node's loader looks there.
-    r"^RPATH of .* has /usr/local/lib$",
-    # The headers for 64-bit integers, which EasyBuild overwrites with the usual ones.
-    r"^(folder|file) include/openblas64(/\w+\.h)?$",
-    # FreeType's module has the usual folder too.
-    r"^variable CPATH has .*/freetype/[^/]+/include$",
-    # A bundle gets both of Perl's folders without asking.
-    r"^variable PERL5LIB has .*/site_perl/[^/]+/x86_64-linux-thread-multi$",
-]
-# A line in which both sides differ.
-EITHER = [
-    # Debian keeps OpenSSL's headers in two folders, so ebb links to each header.
-    r"^absolute link include/openssl/",
-    r"^(link|folder) include/openssl( to /usr/include/openssl$|$|/\w+\.h to /usr/include/)",
-    # What tells pip that EasyBuild is there, and the Python that each tool found.
-    r"^(file|folder) .*/site-packages/(easybuild-[\d.]+\.egg|EasyBuild-[\d.]+\.dist)-info",
-    r"^variable EB_INSTALLPYTHON has ",
-    # Ruby names its build folder, which ebb turns into one that nobody can make.
-    r"^RPATH of lib/ruby/.* has (.*/Ruby/[^/]+/[^/]+|/+dev/null/source)/ruby-[\d.]+$",
-    # pocl's kernels are the target's, and not the build host's.
-    r"^file share/pocl/kernel-.*-(native|nehalem)\.bc$",
+    "binutils": [r"- (folder info|file info/libiberty\.texi)$"],
     # EasyBuild puts the folder in a variable that nothing reads.
-    r"^variable (CPP_HEADERS|CPATH) has .*/BLIS/[^/]+/include/blis$",
-    # FFTW.MPI links to FFTW's serial libraries, where EasyBuild installs them a second time.
-    r"^(program|link|absolute link|NEEDED of|RPATH of) lib/libfftw3f?\.(la|so[\d.]*)( |$)",
-    # EasyBuild makes copies of MUMPS's links to its libraries.
-    r"^(program|link|NEEDED of|RPATH of) lib/lib([sdcz]mumps|mumps_common|pord)\.so( |$)",
-]
+    "BLIS": [r". variable (CPP_HEADERS|CPATH) has .*/include/blis$"],
+    # There is no program in that folder.
+    "code-server": [r"- variable PATH has TREE/software/code-server/[^/]+$"],
+    "EasyBuild": [
+        UNUSED_BYTECODE,
+        # EasyBuild puts this line before its own shell scripts too.
+        r"- script bin/\w+\.bash starts #!/usr/bin/env python$",
+        # What tells pip that EasyBuild is there, and the Python that each tool found.
+        r". (file|folder) .*/site-packages/(easybuild-[\d.]+\.egg|EasyBuild-[\d.]+\.dist)-info",
+        r". variable EB_INSTALLPYTHON has ",
+    ],
+    # It links to FFTW's serial libraries, where EasyBuild installs them a second time.
+    "FFTW.MPI": [r". (program|link|absolute link|NEEDED of|RPATH of) lib/libfftw3f?\.(la|so[\d.]*)( |$)"],
+    # It runs GnuPG's tests, which ebb does not build.
+    "gnupg-bundle": [r"- (program|NEEDED of|RPATH of) bin/gpgscm( |$)"],
+    # EasyBuild makes copies of the links to the libraries.
+    "MUMPS": [r". (program|link|NEEDED of|RPATH of) lib/lib([sdcz]mumps|mumps_common|pord)\.so( |$)"],
+    # A tool of its tests, which EasyBuild builds although the lines in recipes.txt turn them off.
+    "OpenBabel": [r"- (program|NEEDED of|RPATH of) bin/roundtrip( |$)"],
+    # The headers for 64-bit integers, which EasyBuild overwrites with the usual ones.
+    "OpenBLAS": [r"\+ (folder|file) include/openblas64(/\w+\.h)?$"],
+    # Debian keeps the headers in two folders, so ebb links to each header.
+    "OpenSSL": [r". absolute link include/openssl/", r". (link|folder) include/openssl( to /usr/include/openssl$|$|/\w+\.h to /usr/include/)"],
+    # The kernels are the target's, and not the build host's.
+    "pocl": [r". file share/pocl/kernel-.*-(native|nehalem)\.bc$"],
+    # For the sanity check, which computes silicon's energy.
+    "QuantumESPRESSO": [r"\+ (folder share(/pseudo)?|file share/pseudo/Si\.pz-vbc\.UPF|variable XDG_DATA_DIRS has TREE/.*)$"],
+    # It names its build folder, which ebb turns into one that nobody can make.
+    "Ruby": [r". RPATH of lib/ruby/.* has (.*/Ruby/[^/]+/[^/]+|/+dev/null/source)/ruby-[\d.]+$"],
+    "Tkinter": [UNUSED_BYTECODE],
+}
 
 
 def files_of(install):
@@ -101,10 +105,14 @@ def links_of(path, name):
         yield from (f"{kind} of {name} has {entry}" for entry in entries)
 
 
-def variables_of(tree, module, more_modules):
-    script = f". /usr/share/lmod/lmod/init/bash && module load {module} && env -0"
+def with_module(tree, module, more_modules, script, folder="/"):
     env = {"PATH": "/usr/bin:/bin", "HOME": "/home/someone", "MODULEPATH": f"{tree}/modules/all:{more_modules}"}
-    done = subprocess.run(["bash", "-c", script], env=env, capture_output=True, text=True, cwd="/")
+    script = f". /usr/share/lmod/lmod/init/bash && module load {module} && {script}"
+    return subprocess.run(["bash", "-c", script], env=env, capture_output=True, text=True, cwd=folder)
+
+
+def variables_of(tree, module, more_modules):
+    done = with_module(tree, module, more_modules, "env -0")
     if done.returncode != 0:
         return [f"{tree}'s module does not load: {done.stderr.strip()}"]
     pairs = (entry.split("=", 1) for entry in done.stdout.split("\0") if "=" in entry)
@@ -118,13 +126,12 @@ def differences(theirs, ours, module, more_modules=""):
         lines = files_of(install) + variables_of(tree, module, more_modules)
         return {line.replace(str(tree), "TREE").replace(str(tree.resolve()), "TREE") for line in lines}
 
-    def unexplained(sign, lines, patterns):
-        return [f"{sign} {line}" for line in sorted(lines) if not any(re.search(one, line) for one in patterns)]
-
     # ebb starts every script that pip wrote with the Python that is loaded.
     one = {re.sub(r"^(script bin/.* starts #!)\S+/software/Python/\S+/bin/python$", r"\1/usr/bin/env python", line) for line in described(theirs)}
     other = described(ours)
-    return unexplained("-", one - other, ONLY_THEIRS + EITHER) + unexplained("+", other - one, ONLY_OURS + EITHER)
+    lines = [f"- {line}" for line in sorted(one - other)] + [f"+ {line}" for line in sorted(other - one)]
+    meant = MEANT[""] + MEANT.get(module.split("/")[0], [])
+    return [line for line in lines if not any(re.match(pattern, line) for pattern in meant)]
 
 
 def report(module, lines):

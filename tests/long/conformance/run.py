@@ -13,6 +13,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import tempfile
 import textwrap
 import time
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
@@ -32,7 +33,7 @@ FILTERED = (
     "SQLite,libffi,libpng,libjpeg-turbo,GMP,PostgreSQL,MariaDB,HTSlib,PCRE,libidn2,JAGS,XML-LibXML,DB_File"
 )
 LISTS = ("debian", "filter", "keep", "only", "theirs", "without")
-SECONDS_FOR_ONE = 1800
+SECONDS_FOR_ONE = 3600
 AT_ONCE = int(os.environ.get("TEST_JOBS", os.cpu_count()))
 
 
@@ -178,13 +179,23 @@ def each_after_its_needs(entries, action):
                 order.done(running.pop(future))
 
 
+def failures_in_use(module):
+    """Runs the package's script in uses/, if it has one, on ebb's install. Its sanity check computes nothing."""
+    script = HERE / "uses" / f"{module.split('/')[0]}.sh"
+    if not script.exists():
+        return []
+    with tempfile.TemporaryDirectory() as folder:
+        done = compare.with_module(OURS, module, STAND_INS / "modules", f"HOME=$PWD bash -e {shlex.quote(str(script))}", folder)
+    return [f"uses/{script.name} fails: {done.stdout}{done.stderr}"] if done.returncode else []
+
+
 def judge(entries):
     built, same = [entry for entry in entries if entry.is_in(THEIRS)], []
     for entry in built:
         module, verdict = entry.facts["module"], OURS / "same" / entry.file
         if not verdict.exists():
             found = compare.differences(THEIRS, OURS, module, STAND_INS / "modules") if entry.is_in(OURS) else ["- everything"]
-            if compare.report(module, found):
+            if compare.report(module, found or failures_in_use(module)):
                 continue
             verdict.parent.mkdir(exist_ok=True)
             verdict.touch()

@@ -1,5 +1,6 @@
 """Modules that stand for the compilers, the languages and the large dependencies. Both tools build on the same ones."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -23,11 +24,13 @@ $config->{"$_->[0]site$_->[1]"} = "/usr/local/$folders{$_->[1]}" for map { (["",
 # The machine's MPI and maths libraries, as links to what matches below /usr. EasyBuild asks `flexiblas` for backends.
 LINKS = {
     "OpenMPI": {"include/*": "lib/*/openmpi/include/*", "lib/*": "lib/*/openmpi/lib/lib*"},
-    "FlexiBLAS": {"lib/libflexiblas.so": "lib/*/libopenblas.so", "include/flexiblas/*": "include/*/cblas.h", "bin/flexiblas": "bin/true"},
+    "FlexiBLAS": {"lib/libflexiblas.so": "lib/*/libopenblas.so", "include/flexiblas/*": "include/*/cblas.h", "bin/flexiblas": "bin/true",
+                  "lib/pkgconfig/flexiblas.pc": "lib/*/pkgconfig/openblas.pc"},
     "ScaLAPACK": {"lib/libscalapack.so": "lib/*/libscalapack-openmpi.so"},
     "FFTW": {"include/*": "include/fftw3*", "lib/*": "lib/*/libfftw3*"},
     "HDF5": {"include/*": "lib/*/hdf5/openmpi/include/*", "lib/*": "lib/*/hdf5/openmpi/lib/lib*"},
 }
+CUDA_LINKS = {"bin": "bin", "include": "targets/*/include", "lib": "targets/*/lib", "lib64": "targets/*/lib"}
 # The last flag wins, whatever a build asks for. ebb's sandbox can only read what EasyBuild's build left in the cache.
 UNOPTIMISING = {
     "gcc": 'exec /usr/bin/gcc "$@" -O0 -g0',
@@ -67,7 +70,9 @@ class StandIns:
         elif facts["easyblock"] == "Toolchain":
             lines += [line for member in facts["dependencies"] for line in self.depend_on(member)]
         elif name in LINKS:
-            lines += self.linked(LINKS[name], root)
+            lines += self.linked(LINKS[name], Path("/usr"), root)
+        elif name == "CUDA":
+            lines += self.linked(CUDA_LINKS, Path(os.environ["CACHE"], "cuda"), root)
         elif name == "Python":
             lines += self.python(facts, root)
         elif name == "Perl":
@@ -78,7 +83,7 @@ class StandIns:
             lines.append('prepend_path("R_LIBS_SITE", "/usr/lib/R/site-library")')
         elif name == "Rust":
             lines += self.rust()
-        elif "Python" in facts["easyblock"] and name != "Meson":
+        elif name == "pybind11" or ("Python" in facts["easyblock"] and name != "Meson"):
             lines += self.python_packages(facts, root)
         elif name in ("Perl-bundle-CPAN", "R-bundle-CRAN"):
             lines += self.depend_on(next(one for one in facts["dependencies"] if one.startswith(name.split("-")[0] + "/")))
@@ -89,14 +94,15 @@ class StandIns:
         self.need(module)
         return [f'depends_on("{module}")']
 
-    def linked(self, links, root):
+    def linked(self, links, top, root):
         for name, pattern in links.items():
-            for target in Path("/usr").glob(pattern):
+            for target in top.glob(pattern):
                 link = root / name.replace("*", target.name)
                 link.parent.mkdir(parents=True, exist_ok=True)
                 link.unlink(missing_ok=True)
                 link.symlink_to(target)
-        paths = {"PATH": "bin", "CPATH": "include", "LIBRARY_PATH": "lib", "LD_LIBRARY_PATH": "lib", "CMAKE_PREFIX_PATH": ""}
+        paths = {"PATH": "bin", "CPATH": "include", "LIBRARY_PATH": "lib", "LD_LIBRARY_PATH": "lib", "CMAKE_PREFIX_PATH": "",
+                 "PKG_CONFIG_PATH": "lib/pkgconfig"}
         return [f'prepend_path("{name}", "{root / folder}")' for name, folder in paths.items() if (root / folder).is_dir()]
 
     def rust(self):

@@ -65,10 +65,21 @@ make_without_manual() {
 }
 
 # Its configure script fills in packaging files that Debian takes out.
+unpack_ucx() {
+    unpack "ucx=$1"
+    local top file
+    top=$(echo ./*/)
+    mkdir -p "$top/debian"
+    grep -o 'debian/[a-z.]*' "$top/configure.ac" | while read -r file; do touch "$top/$file"{,.in}; done
+}
+
 ucx_with_packaging() {
-    unpack ucx=1.18.1+ds-2
-    mkdir ucx-1.18.1+ds/debian
-    grep -o 'debian/[a-z.]*' ucx-1.18.1+ds/configure.ac | while read -r file; do touch "ucx-1.18.1+ds/$file.in"; done
+    unpack_ucx 1.18.1+ds-2
+}
+
+# Upstream's patches for plugins apply to this version.
+ucx_for_plugins() {
+    unpack_ucx 1.13.1-1
 }
 
 # Open MPI's tarball holds releases of both, with their configure scripts.
