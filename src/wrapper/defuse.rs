@@ -5,7 +5,6 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::rpath::build_folder_of;
-use super::scrub::padded;
 use crate::elf::Dynamic;
 
 /// The bytes to write at each place to make those entries harmless. Only an entry's start changes, since the linker
@@ -30,4 +29,11 @@ pub fn edits(file: &[u8], vanishing: &[PathBuf], installdir: &Path) -> Vec<(usiz
         _ => Some((start, vec![b'/'])),
     };
     entries.iter().filter_map(edit).collect()
+}
+
+/// The path in exactly that many bytes, since nothing in a binary may move.
+pub(super) fn padded(path: &[u8], length: usize) -> Vec<u8> {
+    let mut padded = [&vec![b'/'; length.saturating_sub(path.len())], path].concat();
+    padded.truncate(length);
+    padded
 }

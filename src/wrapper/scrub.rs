@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 use memchr::memmem;
 use rayon::prelude::*;
 
-use super::{SEARCH_PATH, Wrappers, defuse, find_compiler, script};
+use super::defuse::{self, padded};
+use super::{SEARCH_PATH, Wrappers, find_compiler, script};
 use crate::env::is_executable;
 use crate::error::{Error, OnPath, Result};
 
@@ -122,12 +123,6 @@ impl Wrappers {
         new.extend(rest);
         new
     }
-}
-
-pub(super) fn padded(path: &[u8], length: usize) -> Vec<u8> {
-    let mut padded = [&vec![b'/'; length.saturating_sub(path.len())], path].concat();
-    padded.truncate(length);
-    padded
 }
 
 /// How much of a file's start may be changed. A zip file has checksums too, and may follow a script or a program.
