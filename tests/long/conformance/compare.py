@@ -70,6 +70,14 @@ MEANT = {
     "QuantumESPRESSO": [r"\+ (folder share(/pseudo)?|file share/pseudo/Si\.pz-vbc\.UPF|variable XDG_DATA_DIRS has TREE/.*)$"],
     # It names its build folder, which ebb turns into one that nobody can make.
     "Ruby": [r". RPATH of lib/ruby/.* has (.*/Ruby/[^/]+/[^/]+|/+dev/null/source)/ruby-[\d.]+$"],
+    "SciPy-bundle": [
+        # A patch's backup.
+        r"- file .*/test_system_info\.py\.orig$",
+        # What tells pip that SciPy is there.
+        r". (file|folder) .*/site-packages/scipy-[\d.]+\.(egg-info|dist-info(/METADATA)?)$",
+        # That folder has only a static library.
+        r"- variable LD_LIBRARY_PATH has .*/numpy/core/lib$",
+    ],
     "Tkinter": [UNUSED_BYTECODE],
 }
 
