@@ -33,6 +33,7 @@ FILTERED = (
     "SQLite,libffi,libpng,libjpeg-turbo,GMP,PostgreSQL,MariaDB,HTSlib,PCRE,libidn2,JAGS,XML-LibXML,DB_File"
 )
 LISTS = ("debian", "filter", "keep", "only", "theirs", "without")
+LET_MPI_START = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1", "OMPI_MCA_plm_rsh_agent": "false"}
 SECONDS_FOR_ONE = 3600
 AT_ONCE = int(os.environ.get("TEST_JOBS", os.cpu_count()))
 
@@ -137,7 +138,7 @@ def build(entries, tree, command):
     passed = {name: value for name, value in os.environ.items() if name.startswith(("EASYBUILD_", "EB_", "LMOD_CMD"))}
     env = passed | {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "HOME": str(STATE / "home"), "USER": "someone"}
     # The sanity checks of EasyBuild leave it to the user to let Open MPI start.
-    env |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1", "OMPI_MCA_plm_rsh_agent": "false"}
+    env |= LET_MPI_START
     env["MODULEPATH"] = f"{tree}/modules/all:{STAND_INS}/modules"
     common = [f"--prefix={tree}", f"--sourcepath={SOURCES}", f"--robot-paths={UPSTREAM}", "--optarch=-march=nehalem", "--ignore-osdeps"]
 
@@ -179,13 +180,15 @@ def each_after_its_needs(entries, action):
                 order.done(running.pop(future))
 
 
-def failures_in_use(module):
-    """Runs the package's script in uses/, if it has one, on ebb's install. Its sanity check computes nothing."""
-    script = HERE / "uses" / f"{module.split('/')[0]}.sh"
-    if not script.exists():
+def failures_in_use(entry):
+    """Runs the script in uses/ that is named as the recipe starts, if there is one, on ebb's install."""
+    script = next((one for one in (HERE / "uses").glob("*.sh") if entry.file.startswith(f"{one.stem}-")), None)
+    if not script:
         return []
+    settings = shlex.join(f"{name}={value}" for name, value in LET_MPI_START.items())
     with tempfile.TemporaryDirectory() as folder:
-        done = compare.with_module(OURS, module, STAND_INS / "modules", f"HOME=$PWD bash -e {shlex.quote(str(script))}", folder)
+        command = f"HOME=$PWD {settings} timeout 300 bash -e {shlex.quote(str(script))}"
+        done = compare.with_module(OURS, entry.facts["module"], STAND_INS / "modules", command, folder)
     return [f"uses/{script.name} fails: {done.stdout}{done.stderr}"] if done.returncode else []
 
 
@@ -195,7 +198,7 @@ def judge(entries):
         module, verdict = entry.facts["module"], OURS / "same" / entry.file
         if not verdict.exists():
             found = compare.differences(THEIRS, OURS, module, STAND_INS / "modules") if entry.is_in(OURS) else ["- everything"]
-            if compare.report(module, found or failures_in_use(module)):
+            if compare.report(module, found or failures_in_use(entry)):
                 continue
             verdict.parent.mkdir(exist_ok=True)
             verdict.touch()

@@ -22,4 +22,4 @@ int main(void) {
 }
 C
 mpicc use.c -I"$(echo "$EBROOTELPA"/include/elpa-*)" -lelpa -lm -o use
-OMPI_MCA_plm_rsh_agent=false OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 mpirun -n 1 ./use
+mpirun -n 1 ./use

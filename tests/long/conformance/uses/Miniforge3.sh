@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+# Has mamba list what is installed.
+mamba list | grep -w python
