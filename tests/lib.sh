@@ -76,6 +76,8 @@ need_easybuild() {
     export EB=$CACHE/easybuild/bin/eb UPSTREAM=$CACHE/easybuild/easybuild/easyconfigs
     export EB_PYTHON=$CACHE/easybuild/bin/python EASYBUILD_ALLOW_USE_AS_ROOT_AND_ACCEPT_CONSEQUENCES=1
     export LMOD_CMD=/usr/share/lmod/lmod/libexec/lmod
+    # Under EasyBuild, Poetry would find this checkout, and leave out of its packages all that is ignored here.
+    export GIT_CEILING_DIRECTORIES=$CACHE
 }
 
 # Runs a command that can reach loopback and nothing else.

@@ -1,7 +1,6 @@
 //! The builder: enters the sandbox, sets up what all steps share, and takes the job from a producer to the tail.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -25,7 +24,7 @@ use super::{Goal, Step, Task, describe, environment, handover, install, restore,
 use crate::description::Description;
 use crate::easyblock::Library;
 use crate::env::Env;
-use crate::error::{Error, OnPath, Result, Shortage};
+use crate::error::{Error, Result, Shortage};
 use crate::event::{Event, Reporter};
 use crate::recipe::Value;
 use crate::rehearsal::Shown;
@@ -130,7 +129,7 @@ impl Build {
         if !progress.is_resumed() {
             workspace.clear()?;
         }
-        fs::create_dir_all(workspace.home()).on("create", workspace.home())?;
+        workspace.furnish()?;
         let log = Log::open(&workspace.log, Secrets::of(&task, &caller), task.options.site.streams_output)?;
         log.line_with_time(format_args!(
             "== ebb {}: {} for {}",

@@ -48,6 +48,10 @@ pub fn base(task: &Task, workspace: &Workspace, caller: &Env, network: bool) -> 
     env.set_path("HOME", &workspace.home());
     env.set_path("TMPDIR", &if task.goal == Goal::Rehearse { workspace.tmp.clone() } else { tmpdir(workspace) });
     env.set("PATH", search_path(task, caller));
+    // A repository around these folders is not the package's, but builds would take its version and its ignored files.
+    for own in [&workspace.root, &workspace.tmp, &workspace.installdir] {
+        env.prepend("GIT_CEILING_DIRECTORIES", &own.join(".."));
+    }
     if let Some(home) = caller.get("HOME").map(|home| Path::new(home).join(".rustup")).filter(|home| home.is_dir()) {
         env.set_path("RUSTUP_HOME", &home);
     }

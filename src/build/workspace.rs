@@ -21,6 +21,9 @@ pub const FIXED_ROOT: &str = "/usr/src/ebb";
 pub const FIXED_TMP: &str = "/usr/src/ebb-tmp";
 /// Made in `root` when a build ends and its folder stays.
 const LEFT: &str = ".ended";
+/// Hatchling and maturin read the `.gitignore` files above a source by themselves, and leave what those name out of the
+/// package. This one overrules them, and keeps Hatchling's own rule against bytecode.
+const IGNORE_NO_SOURCE: &str = "!*\n*.py[cdo]\n";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Workspace {
@@ -112,6 +115,12 @@ impl Workspace {
             }
         }
         Ok(())
+    }
+
+    /// Makes what commands expect in `root`, once that is cleared.
+    pub fn furnish(&self) -> Result<()> {
+        std::fs::create_dir_all(self.home()).on("create", self.home())?;
+        write_atomically(&self.root.join(".gitignore"), IGNORE_NO_SOURCE.as_bytes(), 0o644)
     }
 
     /// Notes the time, so that the next build can tell which files people have edited since.

@@ -33,6 +33,27 @@ fn wheel(site: &Site, name: &str, code: &str, metadata: &str) -> String {
 }
 
 #[test]
+fn a_repository_around_the_prefix_takes_nothing_out_of_a_package() {
+    let site = Site::new();
+    site.sh("git init -q $EBB_PREFIX && cd $EBB_PREFIX && echo '*' > .gitignore").ok();
+    for (name, backend, table) in
+        [("poem", "poetry.core.masonry.api", "tool.poetry"), ("egg", "hatchling.build", "project")]
+    {
+        let project = format!(
+            "[build-system]\nrequires = []\nbuild-backend = '{backend}'\n\
+             [{table}]\nname = '{name}'\nversion = '1'\ndescription = ''\nauthors = []\n"
+        );
+        let (top, inner) = (format!("{name}/__init__.py"), format!("{name}/inner.py"));
+        site.tarball(&format!("{name}-1"), &[("pyproject.toml", &project), (&top, ""), (&inner, "")]);
+        let finds_none = "for own in . $TMPDIR %(installdir)s; do git -C $own rev-parse && exit 1; done; true";
+        python_package(&site, name, &format!("postinstallcmds = {{ '{finds_none}' }}"));
+        build(&site, name).ok();
+        let files = installed(&site, name);
+        assert!(files.iter().any(|file| file.ends_with(&inner)), "{files:?}");
+    }
+}
+
+#[test]
 fn a_package_gets_the_plain_layout_and_the_same_bytes_every_time() {
     let site = Site::new();
     let arguments =

@@ -135,7 +135,7 @@ def prepare(entries):
 
 def build(entries, tree, command):
     (tree / "logs").mkdir(parents=True, exist_ok=True)
-    passed = {name: value for name, value in os.environ.items() if name.startswith(("EASYBUILD_", "EB_", "LMOD_CMD"))}
+    passed = {name: value for name, value in os.environ.items() if name.startswith(("EASYBUILD_", "EB_", "LMOD_CMD", "GIT_CEILING_"))}
     env = passed | {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "HOME": str(STATE / "home"), "USER": "someone"}
     # The sanity checks of EasyBuild leave it to the user to let Open MPI start.
     env |= LET_MPI_START
